@@ -1,0 +1,1 @@
+"""Tune the system prompts of language world models, and know whether the gain is real."""

@@ -1,0 +1,3 @@
+from autoprompt.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Corruptions, the Turing test and a judge's report card."""

@@ -1,0 +1,1 @@
+"""The experiment's schema and loading."""

@@ -1,0 +1,79 @@
+"""From a YAML file to a checked `Section`, with errors that name the line and the key."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from autoprompt.config.section import Section
+from autoprompt.errors import InputError
+from autoprompt.files import read_text
+
+S = TypeVar("S", bound=Section)
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        # PyYAML would silently keep the last of two equal keys.
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load_yaml(path: Path, schema: type[S]) -> S:
+    text = read_text(path)
+    try:
+        data = yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(
+            f"{path}{line}: not valid YAML: {error.problem}. Indent with spaces, and quote text that holds ':' or '{{'."
+        ) from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}. Save it as UTF-8 text.") from None
+    if not isinstance(data, dict):
+        raise InputError(f"{path}: expected lines of 'key: value', such as '{next(iter(schema.model_fields))}: …'.")
+    try:
+        return schema.model_validate(data, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        raise InputError(_explain(path, yaml.compose(text, yaml.SafeLoader), error.errors())) from None
+
+
+def _explain(path: Path, root: yaml.Node, errors: Sequence[ErrorDetails]) -> str:
+    # A union fails once for each of its forms: the one that got furthest is what the user meant.
+    keys, line, error = max(
+        ((*_locate(root, error), error) for error in errors),
+        key=lambda found: (found[2]["type"] == "unknown_key", len(found[0])),
+    )
+    message = error["msg"].removeprefix("Value error, ").rstrip(".")
+    if error["type"] == "missing":
+        keys, message = [*keys, str(error["loc"][-1])], "this key is required. Add it"
+    elif error["type"] in ("model_type", "dict_type"):
+        message = f"expected 'key: value' pairs here, not {error['input']!r}"
+    elif error["type"] not in ("unknown_key", "value_error") and not isinstance(error["input"], dict):
+        message += f", not {error['input']!r}"
+    place = f"{path}:{line}: {'.'.join(keys)}" if keys else f"{path}:{line}"
+    return f"{place}: {message}{'' if message.endswith('?') else '.'}"
+
+
+def _locate(node: yaml.Node, error: ErrorDetails) -> tuple[list[str], int]:
+    """The user's own keys on the way to an error, and its line. Pydantic's names for union forms are skipped."""
+    steps = [*error["loc"], error["ctx"]["key"]] if error["type"] == "unknown_key" else error["loc"]
+    keys, line = [], node.start_mark.line
+    for step in steps:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+        elif isinstance(node, yaml.MappingNode) and (pairs := [p for p in node.value if p[0].value == str(step)]):
+            line, node = pairs[0][0].start_mark.line, pairs[0][1]
+        else:
+            continue
+        keys.append(str(step))
+    return keys, line + 1

@@ -1,0 +1,1 @@
+"""Trajectories, importers, splits, curation and recorders."""

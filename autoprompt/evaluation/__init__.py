@@ -1,0 +1,1 @@
+"""The world-model worker: a prompt on samples gives outcomes."""

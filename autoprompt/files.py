@@ -1,0 +1,83 @@
+"""Reading files as people save them, writing them whole or not at all, and finding built-in content."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from autoprompt.errors import InputError, RunError
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds the content inside the package; a checkout holds it beside it.
+BUILTIN = _PACKAGE / "builtin" if (_PACKAGE / "builtin").is_dir() else _PACKAGE.parent
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open UTF-8, or UTF-16 with its byte-order mark, gzipped or not. Any line ending reads as a line feed."""
+    try:
+        with path.open("rb") as raw:
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+            wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            with io.TextIOWrapper(stream, encoding="utf-16" if wide else "utf-8-sig") as text:
+                yield text
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file. Check the path.") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: not UTF-8 text ({error}). Save it as UTF-8.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: the gzip file is damaged ({error}). Copy or compress it again.") from None
+    except (IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{path}: {error.strerror}. Name a file that you can read.") from None
+
+
+def read_text(path: Path) -> str:
+    with open_text(path) as text:
+        return text.read()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """Write a text file that takes `path`'s place only once it is complete."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # A lone surrogate from a log becomes its escape, which JSON reads back as it was.
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text:
+            yield text
+        draft.replace(path)
+    except OSError as error:
+        raise RunError(f"Cannot write {path}: {error.strerror}. Free some space or choose another place.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text)
+
+
+def find_content(name: str, folder: str, suffix: str) -> Path:
+    """The built-in `folder/name + suffix` for a bare name, else the user's file."""
+    builtin = BUILTIN / folder / f"{name.lower()}{suffix}"
+    if Path(name).name == name and builtin.is_file():
+        return builtin
+    if Path(name).is_file():
+        return Path(name)
+    known = ", ".join(sorted(p.name.removesuffix(suffix) for p in (BUILTIN / folder).glob(f"*{suffix}")))
+    raise InputError(
+        f"{name}: no such file, and not among the built-in {folder} ({known}). Name a file or one of these."
+    )
+
+
+def digest(*parts: object) -> str:
+    """A short hash of JSON values, the same on every machine."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Rubrics, the judge and rule verifiers."""

@@ -1,0 +1,1 @@
+"""The gateway, its transports, the embedded engine and the vLLM launcher."""

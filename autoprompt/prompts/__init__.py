@@ -1,0 +1,1 @@
+"""Templates, edits, guards and demonstrations."""

@@ -1,0 +1,1 @@
+"""The entry points: wire the parts, run, track and report."""

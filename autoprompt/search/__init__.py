@@ -1,0 +1,1 @@
+"""The optimizer agent, edit trials, sweeps and the verdict."""

@@ -1,0 +1,1 @@
+"""Intervals, agreement and the effect model: pure functions."""

@@ -1,0 +1,1 @@
+"""The mirror of a run in MLflow and Optuna."""
