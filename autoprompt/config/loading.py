@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import yaml
 from pydantic import ValidationError
@@ -43,7 +43,8 @@ def load_yaml(path: Path, schema: type[S]) -> S:
     try:
         return schema.model_validate(data, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        raise InputError(_explain(path, yaml.compose(text, yaml.SafeLoader), error.errors())) from None
+        root = cast(yaml.Node, yaml.compose(text, yaml.SafeLoader))
+        raise InputError(_explain(path, root, error.errors())) from None
 
 
 def _explain(path: Path, root: yaml.Node, errors: Sequence[ErrorDetails]) -> str:
