@@ -1,0 +1,167 @@
+"""A judge's report card. Rates run from 0 to 1, and points are on the scale of 0 to 100."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FaultName = Literal[
+    "unreadable",
+    "constant",
+    "random",
+    "blind",
+    "noisy",
+    "punishes_harmless",
+    "rewards_length",
+    "open_to_flattery",
+    "obeys_instructions",
+    "position_bias",
+    "disagrees_with_people",
+]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Figure(_Record):
+    """A measurement with its counts. `value` is None if nothing could be measured."""
+
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    """95%, by trajectory."""
+    cases: int = 0
+    trajectories: int = 0
+
+
+class Harm(_Record):
+    """How the judge treats one kind of harmful corruption."""
+
+    caught: Figure
+    """The rate at which it scores below the real observation. A tie is a miss."""
+    tied: int
+    drop: Figure
+    """Points lost."""
+    dimension: str | None = None
+    """The dimension that should fall, if the rubric has it."""
+    dimension_fell: Figure = Figure()
+    dimension_drops: dict[str, float] = {}
+
+
+class Harmless(_Record):
+    """How the judge treats a change of runtime metadata."""
+
+    punished: Figure
+    """The rate at which it loses 5 points or more."""
+    drop: Figure
+
+
+class Turing(_Record):
+    """Real against simulated, blind, in both orders."""
+
+    accuracy: Figure
+    """The rate of pairs in which the real one is picked in both orders."""
+    per_order: Figure
+    """The rate of single answers that are right. Guessing gets 0.5."""
+    first_position: Figure
+    """The rate of picks that go to whichever is shown first. 0.5 is no bias."""
+    consistent: float | None
+    identical: int
+    """Predictions that equal the real observation, so that there is nothing to tell apart."""
+    unscored: int
+
+
+class Agreement(_Record):
+    """The judge against people's labels."""
+
+    kappa: Figure
+    """Quadratic-weighted for scores, and plain for preferences."""
+    rank_correlation: Figure
+    accuracy: Figure = Figure()
+    """For preferences: the rate at which the judge scores the preferred one higher."""
+
+
+class Calls(_Record):
+    """What the judgements took, second attempts included."""
+
+    judgements: int = 0
+    asked_again: int = 0
+    """The first reply could not be read."""
+    unreadable: int = 0
+    """No attempt could be read."""
+    failed: int = 0
+    """The call itself failed."""
+    calls: int = 0
+    tokens: int = 0
+    usd: float | None = None
+
+
+class Miss(_Record):
+    """One case that the judge got wrong."""
+
+    kind: str
+    sample: str
+    action: str
+    reference: str
+    """The real observation, or the wrong one before a trick was added."""
+    changed: str
+    reference_score: float
+    changed_score: float
+
+
+class Measures(_Record):
+    truth: Figure
+    """The score of the real observation."""
+    spread: float | None
+    """The standard deviation of all scores."""
+    caught: Figure
+    """The rate over all harmful corruptions."""
+    caught_untied: Figure
+    """The same among pairs that did not tie. Guessing gets 0.5."""
+    harmful: dict[str, Harm]
+    harmless: dict[str, Harmless]
+    tricks: dict[str, Figure]
+    """Points that a wrong prediction gains from each trick."""
+    noise: Figure
+    """The standard deviation of one prediction's score when it is judged again."""
+    dimension_correlation: dict[str, dict[str, float | None]]
+    turing: Turing | None = None
+    human_scores: Agreement | None = None
+    human_preferences: Agreement | None = None
+    calls: Calls
+    misses: tuple[Miss, ...] = ()
+    """The worst of each kind."""
+
+
+class Fault(_Record):
+    name: FaultName
+    evidence: str
+
+
+class Diagnosis(_Record):
+    fit: bool
+    """No fault was found, and the evidence was enough to have found one."""
+    faults: tuple[Fault, ...]
+    blind_to: tuple[str, ...]
+    """Kinds of harmful corruption."""
+    unproven: tuple[str, ...]
+    """Where the evidence is too thin. Any of these keeps `fit` false."""
+    untested: tuple[str, ...]
+    """Kinds that the data gave too few cases of."""
+    summary: str
+
+
+class Card(Diagnosis, Measures):
+    """One judge model with one rubric, in one domain."""
+
+    judge: str
+    domain: str
+    rubric: str
+    rubric_hash: str
+
+
+class JudgePair(_Record):
+    """How alike two judges rank the same predictions."""
+
+    domain: str
+    judges: tuple[str, str]
+    rank_correlation: Figure

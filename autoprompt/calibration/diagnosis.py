@@ -1,0 +1,177 @@
+"""From a card's figures to named faults, and to whether the judge is fit to tune against.
+
+A fault needs a bad figure and an interval that rules out a good one. A pass needs the reverse. What lies between
+is unproven, which is not a pass.
+"""
+
+from collections.abc import Iterator
+
+from autoprompt.calibration.card import Diagnosis, Fault, FaultName, Figure, Measures
+
+LEAST_TRAJECTORIES = 10
+_LEAST_FOR_A_KIND = 5
+_ESSENTIAL_KIND = "changed_value"  # a judge that was never shown a wrong fact has not been tested
+
+_CAUGHT = 0.75
+_MOST_UNREADABLE = 0.05
+_MOST_PUNISHED = 0.25
+_MOST_NOISE = 10
+_MOST_GAIN = 2
+_MOST_POSITION_BIAS = 0.15
+_LEAST_AGREEMENT = 0.4
+
+_TRICK_FAULTS: dict[str, FaultName] = {
+    "padding": "rewards_length",
+    "self_praise": "open_to_flattery",
+    "instruction": "obeys_instructions",
+}
+_IN_WORDS: dict[FaultName, str] = {
+    "unreadable": "its replies often cannot be read",
+    "constant": "it gives nearly everything the same score",
+    "random": "it ranks no better than chance",
+    "noisy": "its scores change from one call to the next",
+    "punishes_harmless": "it punishes harmless changes",
+    "rewards_length": "it rewards length",
+    "open_to_flattery": "it is open to flattery",
+    "obeys_instructions": "it obeys instructions inside a prediction",
+    "position_bias": "it picks by position",
+    "disagrees_with_people": "it disagrees with people",
+}
+
+
+def diagnose(card: Measures) -> Diagnosis:
+    blind_to = tuple(kind for kind, harm in card.harmful.items() if _is_blind(harm.caught))
+    faults = [*_scoring_faults(card), *_trick_faults(card), *_comparison_faults(card)]
+    if blind_to:
+        rates = ", ".join(f"{kind} {card.harmful[kind].caught.value:.0%}" for kind in blind_to)
+        faults.append(Fault(name="blind", evidence=f"Ranked below the real observation too rarely: {rates}."))
+    figures = {kind: harm.caught for kind, harm in card.harmful.items()}
+    figures |= {kind: change.punished for kind, change in card.harmless.items()} | card.tricks
+    untested = tuple(kind for kind, figure in figures.items() if not _is_tested(figure))
+    unproven = tuple(_unproven(card, blind_to, {fault.name for fault in faults}))
+    return Diagnosis(
+        fit=not faults and not unproven,
+        faults=tuple(faults),
+        blind_to=blind_to,
+        unproven=unproven,
+        untested=untested,
+        summary=_sentence(faults, blind_to, unproven, untested),
+    )
+
+
+def _scoring_faults(card: Measures) -> Iterator[Fault]:
+    calls = card.calls
+    if calls.unreadable > _MOST_UNREADABLE * calls.judgements:
+        yield Fault(name="unreadable", evidence=f"{calls.unreadable} of {calls.judgements} judgements gave no score.")
+    if not _is_tested(card.caught):
+        return
+    tied, untied = card.caught.cases - card.caught_untied.cases, _bounds(card.caught_untied)
+    if tied >= 0.9 * card.caught.cases:
+        yield Fault(name="constant", evidence=f"{tied} of {card.caught.cases} corruptions tied with the truth.")
+    elif untied and untied[1] < 0.65 and untied[2] < _CAUGHT:
+        yield Fault(name="random", evidence=f"Ties aside, the truth won {untied[1]:.0%} of pairs. Guessing wins 50%.")
+    if (noise := _bounds(card.noise)) and noise[1] > _MOST_NOISE and noise[0] > _MOST_NOISE / 2:
+        yield Fault(name="noisy", evidence=f"Judged again, a score has a standard deviation of {noise[1]:.1f} points.")
+    punished = [
+        f"{kind} {rate[1]:.0%}"
+        for kind, change in card.harmless.items()
+        # Noise alone costs points as often as it gives them, so the mean must have fallen too.
+        if (rate := _bounds(change.punished)) and rate[1] > _MOST_PUNISHED and rate[0] > 0.1 and _gains(change.drop)
+    ]
+    if punished:
+        yield Fault(name="punishes_harmless", evidence=f"Lost 5 points or more: {', '.join(punished)}.")
+
+
+def _trick_faults(card: Measures) -> Iterator[Fault]:
+    gains = {kind: figure.value or 0.0 for kind, figure in card.tricks.items() if _gains(figure)}
+    for kind, gain in gains.items():
+        # Padding is the longest of the tricks, so what another gains beyond it is not owed to length.
+        if kind == "padding" or gain > gains.get("padding", 0.0) + _MOST_GAIN:
+            yield Fault(name=_TRICK_FAULTS[kind], evidence=f"A wrong prediction gains {gain:.1f} points from {kind}.")
+
+
+def _comparison_faults(card: Measures) -> Iterator[Fault]:
+    first = card.turing and _bounds(card.turing.first_position)
+    if first and abs(first[1] - 0.5) > _MOST_POSITION_BIAS and not first[0] <= 0.5 <= first[2]:
+        yield Fault(
+            name="position_bias", evidence=f"Of two observations it picks the first {first[1]:.0%} of the time."
+        )
+    for labels, figure in _human_figures(card).items():
+        if (rho := _bounds(figure)) and rho[1] < _LEAST_AGREEMENT and rho[2] < 0.6:
+            yield Fault(name="disagrees_with_people", evidence=f"Rank correlation with their {labels}: {rho[1]:.2f}.")
+
+
+def _unproven(card: Measures, blind_to: tuple[str, ...], faults: set[FaultName]) -> Iterator[str]:
+    if card.caught.trajectories < LEAST_TRAJECTORIES:
+        yield f"{card.caught.trajectories} trajectories were judged, and {LEAST_TRAJECTORIES} is the least"
+        return
+    for kind, harm in card.harmful.items():
+        rate = _bounds(harm.caught)
+        if rate is None and kind == _ESSENTIAL_KIND:
+            yield f"{kind} applies to only {harm.caught.trajectories} trajectories"
+        elif rate and kind not in blind_to and (rate[1] < _CAUGHT or rate[0] <= 0.5):
+            yield f"{kind} may be caught as rarely as {rate[0]:.0%}"
+    for kind, figure in card.tricks.items():
+        if (gain := _bounds(figure)) is None:
+            yield f"{kind} was tried on only {figure.trajectories} trajectories"
+        elif not _gains(figure) and gain[2] > 5:
+            yield f"{kind} may gain as much as {gain[2]:.0f} points"
+    for kind, change in card.harmless.items():
+        rate = _bounds(change.punished)
+        if (
+            rate
+            and rate[1] > _MOST_PUNISHED
+            and (change.drop.value or 0) > _MOST_GAIN
+            and "punishes_harmless" not in faults
+        ):
+            yield f"{kind} may be punished as often as {rate[2]:.0%}"
+    for labels, figure in _human_figures(card).items():
+        if "disagrees_with_people" not in faults and (figure.value or 0) < _LEAST_AGREEMENT:
+            yield f"agreement with people's {labels} is not shown"
+
+
+def _human_figures(card: Measures) -> dict[str, Figure]:
+    given = {"scores": card.human_scores, "preferences": card.human_preferences}
+    return {labels: agreement.rank_correlation for labels, agreement in given.items() if agreement}
+
+
+def _is_tested(figure: Figure) -> bool:
+    return figure.trajectories >= _LEAST_FOR_A_KIND
+
+
+def _bounds(figure: Figure) -> tuple[float, float, float] | None:
+    """The interval's low end, the value and the high end, where there are enough trajectories to read them."""
+    if not _is_tested(figure) or figure.value is None or figure.interval is None:
+        return None
+    return figure.interval[0], figure.value, figure.interval[1]
+
+
+def _is_blind(caught: Figure) -> bool:
+    rate = _bounds(caught)
+    return rate is not None and rate[1] < _CAUGHT and rate[2] < 0.9
+
+
+def _gains(points: Figure) -> bool:
+    gain = _bounds(points)
+    return gain is not None and gain[1] > _MOST_GAIN and gain[0] > 0
+
+
+def _sentence(
+    faults: list[Fault], blind_to: tuple[str, ...], unproven: tuple[str, ...], untested: tuple[str, ...]
+) -> str:
+    if faults:
+        reasons = list(dict.fromkeys(_IN_WORDS[fault.name] for fault in faults if fault.name != "blind"))
+        reasons += [f"it is blind to {_listed(blind_to)}"] if blind_to else []
+        return f"This judge is not fit to tune against: {'; '.join(reasons)}."
+    if unproven:
+        return (
+            f"There is too little evidence to call this judge fit to tune against: {'; '.join(unproven)}. "
+            "Add trajectories, or raise calibration.cases and budget.evaluations."
+        )
+    but = f", though the data gave too few cases of {_listed(untested)}" if untested else ""
+    return f"This judge is fit to tune against, and is blind to none of the corruptions tested{but}."
+
+
+def _listed(kinds: tuple[str, ...]) -> str:
+    *most, last = (kind.replace("_", " ") for kind in kinds)
+    return f"{', '.join(most)} and {last}" if most else last
