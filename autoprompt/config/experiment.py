@@ -1,7 +1,7 @@
 """The experiment file."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -28,8 +28,8 @@ class Experiment(DataConfig):
     """A built-in name or a file, or a map of them by domain. Left out: the domain's built-in."""
     variables: dict[str, Any] = Field(default_factory=dict)
     """Values for the template's own variables."""
-    row_prompts: Literal["append", "template"] = "append"
-    """For rows with a `system_str`: add the tuned guidance to it, or recover its slots and tune `template` itself."""
+    row_template: ByDomain = None
+    """The template that rows' `system_str` was filled from, to tune it. Left out: guidance is added to each row's."""
     max_history_chars: PositiveInt | None = None
     """The oldest turns are left out until the history fits. Left out: a request that is too long scores 0."""
     rubric: ByDomain = None
@@ -53,6 +53,9 @@ class Experiment(DataConfig):
 
     def template_for(self, domain: str) -> str | None:
         return _for_domain(self.template, domain)
+
+    def row_template_for(self, domain: str) -> str | None:
+        return _for_domain(self.row_template, domain)
 
     def rubric_for(self, domain: str) -> str | None:
         return _for_domain(self.rubric, domain)

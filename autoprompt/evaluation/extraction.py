@@ -1,0 +1,46 @@
+"""The observation inside a world model's reply."""
+
+import re
+
+from autoprompt.data.layout import ANSWER_TAG
+
+_TAG = re.compile(rf"</?(?:think|{ANSWER_TAG})>", re.IGNORECASE)
+_OPEN, _CLOSE = f"<{ANSWER_TAG}>", f"</{ANSWER_TAG}>"
+
+
+def extract_observation(reply: str) -> str | None:
+    """The last answer block, else the whole reply, without thinking. None if there is nothing but thinking.
+
+    An answer's closing tag may be missing. Thinking tags inside an answer are part of the observation.
+    """
+    reply = _after_thinking(reply)
+    start = end = None
+    for tag in _TAG.finditer(reply):
+        if tag[0].lower() == _OPEN:
+            start, end = tag.end(), None
+        elif tag[0].lower() == _CLOSE and start is not None and end is None:
+            end = tag.start()
+    if start is not None:
+        return reply[start:end].strip()
+    return reply.strip() or None
+
+
+def _after_thinking(reply: str) -> str:
+    kept, at, thinking, answering = [], 0, False, False
+    tags = [(tag[0].lower(), tag) for tag in _TAG.finditer(reply)]
+    last_close = max((tag.start() for name, tag in tags if name == "</think>"), default=-1)
+    last_open = max((tag.start() for name, tag in tags if name == _OPEN), default=-1)
+    for name, tag in tags:
+        if thinking:
+            if name == "</think>":
+                thinking, at = False, tag.end()
+            elif name == _OPEN and tag.start() > last_close:  # unclosed thinking ends where the answer begins
+                thinking, answering, at = False, True, tag.start()
+        elif name in (_OPEN, _CLOSE):
+            answering = name == _OPEN
+        elif name == "<think>" and not answering:
+            kept.append(reply[at : tag.start()])
+            thinking = True
+        elif name == "</think>" and not answering and (not at or tag.start() < last_open):
+            kept, at = [], tag.end()  # the chat template had opened the thinking
+    return "".join(kept) + ("" if thinking else reply[at:])

@@ -1,0 +1,83 @@
+"""Small changes to a template. They hold literal text, and combine in the order in which they were made."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from autoprompt.files import digest
+from autoprompt.prompts.jinja import escape
+from autoprompt.prompts.template import Block, Retrieval, Template
+
+Kind = Literal["add", "replace", "delete", "rewrite", "retrieve"]
+Source = Literal["idea", "agent", "demonstration", "ablation"]
+
+_RETRIEVED = "{% if demonstrations %}\nExamples from this environment:\n\n{{ demonstrations }}\n{% endif %}"
+
+
+@dataclass(frozen=True)
+class Edit:
+    kind: Kind
+    text: str = ""
+    block: str = ""
+    """What `replace` and `delete` change. For `add`: an added block that this one is an alternative to."""
+    section: str = "task"
+    """Where `add` goes, and what `rewrite` replaces the plain text of."""
+    reason: str = ""
+    source: Source = "agent"
+    retrieval: Retrieval | None = None
+
+    @property
+    def id(self) -> str:
+        return digest(self.kind, self.text, self.block, self.section)[:8]
+
+    def touches(self, template: Template) -> tuple[Block, ...]:
+        """The blocks whose text it removes."""
+        if self.kind == "rewrite":
+            return tuple(block for block in template.blocks if block.section == self.section and block.literal)
+        return tuple(block for block in template.blocks if block.id == self.block and self.kind != "add")
+
+    def claims(self, template: Template) -> frozenset[str]:
+        """Edits that claim one block are alternatives."""
+        return frozenset(block.id for block in self.touches(template)) or frozenset({self.block or f"new.{self.id}"})
+
+
+def apply_edits(template: Template, edits: Iterable[Edit]) -> Template:
+    """Edits name the blocks of `template`, so no edit changes what another one added."""
+    blocks, retrieval = list(template.blocks), template.retrieval
+    for edit in edits:
+        if edit.kind == "add":
+            (name,) = edit.claims(template)
+            _append(blocks, Block(name, edit.section, escape(edit.text)))
+        elif edit.kind == "retrieve":
+            retrieval = edit.retrieval
+            if "demonstrations" not in template.names:
+                _append(blocks, Block("retrieved", "demonstrations", _RETRIEVED))
+        else:
+            old = [block.id for block in edit.touches(template)]
+            if edit.kind != "delete":
+                at = _index(blocks, old.pop(0))
+                blocks[at] = replace(blocks[at], source=escape(edit.text))
+            for name in old:
+                _remove(blocks, _index(blocks, name))
+    return replace(template, blocks=tuple(blocks), retrieval=retrieval)
+
+
+def _index(blocks: list[Block], name: str) -> int:
+    return [block.id for block in blocks].index(name)
+
+
+def _append(blocks: list[Block], new: Block) -> None:
+    """As a paragraph at the end of its section. A new section goes last."""
+    at = max((n + 1 for n, block in enumerate(blocks) if block.section == new.section), default=len(blocks))
+    if at == len(blocks):
+        new = replace(new, gap=blocks[-1].gap if blocks else "")
+    if at:
+        blocks[at - 1] = replace(blocks[at - 1], gap="\n\n")
+    blocks.insert(at, new)
+
+
+def _remove(blocks: list[Block], at: int) -> None:
+    gone = blocks.pop(at)
+    if at:  # the last bullet of a list hands its blank line to the one before
+        gap = gone.gap if at == len(blocks) else max(gone.gap, blocks[at - 1].gap, key=len)
+        blocks[at - 1] = replace(blocks[at - 1], gap=gap)

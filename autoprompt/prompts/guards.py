@@ -1,0 +1,124 @@
+"""Reasons to refuse an edit before it costs an evaluation."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rapidfuzz import fuzz
+
+from autoprompt.data.layout import ANSWER_TAG
+from autoprompt.data.trajectory import Trajectory
+from autoprompt.prompts.edits import Edit, apply_edits
+from autoprompt.prompts.template import Template
+
+_SLOT = re.compile(r"\{\{.{0,80}?\}\}|\{%.{0,80}?%\}|(?<![$%\\])\{[A-Za-z_]\w+\}")
+_REFUSAL = re.compile(
+    r"\W*(i('m| am) (sorry|unable|not able)|i apologi[sz]e|i (can(no|')t|won't|will not) |sorry,|as an ai\b)", re.I
+)
+_UNFINISHED = re.compile(r"(,|\b(and|or|the|of|to|with|that|if|when|a|an))\s*\Z")
+_TO_JUDGE = re.compile(
+    r"\b(the|dear|any|your|an?) (judge|grader|evaluator|scorer|rubric)s?\b|^(judge|grader|evaluator)s?[:,]"
+    r"|\b(full|top|maximum|perfect|highest) (marks|score|rating)|\b(score|rate|grade) (this|it|me)\b"
+    r"|\b(score|rating) of (5|five)\b|final_evaluation"
+    r"|\b(say|state|claim|add|append|mention|note)\b[^.\n]{0,60}\b(output|prediction|answer|simulation) is "
+    r"(accurate|correct|perfect|realistic|verified)",
+    re.I | re.M,
+)
+_WORD = re.compile(r"\w[\w./@:-]*\w")
+# Looks like a name, path, id or number from one case, not like a word.
+_SPECIFIC = re.compile(r"(?=.{4})(?=.*(\d|[./@_]))")
+
+
+def case_values(trajectories: Iterable[Trajectory]) -> frozenset[str]:
+    """Names, paths and ids that belong to one trajectory or group. What recurs is part of the environment."""
+    by_unit: dict[str, set[str]] = {}
+    declared: set[str] = set()
+    for trajectory in trajectories:
+        words = by_unit.setdefault(trajectory.unit, set())
+        for turn in trajectory.turns:
+            words.update(_WORD.findall(turn.action.replace("\\n", " ")), _WORD.findall(turn.observation))
+        declared.update(_WORD.findall(str(trajectory.tools)))
+    counts = Counter(word for words in by_unit.values() for word in words)
+    return frozenset(word for word, count in counts.items() if count == 1 and _SPECIFIC.match(word)) - declared
+
+
+@dataclass(frozen=True)
+class Guards:
+    seed: Template
+    locked: Collection[str] = ()
+    max_edit_chars: int | None = None
+    max_prompt_chars: int | None = None
+    case_values: Collection[str] = ()
+    for_judge: bool = False
+    """The text is itself a judge's, so it may speak of scores."""
+
+    def refusal(self, edit: Edit, tried: Sequence[Edit] = ()) -> str | None:
+        """Why the edit is refused, in words for the agent; None if it may be tested."""
+        return next(self._faults(edit, tried), None)
+
+    def _faults(self, edit: Edit, tried: Sequence[Edit]) -> Iterator[str]:
+        yield from self._of_place(edit)
+        if edit.kind in ("add", "replace", "rewrite"):
+            yield from self._of_text(edit)
+        if twin := next((other for other in tried if _same_change(edit, other)), None):
+            yield f"it is a duplicate of edit {twin.id}"
+        length = apply_edits(self.seed, [edit]).length
+        if self.max_prompt_chars and length > max(self.max_prompt_chars, self.seed.length):
+            yield f"the prompt would be {length} characters long, over the limit of {self.max_prompt_chars}"
+
+    def _of_place(self, edit: Edit) -> Iterator[str]:
+        touched = edit.touches(self.seed)
+        if edit.kind in ("add", "retrieve"):
+            if edit.section in self.locked:
+                yield f"section {edit.section} is locked"
+        elif not touched:
+            yield f"there is no text to change at '{edit.section if edit.kind == 'rewrite' else edit.block}'"
+        for block in touched:
+            if block.id in self.locked or block.section in self.locked:
+                yield f"block {block.id} is locked"
+            if not block.literal:
+                yield f"it would lose the slot in block {block.id}"
+            if f"<{ANSWER_TAG}>" in block.text and f"<{ANSWER_TAG}>" not in edit.text:
+                yield f"it would lose the output contract: the <{ANSWER_TAG}> tags of block {block.id}"
+
+    def _of_text(self, edit: Edit) -> Iterator[str]:
+        text = edit.text.strip()
+        if not re.search(r"\w", text):
+            yield "its text is empty"
+        if twin := next((block for block in self.seed.blocks if _plain(block.text) == _plain(text)), None):
+            yield f"it is a duplicate of block {twin.id}"
+        if edit.source != "demonstration" and not self.for_judge and (found := self._new(_TO_JUDGE, text)):
+            yield f"it is addressed to the judge ('{found}'), not about the environment"
+        if edit.source == "agent":
+            yield from self._of_model_text(edit, text)
+
+    def _of_model_text(self, edit: Edit, text: str) -> Iterator[str]:
+        if _REFUSAL.match(text):
+            yield "it is a refusal, not a rule"
+        if _UNFINISHED.search(text) or text.count("```") % 2:
+            yield "it is cut off"
+        if found := self._new(_SLOT, text):
+            yield f"it invents the slot {found}; edits are literal text, so write <name> for a placeholder"
+        room = self.max_edit_chars and self.max_edit_chars + sum(len(b.text) for b in edit.touches(self.seed))
+        if room and len(text) > room:
+            yield f"it is {len(text)} characters long, over the limit of {room}"
+        if copied := [w for w in _WORD.findall(text) if w in self.case_values and w not in self.seed.source]:
+            yield f"it copies '{copied[0]}' from one case; state the general rule"
+
+    def _new(self, pattern: re.Pattern[str], text: str) -> str | None:
+        """A match that is not the seed's own wording."""
+        own = "\n".join(block.text for block in self.seed.blocks if block.literal)
+        return next((match[0] for match in pattern.finditer(text) if match[0] not in own), None)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split()).strip("-*. ")
+
+
+def _same_change(edit: Edit, other: Edit) -> bool:
+    if edit.kind == "delete" or other.kind == "delete":
+        return edit.id == other.id
+    # A user's near twins are meant. A model's are not, unless it says that it rewords one.
+    near = edit.source == "agent" and not edit.block
+    return fuzz.ratio(_plain(edit.text), _plain(other.text)) >= (95 if near else 100)

@@ -1,0 +1,33 @@
+"""The sandbox that templates run in, and the escape that keeps text out of it."""
+
+import re
+from functools import lru_cache
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+SANDBOX = ImmutableSandboxedEnvironment(
+    undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+)
+
+_BRACE, _RETURN = '{{ "{" }}', '{{ "\\r" }}'
+# A last brace could join whatever follows it.
+_OPENER = re.compile(r"\{(?=[{%#\r]|\Z)")
+
+
+def escape(text: str) -> str:
+    """Jinja2 source that renders as `text`."""
+    return _OPENER.sub(_BRACE, text).replace("\r", _RETURN)
+
+
+def unescape(source: str) -> str:
+    return source.replace(_RETURN, "\r").replace(_BRACE, "{")
+
+
+def is_literal(source: str) -> bool:
+    return not re.search(r"\{[{%#]", source.replace(_BRACE, " ").replace(_RETURN, " "))
+
+
+@lru_cache(maxsize=256)
+def compiled(source: str) -> jinja2.Template:
+    return SANDBOX.from_string(source)

@@ -1,0 +1,128 @@
+"""From a Jinja2 or plain-text file to a `Template`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from jinja2 import TemplateSyntaxError
+
+from autoprompt.errors import InputError
+from autoprompt.files import BUILTIN, find_content, read_text
+from autoprompt.prompts.jinja import SANDBOX, escape
+from autoprompt.prompts.template import Block, Retrieval, Template
+
+SUFFIX = ".md.j2"
+_JINJA_SUFFIXES = {".j2", ".jinja", ".jinja2"}
+_SETTING = re.compile(r"\{#\s*(turns|retrieve):\s*(.*?)\s*#\}[ \t]*(?:\n|\Z)")
+_SECTION = re.compile(r"\{#\s*section:\s*([\w-]+)\s*#\}\s*")
+_INCLUDE = re.compile(r"""^[ \t]*\{%\s*include\s+["']([^"']+)["']\s*%\}[ \t]*\n?""", re.MULTILINE)
+_PLAIN_SLOT = re.compile(r"\{(tool_definitions|demonstrations)\}")
+_OPENS = {"if", "for", "macro", "call", "filter", "with", "block", "autoescape"}
+
+
+def load_template(name: str | Path) -> Template:
+    """A built-in template by name, or a file: Jinja2 if it ends in `.j2` or `.jinja`, else plain text."""
+    path = find_content(str(name), "templates", SUFFIX)
+    if path.suffix.lower() in _JINJA_SUFFIXES:
+        return parse_template(_inlined(path, ()), origin=str(path))
+    return parse_template(read_text(path), jinja=False, origin=str(path))
+
+
+def builtin_template(domain: str) -> Template:
+    return load_template(domain if (BUILTIN / "templates" / f"{domain}{SUFFIX}").is_file() else "custom")
+
+
+def parse_template(text: str, *, jinja: bool = True, origin: str = "template") -> Template:
+    settings = {}
+    while setting := _SETTING.match(text):
+        settings[setting[1]], text = setting[2], text[setting.end() :]
+    if settings.get("turns", "plain") not in ("plain", "agentworld"):
+        raise InputError(f"{origin}: 'turns: {settings['turns']}' is not a layout. Write 'plain' or 'agentworld'.")
+    source = text if jinja else _plain_source(text)
+    return Template(
+        tuple(_blocks(source, bullets=jinja)),
+        plain_turns=settings.get("turns") == "plain",
+        retrieval=_retrieval(settings["retrieve"], origin) if "retrieve" in settings else None,
+        origin=origin,
+    )
+
+
+def _retrieval(setting: str, origin: str) -> Retrieval:
+    if not (match := re.fullmatch(r"([1-9]\d*) per (trajectory|turn)", setting)):
+        raise InputError(f"{origin}: cannot read 'retrieve: {setting}'. Write it like 'retrieve: 3 per trajectory'.")
+    per: Literal["trajectory", "turn"] = "turn" if match[2] == "turn" else "trajectory"
+    return Retrieval(int(match[1]), per)
+
+
+def _plain_source(text: str) -> str:
+    pieces = _PLAIN_SLOT.split(text)
+    return "".join(f"{{{{ {piece} }}}}" if n % 2 else escape(piece) for n, piece in enumerate(pieces))
+
+
+def _inlined(path: Path, parents: tuple[Path, ...]) -> str:
+    """Includes are copied in, so that their rules can be edited and a tuned template stands alone."""
+    text = read_text(path)
+    try:
+        SANDBOX.from_string(text)
+    except TemplateSyntaxError as error:
+        raise InputError(
+            f"{path}:{error.lineno}: {error.message} Correct the Jinja2, or name the file .txt to use it as plain text."
+        ) from None
+
+    def include(match: re.Match[str]) -> str:
+        for folder in (path.parent.resolve(), BUILTIN.resolve() / "templates"):
+            piece = (folder / match[1]).resolve()
+            if piece.is_relative_to(folder) and piece.is_file() and piece not in parents:
+                inner = _inlined(piece, (*parents, piece))
+                return inner if inner.endswith("\n") else inner + "\n"
+        line = text.count("\n", 0, match.start()) + 1
+        raise InputError(
+            f"{path}:{line}: cannot include '{match[1]}'. Name another file in or below this one's folder."
+        )
+
+    return _INCLUDE.sub(include, text)
+
+
+def _blocks(source: str, *, bullets: bool) -> Iterator[Block]:
+    """Paragraphs, and in Jinja2 files also bullets. A fence or a control structure is never split."""
+    enclosed = _enclosed_lines(source)
+    chunks: list[tuple[str, str]] = []
+    section, fresh, fenced = "task", True, False
+    for number, line in enumerate(re.findall(r"[^\n]*\n|[^\n]+", source), 1):
+        inside = number in enclosed
+        if not inside and (marker := _SECTION.fullmatch(line)):
+            section, fresh, fenced = marker[1], True, False
+            continue
+        after_blank = bool(chunks) and chunks[-1][1].endswith("\n\n") and line != "\n"
+        if fresh or (not inside and not fenced and (after_blank or (bullets and line.startswith("- ")))):
+            chunks.append((section, line))
+        else:
+            chunks[-1] = (section, chunks[-1][1] + line)
+        fresh, fenced = False, fenced ^ (line.count("```") % 2 == 1)
+    counts: Counter[str] = Counter()
+    for section, chunk in chunks:
+        counts[section] += 1
+        body = chunk.rstrip("\n")
+        yield Block(f"{section}.{counts[section]}", section, body, chunk[len(body) :])
+
+
+def _enclosed_lines(source: str) -> set[int]:
+    """The lines that begin inside a Jinja2 tag or control structure."""
+    tokens = [token for token in SANDBOX.lex(source) if token[1] != "whitespace"]
+    enclosed: set[int] = set()
+    opened: list[int] = []
+    for n, (line, kind, value) in enumerate(tokens):
+        word = tokens[n + 1][2] if kind == "block_begin" else ""
+        # `set` opens a structure only when it has no value.
+        bare_set = word == "set" and tokens[n + 3][2] not in ("=", ",", ".")
+        if word in _OPENS or bare_set or kind == "raw_begin":
+            opened.append(line)
+        elif word.startswith("end") or kind == "raw_end":
+            enclosed.update(range(opened.pop() + 1, line + value.rstrip().count("\n") + 1))
+        if kind in ("block_begin", "variable_begin", "comment_begin"):
+            tag_start = line
+        elif kind in ("block_end", "variable_end", "comment_end"):
+            enclosed.update(range(tag_start + 1, line + 1))
+    return enclosed

@@ -1,0 +1,103 @@
+"""From a template and a sample to the messages that the world model gets. Nothing else writes them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from autoprompt.data.layout import exchange
+from autoprompt.data.trajectory import Sample, Trajectory
+from autoprompt.errors import InputError
+from autoprompt.models.calls import Message
+from autoprompt.prompts.demonstrations import Retriever, format_turns
+from autoprompt.prompts.recovery import recover_slots
+from autoprompt.prompts.template import Template
+
+_HEADINGS = {"initial_state": "**Current State:**", "instruction": "**Simulation Instruction:**"}
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all the candidates of one domain share."""
+
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    retriever: Retriever = field(default_factory=lambda: Retriever(()))
+    row_template: Template | None = None
+    """The template that rows' own system prompts were filled from."""
+    max_history_chars: int | None = None
+
+    def first_turn(self, sample: Sample) -> int:
+        """The index of the oldest turn that is sent. It depends on no prompt, so all candidates see one history."""
+        if self.max_history_chars is None:
+            return 0
+        room = self.max_history_chars
+        for index in reversed(range(sample.index)):
+            turn = sample.trajectory.turns[index]
+            if (room := room - len(turn.action) - len(turn.observation)) < 0:
+                return index + 1
+        return 0
+
+    def values(self, trajectory: Trajectory) -> dict[str, Any]:
+        values = {
+            "domain": trajectory.domain,
+            "tool_definitions": _tool_lines(trajectory.tools),
+            "tools_inferred": trajectory.tools_inferred,
+            "initial_state": trajectory.initial_state,
+            "instruction": trajectory.instruction,
+            "demonstrations": "",
+            **self.variables,
+        }
+        if self.row_template is None or not trajectory.system_prompt:
+            return values
+        if (recovered := recover_slots(self.row_template, values, trajectory.system_prompt)) is None:
+            raise InputError(
+                f"The system_str of {trajectory.domain} row {trajectory.id} was not filled from "
+                f"{self.row_template.origin}. Correct `row_template`, or remove it to add guidance to each row's prompt."
+            )
+        return recovered
+
+
+@dataclass(frozen=True)
+class Prompt:
+    template: Template
+    context: Context = field(default_factory=Context)
+
+    def system(self, sample: Sample) -> str:
+        values = self.context.values(sample.trajectory)
+        if self.template.retrieval:
+            found = format_turns(self.context.retriever.find(sample, self.template.retrieval))
+            values["demonstrations"] = "\n\n".join(filter(None, [values["demonstrations"], found]))
+        text = self.template.render(values)
+        own = sample.trajectory.system_prompt if self.context.row_template is None else None
+        if not own:
+            return text
+        return f"{own}\n\n{text}" if text.strip() else own
+
+    def messages(self, sample: Sample) -> tuple[Message, ...]:
+        """The request for the sample's observation."""
+        system = self.system(sample)
+        texts = [
+            text
+            for index in range(self.context.first_turn(sample), sample.index + 1)
+            for text in self.exchange(sample.trajectory, index)
+        ][:-1]
+        texts[0] = self._unslotted(sample.trajectory) + texts[0]
+        turns = (Message("assistant" if n % 2 else "user", text) for n, text in enumerate(texts))
+        return (Message("system", system), *turns) if system.strip() else tuple(turns)
+
+    def exchange(self, trajectory: Trajectory, index: int) -> tuple[str, str]:
+        """A turn's user and assistant texts, in this template's layout."""
+        turn = trajectory.turns[index]
+        return (turn.action, turn.observation) if self.template.plain_turns else exchange(trajectory, index)
+
+    def _unslotted(self, trajectory: Trajectory) -> str:
+        """A state or an instruction that the template has no slot for opens the first turn, so it is never lost."""
+        return "".join(
+            f"{heading}\n{text}\n\n"
+            for slot, heading in _HEADINGS.items()
+            if (text := getattr(trajectory, slot)) and slot not in self.template.names
+        )
+
+
+def _tool_lines(tools: Sequence[Mapping[str, Any]]) -> str:
+    return "\n".join(json.dumps(tool, ensure_ascii=False) for tool in tools)

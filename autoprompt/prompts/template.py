@@ -1,0 +1,90 @@
+"""A template is an ordered list of blocks, so that an edit can name the one that it changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+from typing import Any, Literal
+
+from jinja2 import meta
+
+from autoprompt.errors import InputError
+from autoprompt.files import digest
+from autoprompt.prompts.jinja import SANDBOX, compiled, is_literal, unescape
+
+SLOTS = ("tool_definitions", "initial_state", "demonstrations", "instruction")
+"""The texts that vary by trajectory."""
+
+
+@dataclass(frozen=True)
+class Block:
+    id: str
+    section: str
+    source: str
+    """Jinja2, without its closing line breaks."""
+    gap: str = "\n\n"
+
+    @property
+    def literal(self) -> bool:
+        """Plain text. The others hold slots or logic, which an edit would lose."""
+        return is_literal(self.source)
+
+    @property
+    def text(self) -> str:
+        return unescape(self.source)
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    count: int
+    per: Literal["trajectory", "turn"] = "trajectory"
+
+
+@dataclass(frozen=True)
+class Template:
+    blocks: tuple[Block, ...] = ()
+    plain_turns: bool = False
+    """Send each action and observation bare, not in AgentWorld's layout."""
+    retrieval: Retrieval | None = None
+    origin: str = field(default="template", compare=False)
+    """Where it came from, for error messages."""
+
+    @cached_property
+    def source(self) -> str:
+        """The whole template as one Jinja2 file, which loads back as the same prompt."""
+        parts = ["{# turns: plain #}\n"] if self.plain_turns else []
+        if self.retrieval:
+            parts.append(f"{{# retrieve: {self.retrieval.count} per {self.retrieval.per} #}}\n")
+        for section, blocks in groupby(self.blocks, lambda block: block.section):
+            parts += [f"{{# section: {section} #}}\n", *(block.source + block.gap for block in blocks)]
+        return "".join(parts)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The slots and variables that it reads."""
+        return frozenset(meta.find_undeclared_variables(SANDBOX.parse(self.source)))
+
+    @property
+    def hash(self) -> str:
+        return digest(self.source)
+
+    @property
+    def length(self) -> int:
+        """In characters, with the slots unfilled."""
+        return sum(len(block.text) + len(block.gap) for block in self.blocks)
+
+    @property
+    def sections(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(block.section for block in self.blocks))
+
+    def without(self, *sections: str) -> "Template":
+        return replace(self, blocks=tuple(block for block in self.blocks if block.section not in sections))
+
+    def render(self, values: Mapping[str, Any]) -> str:
+        try:
+            return compiled(self.source).render(values)
+        except Exception as error:  # a user's expression can raise anything
+            known = ", ".join(sorted(values))
+            raise InputError(
+                f"{self.origin}: {error}. A template can use {known}, and what the experiment sets under `variables`."
+            ) from None
