@@ -1,0 +1,47 @@
+"""From files, folders and globs to the files that may hold data."""
+
+import glob
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from autoprompt.errors import InputError
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", *TABLE_SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    named: bool
+    """The user named this very file, so it must hold data. A folder may hold other things too."""
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def find_files(paths: Iterable[Path]) -> list[Found]:
+    """Each file once, however many of `paths` reach it. Hidden files and folders inside a folder are left out."""
+    found: dict[Path, Found] = {}
+    for path in map(Path, paths):
+        for file in _expand(path):
+            if file.named or file.path.resolve() not in found:
+                found[file.path.resolve()] = file
+    return list(found.values())
+
+
+def _expand(path: Path) -> list[Found]:
+    if path.is_dir():
+        inside = sorted(file for file in path.rglob("*") if file.is_file())
+        return [Found(file, False) for file in inside if not any(p[0] == "." for p in file.relative_to(path).parts)]
+    if path.exists():
+        return [Found(path, True)]
+    # The folders that exist are taken literally: "runs [old]/*.json" has one pattern, not two.
+    root = next(parent for parent in path.parents if parent.is_dir())
+    matches = sorted(glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True))  # noqa: PTH207
+    if not matches:
+        fault = "no file matches" if any(mark in str(path) for mark in "*?") else "no such file or folder"
+        raise InputError(f"{path}: {fault}. Check the path.")
+    return [Found(file.path, False) for match in matches if (root / match).exists() for file in _expand(root / match)]

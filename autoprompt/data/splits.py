@@ -1,0 +1,123 @@
+"""Train, validation and test, by a hash that neither the seed, the order of files nor added data moves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from statistics import fmean
+
+from autoprompt.config.data import DataConfig, SplitFiles, SplitShares
+from autoprompt.data.curation import curate, distinct, fraction
+from autoprompt.data.loading import load_trajectories
+from autoprompt.data.records import to_record
+from autoprompt.data.trajectory import Trajectory
+from autoprompt.errors import InputError
+from autoprompt.files import digest
+
+NAMES = ("train", "validation", "test")
+LOPSIDED = 2.0
+"""How many times longer one split's trajectories may be than another's, on average, without a warning."""
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: tuple[Trajectory, ...]
+    validation: tuple[Trajectory, ...]
+    test: tuple[Trajectory, ...]
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def all(self) -> tuple[Trajectory, ...]:
+        return self.train + self.validation + self.test
+
+    @property
+    def domains(self) -> tuple[str, ...]:
+        return tuple(sorted({trajectory.domain for trajectory in self.all}))
+
+    @cached_property
+    def hash(self) -> str:
+        """Of all that a run can see, and of which split it is in. Ids and file names do not count."""
+        parts = (self.train, self.validation, self.test)
+        return digest([[digest(to_record(replace(trajectory, id=""))) for trajectory in part] for part in parts])
+
+    def of(self, domain: str) -> "Splits":
+        train, validation, test = (tuple(t for t in getattr(self, name) if t.domain == domain) for name in NAMES)
+        return Splits(train, validation, test, self.warnings)
+
+
+def split_of(unit: str, shares: SplitShares) -> str:
+    position = fraction("split", unit) * (shares.train + shares.validation + shares.test)
+    if position < shares.train:
+        return "train"
+    return "validation" if position < shares.train + shares.validation else "test"
+
+
+def load_splits(config: DataConfig) -> Splits:
+    warnings: list[str] = []
+    if isinstance(config.data, SplitFiles):
+        loaded = {name: load_trajectories(getattr(config.data, name), config) for name in NAMES}
+        warnings += [warning for part in loaded.values() for warning in part.warnings]
+        warnings += _check_apart({name: part.trajectories for name, part in loaded.items()})
+        parts = {name: _clean(part.trajectories, config, warnings) for name, part in loaded.items()}
+    else:
+        whole = load_trajectories(config.data, config)
+        warnings += whole.warnings
+        parts = {name: [] for name in NAMES}
+        for trajectory in _clean(whole.trajectories, config, warnings):
+            parts[split_of(trajectory.unit, config.split)].append(trajectory)
+    splits = Splits(tuple(parts["train"]), tuple(parts["validation"]), tuple(parts["test"]))
+    return replace(splits, warnings=(*warnings, *_lopsided(splits)))
+
+
+def _clean(trajectories: Sequence[Trajectory], config: DataConfig, warnings: list[str]) -> list[Trajectory]:
+    """Without duplicates, curated, and in an order that keeps a unit's turns together, earliest first."""
+    kept = distinct(trajectories)
+    if copies := len(trajectories) - len(kept):
+        warnings.append(f"Duplicates are used once: {copies} of {len(trajectories)} trajectories repeat another.")
+    if config.curate:
+        curated = curate(kept, config.curate)
+        for what, counts in (("trajectories", curated.dropped_trajectories), ("turns", curated.dropped_turns)):
+            if counts:
+                warnings.append(f"Curation dropped {what}: {', '.join(f'{why} ({n})' for why, n in counts.items())}.")
+        if kept and not curated.trajectories:
+            raise InputError(f"curate: nothing is left. {warnings[-1]} Remove the key, or set `filters: false` in it.")
+        kept = curated.trajectories
+    return sorted(kept, key=lambda t: (t.domain, digest(t.unit), len(t.turns), t.key))
+
+
+def _check_apart(parts: dict[str, tuple[Trajectory, ...]]) -> Iterator[str]:
+    """Whatever the test shares with the search would fake a gain. Train and validation only mislead the search."""
+    for first, second in combinations(NAMES, 2):
+        seen = {mark for trajectory in parts[first] for mark in (trajectory.key, (trajectory.domain, trajectory.unit))}
+        shared = [t for t in parts[second] if t.key in seen or (t.domain, t.unit) in seen]
+        if not shared:
+            continue
+        one = shared[0]
+        example = f"trajectory '{one.id or one.key}'" if one.key in seen else f"group '{one.group}'"
+        fault = f"data: {example} is in both {first} and {second} ({len(shared)} of {second}'s trajectories overlap)"
+        if second == "test":
+            raise InputError(f"{fault}, so the test is not sealed. Remove them from one of the two.")
+        yield f"{fault}, so edits are measured on what the agent has read."
+
+
+def _lopsided(splits: Splits) -> Iterator[str]:
+    for domain in splits.domains:
+        part = splits.of(domain)
+        for measure, size in (("turns", _turns), ("characters", _characters)):
+            means = {name: fmean(map(size, getattr(part, name))) for name in NAMES if getattr(part, name)}
+            short, long = min(means, key=means.__getitem__), max(means, key=means.__getitem__)
+            if means[long] > LOPSIDED * means[short]:
+                yield (
+                    f"The {domain} split is lopsided: trajectories average {means[long]:,.1f} {measure} in {long} and "
+                    f"{means[short]:,.1f} in {short}. A prompt chosen on one length may lose on another. "
+                    "Add data, or give a file for each split."
+                )
+                break
+
+
+def _turns(trajectory: Trajectory) -> int:
+    return len(trajectory.turns)
+
+
+def _characters(trajectory: Trajectory) -> int:
+    return sum(len(turn.action) + len(turn.observation) for turn in trajectory.turns)
