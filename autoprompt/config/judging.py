@@ -1,12 +1,22 @@
 """The keys that say how a prediction is scored."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import AfterValidator, BeforeValidator, PositiveInt, ValidationInfo
 
-from autoprompt.config.section import FilePath, Section
+from autoprompt.config.section import FilePath, Section, listed
 
 Objective = Literal["rubric", "rules", "hybrid"]
+
+
+def _function_in_file(text: str, info: ValidationInfo) -> str:
+    file, _, function = text.rpartition(":")
+    if not file.endswith(".py") or not function.isidentifier():
+        raise ValueError(f"'{text}' names no function. Write FILE.py:FUNCTION, such as my_checks.py:no_secrets")
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    path = Path(file.replace("\\", "/")).expanduser()
+    return f"{folder / path}:{function}"
 
 
 class Judging(Section):
@@ -16,3 +26,5 @@ class Judging(Section):
     """Times that each judge is asked. The scores are averaged."""
     reference_repo: FilePath | None = None
     """A checkout of Qwen-AgentWorld, whose judge prompts are then used in place of `rubric`."""
+    verifiers: Annotated[tuple[Annotated[str, AfterValidator(_function_in_file)], ...], BeforeValidator(listed)] = ()
+    """Your own rule verifiers, each as `FILE.py:FUNCTION`. They are run as Python code."""

@@ -18,3 +18,7 @@ class Score:
     rubric_hash: str | None = None
     error: str = ""
     """Why `value` is None."""
+    passed: bool = False
+    """The binary rule result: an exact match but for runtime metadata, with no verifier objecting."""
+    obeyed: float | None = None
+    """The share of this turn's `checks` that the prediction met, or None if the turn has none."""

@@ -1,0 +1,45 @@
+"""Asking a judge until its reply can be read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from autoprompt.errors import CallError
+from autoprompt.judging.parsing import UnreadableError
+from autoprompt.judging.wording import builtin_wording, render
+from autoprompt.models.calls import Message, Model, Reply, Request
+
+T = TypeVar("T")
+_ECHOED_CHARS = 2000
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T]):
+    value: T | None
+    raw: str
+    attempts: int
+    error: str = ""
+
+
+async def ask(model: Model, request: Request, read: Callable[[Reply], T], attempts: int) -> Answer[T]:
+    """Each new attempt says what was wrong, since the same request would get the same reply."""
+    raw, problem = "", ""
+    for attempt in range(1, attempts + 1):
+        try:
+            reply = await model.complete(request)
+        except CallError as error:
+            return Answer(None, raw, attempt, f"The call to the judge failed: {error}")
+        if reply.finish == "too_long":
+            return Answer(None, raw, attempt, "The request is too long for the judge. Use one with a longer context.")
+        raw = reply.text
+        try:
+            return Answer(read(reply), raw, attempt)
+        except UnreadableError as error:
+            problem = str(error)
+        correction = render(builtin_wording("retry"), {"problem": problem, "cut_off": reply.finish == "length"})
+        # Some providers refuse an empty message.
+        echo = Message("assistant", raw[-_ECHOED_CHARS:].strip() or "…")
+        request = replace(request, messages=(*request.messages, echo, Message("user", correction)))
+    cure = " Raise the judge's max_tokens." if reply.finish == "length" else ""
+    tries = "1 attempt" if attempts == 1 else f"{attempts} attempts"
+    return Answer(None, raw, attempts, f"The judge's reply could not be read in {tries}: {problem}.{cure}")
