@@ -49,7 +49,7 @@ class Judge:
         self._warned = False
 
     async def assess(self, sample: Sample, prediction: str, repeat: int = 0) -> Judgement:
-        """`prediction` is the extracted observation. A failed call or an unreadable reply gives `error`, not a score."""
+        """`prediction` is the extracted observation. A failed call or an unreadable reply gives only `error`."""
         prompt = self.prompt
         request = Request(
             prompt.messages(sample, prediction),

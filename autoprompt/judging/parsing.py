@@ -76,16 +76,15 @@ def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: b
         )
     answer = (tagged or own)[-1]
     last_tag = max(after_tag, default=-1)
-    if last_tag >= answer.end and not any(found.start <= last_tag < found.end for found in objects):
-        if reply.startswith("{", last_tag):
-            raise UnreadableError("its final JSON object is broken")
+    if last_tag >= answer.end and reply.startswith("{", last_tag) and _outside(objects, last_tag):
+        raise UnreadableError("its final JSON object is broken")
     return answer
 
 
 def values_of(found: Object, key: str) -> list[Value]:
     """What an object states for a key. A `scores` part outranks the rest, which may hold prose under the same names."""
     parts = [part for part in _under(found, "scores") if not isinstance(part, Scalar)]
-    return [value for part in parts or [found] for value in _under(part, plain_key(key))]
+    return [value for part in parts for value in _under(part, plain_key(key))] or list(_under(found, plain_key(key)))
 
 
 def texts_of(found: Object, key: str) -> tuple[str, ...]:

@@ -1,0 +1,91 @@
+"""A terminal's screen, scored by what the command printed. The echo can be copied from the action with no model."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.trajectory import Sample
+from autoprompt.judging.verifiers.finding import Finding
+from autoprompt.judging.verifiers.metadata import known_values
+from autoprompt.judging.verifiers.text import compare_lines, lines_of
+
+_FRAME_SHARE = 0.2
+_TYPED = re.compile(r'"(?:keystrokes|command|cmd)"\s*+:\s*+("(?:[^"\\]++|\\.)*+")')
+_HEADER = re.compile(r"(?:New Terminal Output|Current Terminal Screen):")
+_NAMED = (
+    r"(?:\([\w.-]{1,40}\) )?(?:[a-z_][\w.-]{0,31}@[\w.-]{1,64}:[^\n#$]{0,200}|\[[\w.-]{1,32}@[^\]\n]{1,200}\])[#$%]"
+)
+_SHELL_PROMPT = re.compile(rf"(?:{_NAMED}|(?:ba|z)?sh-[\d.]{{1,8}}[#$])(?: |$)")
+# Output can start like these, so they count only before a typed line or at the very end.
+_BARE_PROMPT = re.compile(r"(?:(?:[~/][^\s#$]{0,200} ?)?[#$]|[%>❯]|>>>|\.\.\.|\(Pdb\)|\w{1,20}=?[>#])(?: |$)")
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Lines, each part in its order on the screen."""
+
+    echo: tuple[str, ...]
+    """What was typed, with the prompt before it."""
+    body: tuple[str, ...]
+    """What the programs printed."""
+    prompt: tuple[str, ...]
+    """The prompt that waits at the end, if there is one."""
+
+
+def split_screen(action: str, text: str) -> Screen:
+    typed = _typed_lines(action)
+    lines = lines_of(text)
+    prompt: list[str] = []
+    if lines and (at := _closing_prompt(lines[-1])) is not None:
+        last = lines.pop()
+        prompt = [last[at:]]
+        lines += [last[:at]] if at else []
+    echo: list[str] = []
+    body: list[str] = []
+    for line in lines:
+        bare = _BARE_PROMPT.match(line)
+        command = line[bare.end() :].strip() if bare else None
+        first = not echo and not body and (line.strip() in typed or _HEADER.fullmatch(line))
+        if first or command in typed or _SHELL_PROMPT.match(line):
+            echo.append(line)
+        elif line or body:
+            body.append(line)
+    while body and not body[-1]:
+        body.pop()
+    return Screen(tuple(echo), tuple(body), tuple(prompt))
+
+
+def terminal_body(sample: Sample, prediction: str) -> Finding | None:
+    if sample.trajectory.domain != "terminal":
+        return None
+    real, predicted = (split_screen(sample.action, text) for text in (strip_marker(sample.observation), prediction))
+    if not real.echo and not real.prompt:
+        return None
+    known = known_values(sample)
+    body = compare_lines(real.body, predicted.body, known)
+    frame = compare_lines(real.echo + real.prompt, predicted.echo + predicted.prompt, known, "prompt and echo")
+    # After a silent command, the frame is all that there is to get right.
+    weight = _FRAME_SHARE if real.body else 1.0
+    share = body.share * (1 - weight * (1 - frame.share))
+    if share == 1:
+        return None  # The same lines in another order, which the plain comparison will name.
+    return Finding(share, f"{body.reason} {frame.reason}".strip())
+
+
+def _typed_lines(action: str) -> frozenset[str]:
+    try:
+        typed = [json.loads(text, strict=False) for text in _TYPED.findall(action)]
+    except ValueError:
+        typed = []
+    # A command may be typed in pieces, or several may come without their line feeds.
+    text = "\n".join([*typed, "".join(typed)]) if typed else action
+    return frozenset(line.strip() for line in text.split("\n")) - {""}
+
+
+def _closing_prompt(line: str) -> int | None:
+    """Where the prompt starts on the last line. It follows output that has no final line feed."""
+    if _BARE_PROMPT.fullmatch(line):
+        return 0
+    tail = max(len(line) - 400, 0)
+    return next((found.start() for found in _SHELL_PROMPT.finditer(line, tail) if found.end() == len(line)), None)
