@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from autoprompt.config.section import Section, listed
 
@@ -12,6 +12,8 @@ class Price(Section):
     """Dollars for a million prompt tokens."""
     output: NonNegativeFloat
     """Dollars for a million generated tokens."""
+    cached_input: NonNegativeFloat | None = None
+    """Dollars for a million prompt tokens read from the provider's cache. Left out: as `input`."""
 
 
 class Serve(Section):
@@ -32,6 +34,10 @@ class ModelSpec(Section):
     """The environment variable that holds the key."""
     concurrency: PositiveInt = 32
     """Calls in flight at most, over all replicas."""
+    timeout: PositiveFloat | None = None
+    """Seconds to wait for one reply. Left out: 300, and a tenth of a second for each of `max_tokens`."""
+    retries: NonNegativeInt = 8
+    """Further attempts at a call that fails, with pauses that double from a quarter of a second."""
     temperature: NonNegativeFloat | None = None
     """Left out: the server's default."""
     max_tokens: PositiveInt | None = None
@@ -62,5 +68,5 @@ class Budget(Section):
     """The run pauses before it would pass this many dollars."""
 
 
-PACING_KEYS = frozenset({"base_url", "serve", "api_key_env", "concurrency", "price"})
+PACING_KEYS = frozenset({"base_url", "serve", "api_key_env", "concurrency", "timeout", "retries", "price"})
 """Keys of a model that say where and how fast it is called. They change no reply, so they may differ on resume."""

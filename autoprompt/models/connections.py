@@ -1,0 +1,52 @@
+"""Opening the transports that a model's spec calls for."""
+
+import asyncio
+from collections.abc import Hashable
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from autoprompt.config.models import ModelSpec
+from autoprompt.models.calls import Transport
+
+
+class Connections:
+    """Roles that name one embedded or served model share it, so that its weights are loaded once."""
+
+    def __init__(self, logs: Path | None) -> None:
+        self._logs = logs
+        self._stack = AsyncExitStack()
+        self._opened: dict[Hashable, list[Transport]] = {}
+        self._opening: dict[Hashable, asyncio.Lock] = {}
+
+    async def open(self, spec: ModelSpec, api_key: str | None) -> list[Transport]:
+        """One transport for each replica."""
+        name = (spec.model, spec.base_url, spec.serve, api_key)
+        async with self._opening.setdefault(name, asyncio.Lock()):
+            if name not in self._opened:
+                self._opened[name] = await self._create(spec, api_key)
+                for transport in self._opened[name]:
+                    self._stack.push_async_callback(transport.close)
+        return self._opened[name]
+
+    async def close(self) -> None:
+        await self._stack.aclose()
+
+    async def _create(self, spec: ModelSpec, api_key: str | None) -> list[Transport]:
+        if spec.base_url or spec.serve:
+            from autoprompt.models.http_transport import HttpTransport
+
+            return [HttpTransport(url, api_key) for url in spec.base_url or [await self._serve(spec)]]
+        if spec.model.startswith("local/"):
+            from autoprompt.models.local.transport import LocalTransport
+
+            return [LocalTransport(spec.model.removeprefix("local/"))]
+        from autoprompt.models.litellm_transport import LiteLlmTransport, load_litellm
+
+        await asyncio.to_thread(load_litellm)  # It takes seconds, and other models may have calls in flight.
+        return [LiteLlmTransport(api_key)]
+
+    async def _serve(self, spec: ModelSpec) -> str:
+        from autoprompt.models.vllm_server import serve_vllm
+
+        log = self._logs / f"vllm-{Path(spec.model).name}.log" if self._logs else None
+        return await self._stack.enter_async_context(serve_vllm(spec, log))

@@ -1,0 +1,175 @@
+"""One model's replicas: opening them, and trying a call until it is answered."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+from autoprompt.config.models import ModelSpec
+from autoprompt.errors import CallError, RunError
+from autoprompt.models.advice import Advice
+from autoprompt.models.calls import Message, Reply, Request, Transport
+from autoprompt.models.connections import Connections
+from autoprompt.models.faults import PASSING, FaultError, Kind
+from autoprompt.models.fitting import Capacity, Fitter
+from autoprompt.models.replicas import Scheduler, Slot
+
+Result = TypeVar("Result")
+Send = Callable[[ModelSpec], Awaitable[Reply]]
+
+FIRST_PAUSE = 0.25
+LONGEST_PAUSE = 30.0
+LONGEST_RETRY_AFTER = 900.0
+GREETING_SECONDS = 15.0
+USUAL_MAX_TOKENS = 32_768
+
+logger = logging.getLogger(__name__)
+
+
+class Endpoint:
+    def __init__(self, spec: ModelSpec, advice: Advice, connections: Connections) -> None:
+        self.advice = advice
+        self.is_proven = False
+        """The model has given a reply, now or in the ledger, so a refusal is about the call and not the settings."""
+        self._spec = spec
+        self._connections = connections
+        self._scheduler = Scheduler(len(spec.base_url) or 1, spec.concurrency)
+        self._fitters = [Fitter() for _ in self._scheduler.replicas]
+        self._transports: list[Transport] = []
+        self._opening = asyncio.Lock()
+        self._has_answered = False
+        self._failed_calls = 0
+        self._warned: set[int] = set()
+
+    @property
+    def capacity(self) -> Capacity:
+        return max((fitter.capacity for fitter in self._fitters), key=lambda each: each.context or 0)
+
+    async def open(self, *, strict: bool = False) -> None:
+        """Connect, and ask for the model's limits. One replica that answers is enough, unless `strict`."""
+        async with self._opening:
+            if self._transports and not strict:
+                return
+            transports = await self._connections.open(self._spec, self.advice.api_key())
+            faults = await asyncio.gather(*(self._greet(each, index) for index, each in enumerate(transports)))
+            dead = {index: fault for index, fault in enumerate(faults) if fault}
+            if dead and (strict or len(dead) == len(transports)):
+                raise self.advice.mistake(dead[min(dead)], min(dead))
+            for index, fault in dead.items():
+                self._note(Slot(self._scheduler.replicas[index], 0.0), fault)
+            self._transports = transports
+
+    async def check(self) -> None:
+        """Try every replica. One that lists the model with its length has checked key and name for nothing."""
+        await self.open(strict=True)
+        spec = self._spec.model_copy(update={"max_tokens": 16})
+        for index, (transport, fitter) in enumerate(zip(self._transports, self._fitters, strict=True)):
+            if fitter.capacity.context and spec.base_url and not spec.extra_body:
+                continue
+            try:
+                await _within(spec.timeout or 120, fitter.send(transport, Request((Message("user", "Say OK."),)), spec))
+            except FaultError as fault:
+                # A reasoning model may refuse so short a reply, and a busy one is still the right one.
+                too_short = fault.kind is Kind.REJECTED and not self.advice.refused_key(fault)
+                if fault.kind is not Kind.THROTTLED and not too_short:
+                    raise self.advice.mistake(fault, index) from None
+
+    async def call(self, request: Request, attempt: Callable[[Send], Awaitable[Result]]) -> Result:
+        """Run `attempt` in a slot, with a function that sends the request there, until it raises no fault."""
+        tries, timeouts, throttles = 0, 0, 0
+        while True:
+            slot = await self._scheduler.acquire(request.affinity)
+            try:
+                result = await attempt(partial(self._send, slot, request, timeouts))
+            except FaultError as error:
+                fault = error
+                self._note(slot, fault)
+            else:
+                self._scheduler.succeeded(slot)
+                self.is_proven, self._has_answered, self._failed_calls = True, True, 0
+                return result
+            finally:
+                self._scheduler.release(slot)
+            self._stop_if_hopeless(slot, fault)
+            timeouts += fault.kind is Kind.TIMED_OUT
+            if fault.kind in PASSING and not slot.replica.is_healthy and self._has_healthy_replica():
+                continue  # The replica's fault, not the call's.
+            # Being told to slow down is no failure of the call, so it takes four to use up a retry.
+            throttles += fault.kind is Kind.THROTTLED
+            tries += fault.kind is not Kind.THROTTLED
+            if fault.kind is Kind.REJECTED or tries + throttles / 4 > self._spec.retries:
+                raise self._give_up(slot, fault, tries + throttles)
+            pause = min(FIRST_PAUSE * 2 ** min(tries + throttles - 1, 16), LONGEST_PAUSE) * random.uniform(0.5, 1)
+            await asyncio.sleep(max(pause, fault.retry_after or 0))
+
+    async def _send(self, slot: Slot, request: Request, timeouts: int, spec: ModelSpec) -> Reply:
+        index = slot.replica.index
+        sending = self._fitters[index].send(self._transports[index], request, spec)
+        if spec.model.startswith("local/") and not spec.base_url:
+            return await sending  # Calls queue inside the engine, which may have a download to finish.
+        # Time for a queue and a prefill, and then for ten tokens a second. It doubles after a timeout.
+        usual = (300 + (spec.max_tokens or USUAL_MAX_TOKENS) / 10) * 2 ** min(timeouts, 1)
+        return await _within(spec.timeout or usual, sending)
+
+    async def _greet(self, transport: Transport, index: int) -> FaultError | None:
+        """Learn a replica's limits. Returns the fault if it cannot be reached."""
+        if hasattr(transport, "capacity"):
+            try:
+                self._fitters[index].capacity = await _within(GREETING_SECONDS, transport.capacity(self._spec.model))
+            except FaultError as fault:
+                if fault.kind is Kind.UNREACHABLE:
+                    return fault
+        return None
+
+    def _has_healthy_replica(self) -> bool:
+        return any(replica.is_healthy for replica in self._scheduler.replicas)
+
+    def _note(self, slot: Slot, fault: FaultError) -> None:
+        self._scheduler.failed(slot, fault)
+        index = slot.replica.index
+        if not slot.replica.is_healthy and self._has_healthy_replica() and index not in self._warned:
+            self._warned.add(index)
+            message = "%s: %s is failing (%s). The other replicas take its calls until it is back."
+            logger.warning(message, self.advice.key("base_url"), self.advice.where(index), self.advice.said(fault))
+
+    def _stop_if_hopeless(self, slot: Slot, fault: FaultError) -> None:
+        index = slot.replica.index
+        if fault.kind is Kind.REJECTED:
+            hopeless = not self._has_answered and self.advice.refused_key(fault) is not None
+        elif fault.kind is Kind.UNREACHABLE:
+            hopeless = not (self._has_answered or self._has_healthy_replica() or self._spec.base_url)
+        else:
+            hopeless = fault.kind not in PASSING
+        if hopeless:
+            raise self.advice.mistake(fault, index)
+        if (fault.retry_after or 0) > LONGEST_RETRY_AFTER:
+            raise RunError(
+                f"{self.advice.key('model')}: {self.advice.where(index)} asks for a wait of {fault.retry_after:.0f} s "
+                f"({self.advice.said(fault)}). Run the same command again then: finished calls are kept."
+            )
+
+    def _give_up(self, slot: Slot, fault: FaultError, attempts: int) -> Exception:
+        """One call's failure, or the run's if nothing gets through any more."""
+        index = slot.replica.index
+        self._failed_calls += fault.kind is not Kind.REJECTED or not self.is_proven
+        all_fail = self._failed_calls >= max(2 * self._spec.concurrency, 50)
+        if all_fail and fault.kind is Kind.REJECTED:
+            return self.advice.mistake(fault, index)
+        where, said = self.advice.where(index), self.advice.said(fault)
+        if all_fail or fault.kind is Kind.UNREACHABLE:
+            return RunError(
+                f"{self.advice.key('base_url' if self._spec.base_url else 'model')}: {where} has stopped answering "
+                f"({said}). Run the same command again once it is back: finished calls are kept."
+            )
+        cure = f" If replies take longer, raise {self.advice.key('timeout')}." * (fault.kind is Kind.TIMED_OUT)
+        return CallError(f"{where} failed a call in {attempts} attempt{'s' * (attempts > 1)} ({said}).{cure}")
+
+
+async def _within(seconds: float, work: Awaitable[Result]) -> Result:
+    try:
+        async with asyncio.timeout(seconds):
+            return await work
+    except TimeoutError:
+        raise FaultError(Kind.TIMED_OUT, f"no reply within {seconds:g} s") from None

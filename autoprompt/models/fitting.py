@@ -1,0 +1,90 @@
+"""Fitting a request to what a server takes. The ledger's key stays that of the request as it was asked."""
+
+import re
+from dataclasses import dataclass, replace
+
+from autoprompt.config.models import ModelSpec
+from autoprompt.files import digest
+from autoprompt.models.calls import Reply, Request, Transport
+from autoprompt.models.faults import FaultError, Kind
+
+_REPLY_LIMIT = re.compile(
+    r"supports at most (\d+) completion tokens|max_tokens: \d+ > (\d+)"
+    r"|max_(?:completion_)?tokens.{0,60}?(?:less than or equal to|at most|<=|range.{0,30}\[1,) ?`?(\d+)"
+)
+_ROOM = re.compile(r"(\d+) \+ \d+ > (\d+)")
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """A model's limits in tokens, where they are known."""
+
+    context: int | None = None
+    reply: int | None = None
+
+
+class Fitter:
+    """Sends a request, giving up what the server refuses, and remembers it so as to be refused only once."""
+
+    def __init__(self) -> None:
+        self.capacity = Capacity()
+        self._refused_schemas: set[str] = set()
+        self._refuses_logprobs = False
+
+    async def send(self, transport: Transport, request: Request, spec: ModelSpec) -> Reply:
+        asked = request
+        if self._refuses_logprobs:
+            request = replace(request, top_logprobs=0)
+        if self._refused_schemas and digest(request.schema) in self._refused_schemas:
+            request = replace(request, schema=None)
+        spec = self._fit(spec)
+        while True:
+            try:
+                reply = await transport.send(request, spec)
+                break
+            except FaultError as fault:
+                if fault.kind is Kind.TOO_LONG:
+                    if spec.max_tokens is None:
+                        return Reply("", finish="too_long")
+                    spec = _with_max_tokens(spec, _room(fault.text, spec.max_tokens))
+                elif fault.kind is not Kind.REJECTED:
+                    raise
+                elif (most := _reply_limit(fault.text)) and most < (spec.max_tokens or 0):
+                    self.capacity = replace(self.capacity, reply=most)
+                    spec = self._fit(spec)
+                elif request.top_logprobs and "logprobs" in fault.text.lower():
+                    request = replace(request, top_logprobs=0)
+                elif request.schema is not None:
+                    request = replace(request, schema=None)
+                else:
+                    raise
+        # Only the success shows that what we dropped was the cause.
+        self._refuses_logprobs |= asked.top_logprobs != request.top_logprobs
+        if asked.schema is not request.schema:
+            self._refused_schemas.add(digest(asked.schema))
+        return reply
+
+    def _fit(self, spec: ModelSpec) -> ModelSpec:
+        if spec.max_tokens is None:
+            return spec
+        if self.capacity.reply and spec.max_tokens > self.capacity.reply:
+            return _with_max_tokens(spec, self.capacity.reply)
+        if self.capacity.context and spec.max_tokens >= self.capacity.context:
+            return _with_max_tokens(spec, None)
+        return spec
+
+
+def _with_max_tokens(spec: ModelSpec, max_tokens: int | None) -> ModelSpec:
+    return spec.model_copy(update={"max_tokens": max_tokens})
+
+
+def _room(text: str, max_tokens: int) -> int | None:
+    """What the prompt leaves of the context. None leaves that sum to the server: vLLM's own count is only a floor."""
+    found = _ROOM.search(text)
+    room = int(found[2]) - int(found[1]) if found else 0
+    return room if 0 < room < max_tokens else None
+
+
+def _reply_limit(text: str) -> int | None:
+    found = _REPLY_LIMIT.search(text)
+    return int(next(filter(None, found.groups()))) if found else None

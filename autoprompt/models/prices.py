@@ -1,0 +1,39 @@
+"""What a model's tokens cost."""
+
+import ipaddress
+import math
+from urllib.parse import urlsplit
+
+from autoprompt.config.models import ModelSpec, Price
+
+FREE = Price(input=0, output=0)
+
+
+def find_price(spec: ModelSpec) -> Price | None:
+    """The user's price; else nothing for their own model, and LiteLLM's for a hosted one. None: not known."""
+    if spec.price:
+        return spec.price
+    if spec.base_url:
+        return None if any(map(_is_hosted, spec.base_url)) else FREE
+    if spec.serve or spec.model.startswith("local/"):
+        return FREE
+    from autoprompt.models.litellm_transport import listed_price
+
+    return listed_price(spec.model)
+
+
+def nanodollars(price: Price, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> int:
+    cached = price.input if price.cached_input is None else min(price.cached_input, price.input)
+    microdollars = (prompt_tokens - cached_tokens) * price.input + cached_tokens * cached
+    return math.ceil(round((microdollars + completion_tokens * price.output) * 1000, 3))
+
+
+def _is_hosted(base_url: str) -> bool:
+    """HTTPS to a public name may well be a provider, which must not pass for free."""
+    url = urlsplit(base_url)
+    host = url.hostname or ""
+    try:
+        is_public = ipaddress.ip_address(host).is_global
+    except ValueError:
+        is_public = "." in host and not host.endswith((".local", ".internal", ".localhost", ".lan"))
+    return url.scheme == "https" and is_public
