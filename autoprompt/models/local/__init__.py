@@ -1,0 +1,1 @@
+"""The embedded CPU engine, which runs `local/` models."""

@@ -1,0 +1,73 @@
+"""The transport for `local/` models. The work is done in threads, so that the event loop stays free."""
+
+import asyncio
+import threading
+import weakref
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from autoprompt.config.models import ModelSpec
+from autoprompt.models.calls import Reply, Request
+from autoprompt.models.local.prefixes import Prefixes
+
+if TYPE_CHECKING:
+    from autoprompt.models.local.engine import Engine
+
+PREFIX_BYTES = 1 << 30
+LANES = 2
+"""Calls worked on at once. A second one uses the cores that the first leaves idle between its large products."""
+
+
+class _Workshop:
+    """What all local models share, as they share the cores and the memory. It lasts while a transport is open."""
+
+    def __init__(self) -> None:
+        self.lanes = ThreadPoolExecutor(LANES, "autoprompt-local")
+        self._prefixes = Prefixes(PREFIX_BYTES)
+        self._engines: dict[Path, Future[Engine]] = {}
+
+    def engine(self, name: str) -> "Future[Engine]":
+        key = Path(name).expanduser().resolve()
+        with _LOCK:
+            if (loading := self._engines.get(key)) is None or (loading.done() and loading.exception()):
+                loading = self._engines[key] = Future()
+                loading.set_running_or_notify_cancel()  # one caller's cancellation is not the others'
+                # A daemon, so that Ctrl-C does not wait for a download.
+                threading.Thread(target=_load, args=(name, self._prefixes, loading), daemon=True).start()
+        return loading
+
+
+_LOCK = threading.Lock()
+_OPEN: weakref.WeakSet[_Workshop] = weakref.WeakSet()
+
+
+def _load(name: str, prefixes: Prefixes, loading: "Future[Engine]") -> None:
+    try:
+        from autoprompt.models.local.engine import Engine
+
+        loading.set_result(Engine(name, prefixes))
+    except Exception as error:
+        loading.set_exception(error)
+
+
+class LocalTransport:
+    """`name` is a model on Hugging Face or a folder. Nothing is fetched or loaded before the first call."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._workshop: _Workshop | None = None
+
+    async def send(self, request: Request, spec: ModelSpec) -> Reply:
+        with _LOCK:
+            workshop = self._workshop = next(iter(_OPEN), None) or _Workshop()
+            _OPEN.add(workshop)
+        engine = await asyncio.wrap_future(workshop.engine(self._name))
+        cancelled = threading.Event()
+        try:
+            return await asyncio.wrap_future(workshop.lanes.submit(engine.answer, request, spec, cancelled))
+        finally:
+            cancelled.set()
+
+    async def close(self) -> None:
+        self._workshop = None
