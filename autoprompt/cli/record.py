@@ -1,0 +1,58 @@
+"""`autoprompt data record`: trajectories from real environments."""
+
+from pathlib import Path
+
+import click
+
+
+@click.group()
+def record() -> None:
+    """Record trajectories from a real environment."""
+
+
+@record.command()
+@click.argument("script", type=click.Path(path_type=Path))
+@click.option(
+    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def terminal(script: Path, output: Path, as_json: bool) -> None:
+    """Type SCRIPT's commands into Bash, and record the screen after each.
+
+    SCRIPT has a command a line, and a blank line between trajectories. Each trajectory gets a new shell in a new
+    scratch folder. That is no sandbox: the commands run with your rights.
+    """
+    import json
+    import os
+
+    from autoprompt.errors import InputError
+
+    if os.name != "posix":
+        raise InputError("Recording needs a pseudo-terminal. Run it on Linux, macOS or WSL.")
+    from autoprompt.data.loading import write_trajectories
+    from autoprompt.data.recorders.terminal import record_scene
+    from autoprompt.data.recorders.terminal_script import read_script
+
+    scenes = read_script(script)
+    if output.exists() and output.samefile(script):
+        raise InputError(f"{output} is the script itself. Give -o another file.")
+    trajectories, warnings = [], []
+    try:
+        for number, scene in enumerate(scenes, 1):
+            click.echo(f"Recording {number} of {len(scenes)}: {scene.id}", err=True)
+            recording = record_scene(scene)
+            trajectories.append(recording.trajectory)
+            warnings += recording.warnings
+            for warning in recording.warnings:
+                click.echo(f"Warning: {warning}", err=True)
+    except BaseException:
+        if trajectories:  # beside the output, which may hold a whole earlier recording
+            write_trajectories(partial := output.with_stem(f"{output.stem}.partial"), trajectories)
+            click.echo(f"The trajectories before this one are in {partial}.", err=True)
+        raise
+    write_trajectories(output, trajectories)
+    turns = sum(len(trajectory.turns) for trajectory in trajectories)
+    result = {"file": str(output), "trajectories": len(trajectories), "turns": turns, "warnings": warnings}
+    click.echo(
+        json.dumps(result) if as_json else f"Wrote {len(trajectories)} trajectories ({turns} turns) to {output}."
+    )

@@ -1,0 +1,1 @@
+"""Recorders, which make trajectories by acting on real environments."""
