@@ -23,7 +23,7 @@ class Answer(Generic[T]):
 
 async def ask(model: Model, request: Request, read: Callable[[Reply], T], attempts: int) -> Answer[T]:
     """Each new attempt says what was wrong, since the same request would get the same reply."""
-    raw, problem = "", ""
+    raw, problem, cut_off = "", "", False
     for attempt in range(1, attempts + 1):
         try:
             reply = await model.complete(request)
@@ -31,15 +31,15 @@ async def ask(model: Model, request: Request, read: Callable[[Reply], T], attemp
             return Answer(None, raw, attempt, f"The call to the judge failed: {error}")
         if reply.finish == "too_long":
             return Answer(None, raw, attempt, "The request is too long for the judge. Use one with a longer context.")
-        raw = reply.text
+        raw, cut_off = reply.text, reply.finish == "length"
         try:
             return Answer(read(reply), raw, attempt)
         except UnreadableError as error:
             problem = str(error)
-        correction = render(builtin_wording("retry"), {"problem": problem, "cut_off": reply.finish == "length"})
+        correction = render(builtin_wording("retry"), {"problem": problem, "cut_off": cut_off})
         # Some providers refuse an empty message.
         echo = Message("assistant", raw[-_ECHOED_CHARS:].strip() or "…")
         request = replace(request, messages=(*request.messages, echo, Message("user", correction)))
-    cure = " Raise the judge's max_tokens." if reply.finish == "length" else ""
+    cure = " Raise the judge's max_tokens." if cut_off else ""
     tries = "1 attempt" if attempts == 1 else f"{attempts} attempts"
     return Answer(None, raw, attempts, f"The judge's reply could not be read in {tries}: {problem}.{cure}")

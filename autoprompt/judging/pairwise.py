@@ -6,9 +6,10 @@ from typing import Literal
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.judging.asking import Answer, ask
+from autoprompt.judging.fields import values_of
 from autoprompt.judging.logprobs import TOP_LOGPROBS, chances
 from autoprompt.judging.loose_json import Scalar
-from autoprompt.judging.parsing import UnreadableError, final_answer, values_of
+from autoprompt.judging.parsing import UnreadableError, final_answer
 from autoprompt.judging.rubric import Rubric, object_schema
 from autoprompt.judging.wording import builtin_wording, render
 from autoprompt.models.batch import run_all

@@ -2,11 +2,13 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from autoprompt.config.rubric import Scale, plain_key
+from autoprompt.judging.fields import states, texts_of, values_of
 from autoprompt.judging.loose_json import Object, Scalar, Value, find_objects
+from autoprompt.judging.quotes import Quotes
 
 _THINK_OPEN = re.compile(r"\s*+<think(?:ing)?>", re.IGNORECASE)
 _THINK_CLOSE = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
@@ -16,7 +18,6 @@ _NUMBER = r"-?[0-9]{1,4}(?:\.[0-9]{1,20})?"
 _SCORE = re.compile(rf"({_NUMBER})(?:\s*+(?:/|out of)\s*+({_NUMBER}))?")
 _LINE = re.compile(r"^[ \t*#>_-]*+(?:\d\. )?([^\n:]{1,60}+):[ \t*]*+([^\n]*+)", re.MULTILINE)
 _LINE_VALUE_END = re.compile(r"\*|\. |\.$|,$| [-–—] | \(")
-_WORD = re.compile(r"[^\W_]+")
 
 
 class UnreadableError(Exception):
@@ -56,11 +57,11 @@ def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: b
     """The judge's own last object that holds one of `keys`. A faulty one is never passed over for an earlier draft."""
     objects = find_objects(reply)
     start = _end_of_thinking(reply, objects)
-    stated = [found for found in objects if found.start >= start and any(values_of(found, key) for key in keys)]
+    stated = [found for found in objects if found.start >= start and states(found, keys)]
     if not stated and not cut_off and (lines := _as_lines(reply, start, keys, objects)):
         stated = [lines]
-    quotes = _Quotes(shown)
-    own = [found for found in stated if not quotes.holds(found, keys)]
+    quotes = Quotes(shown, keys)
+    own = [found for found in map(quotes.removed_from, stated) if states(found, keys) and not quotes.holds(found)]
     after_tag = {match.end() for match in _TAG_OPEN.finditer(reply, start)}
     tagged = [found for found in own if found.start in after_tag]
     if cut_off:
@@ -81,47 +82,8 @@ def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: b
     return answer
 
 
-def values_of(found: Object, key: str) -> list[Value]:
-    """What an object states for a key. A `scores` part outranks the rest, which may hold prose under the same names."""
-    parts = [part for part in _under(found, "scores") if not isinstance(part, Scalar)]
-    return [value for part in parts for value in _under(part, plain_key(key))] or list(_under(found, plain_key(key)))
-
-
-def texts_of(found: Object, key: str) -> tuple[str, ...]:
-    return tuple(text for value in _under(found, key) for text in _texts(value, keys=False) if text and text != "null")
-
-
-def _under(value: Value, key: str) -> Iterator[Value]:
-    if isinstance(value, tuple):
-        for item in value:
-            yield from _under(item, key)
-    elif isinstance(value, Object):
-        named = {plain_key(name): inner for name, inner in value.pairs}
-        label = named.get("dimension", named.get("name"))
-        if isinstance(label, Scalar) and plain_key(label.text) == key and "score" in named:
-            yield value
-            return
-        for name, inner in value.pairs:
-            if plain_key(name) in (key, f"{key}score"):
-                yield inner
-            elif plain_key(name) not in ("analysis", "strengths", "weaknesses"):
-                yield from _under(inner, key)
-
-
-def _texts(value: Value, *, keys: bool) -> Iterator[str]:
-    if isinstance(value, Scalar):
-        yield value.text
-    elif isinstance(value, Object):
-        for name, inner in value.pairs:
-            yield from [name] if keys else []
-            yield from _texts(inner, keys=keys)
-    else:
-        for item in value:
-            yield from _texts(item, keys=keys)
-
-
 def _stated(value: Value, name: str) -> Scalar:
-    inner = list(_under(value, "score")) if isinstance(value, Object) else [value]
+    inner = list(values_of(value, "score")) if isinstance(value, Object) else [value]
     if len(inner) != 1 or not isinstance(inner[0], Scalar):
         raise UnreadableError(f"'{name}' is not one number")
     return inner[0]
@@ -158,24 +120,3 @@ def _as_lines(reply: str, start: int, keys: Sequence[str], objects: Sequence[Obj
         if plain_key(line[1]) in wanted and not line[1].startswith(('"', "'", "{")) and _outside(objects, line.start())
     )
     return Object(pairs, start, len(reply)) if pairs else None
-
-
-class _Quotes:
-    """Tells an answer that was copied from the data, however it was spaced, escaped or reordered on the way."""
-
-    def __init__(self, shown: str) -> None:
-        self.words = _WORD.findall(re.sub(r"\\[nrt]", " ", shown).casefold())
-        self.vocabulary = {*self.words, "scores"}
-        self.runs: dict[int, set[tuple[str, ...]]] = {}
-
-    def holds(self, found: Object, keys: Sequence[str]) -> bool:
-        if not self.vocabulary.issuperset(_WORD.findall(" ".join(_texts(found, keys=True)).casefold())):
-            return False
-        claims = [(key, value) for key in keys for value in values_of(found, key) if isinstance(value, Scalar)]
-        return all(self._has_run(_WORD.findall(f"{key} {value.text}".casefold())[:6]) for key, value in claims)
-
-    def _has_run(self, words: Sequence[str]) -> bool:
-        size = len(words)
-        if size not in self.runs:
-            self.runs[size] = set(zip(*(self.words[n:] for n in range(size)), strict=False))
-        return tuple(words) in self.runs[size]

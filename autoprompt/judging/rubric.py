@@ -91,7 +91,7 @@ class Rubric:
         """Of all that can change a score, so not of the name, the path or the comments."""
         weights = [float(self.weights.get(name, 1)) for name in self.dimensions]
         maps = list(self.descriptions.items()), list(self.content_types.items()), self.scale.model_dump()
-        wording = self.system, self.user, builtin_wording("context")
+        wording = self.system, self.user, builtin_wording("context"), builtin_wording("reply")
         return digest(self.environment, maps, weights, self.guidance, self.reasoning, wording)
 
     @cached_property

@@ -10,7 +10,6 @@ from autoprompt.config.rubric import RubricFile
 from autoprompt.errors import InputError
 from autoprompt.files import write_text
 from autoprompt.judging.rubric import Rubric, default_rubric, load_rubric
-from autoprompt.judging.wording import builtin_wording
 
 
 class _Dumper(yaml.SafeDumper):
@@ -25,7 +24,6 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def dump_rubric(rubric: Rubric) -> str:
     """A file that extends nothing and loads with the same hash. Each key is explained in a comment."""
-    prompt = {key: getattr(rubric, key) for key in ("system", "user") if getattr(rubric, key) != builtin_wording(key)}
     keys: dict[str, Any] = {
         "name": rubric.name,
         "environment": rubric.environment,
@@ -35,7 +33,7 @@ def dump_rubric(rubric: Rubric) -> str:
         "content_types": dict(rubric.content_types),
         "guidance": list(rubric.guidance),
         "reasoning": rubric.reasoning,
-        **({"prompt": prompt} if prompt else {}),
+        "prompt": {"system": rubric.system, "user": rubric.user},
     }
     return "\n".join(
         f"# {RubricFile.model_fields[key].description}\n"

@@ -10,14 +10,15 @@ from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.judging.verifiers.finding import NEARLY, Finding, excerpt, overlap
 from autoprompt.judging.verifiers.metadata import known_values, mask, shown_before
-from autoprompt.judging.verifiers.text import compare_lines, lines_of, text_overlap
+from autoprompt.judging.verifiers.text import compare_lines, lines_of, word_overlap
 
 Place = tuple[str | int, ...]
 
 _SHAPE_SHARE = 0.3
-_NOT_JSON_SHARE = 0.25
+_WRONG_FORM_SHARE = 0.6
 _MAX_DEPTH = 30
 _PROSE_CHARS = 80
+_ID_DIGITS = re.compile(r"\d{3,}")
 _RUNTIME_KEY = re.compile(r"p?pid|(request|trace|span)_?id|timestamp|(elapsed|latency|took)(_?(ms|time))?", re.I)
 
 
@@ -34,9 +35,10 @@ def parse_json(text: str) -> Any | None:
 def json_match(sample: Sample, prediction: str) -> Finding | None:
     if (truth := parse_json(strip_marker(sample.observation))) is None:
         return None
+    # The right content in the wrong form, say wrapped or cut short, is still worth more than the wrong content.
+    content = _WRONG_FORM_SHARE * word_overlap(strip_marker(sample.observation), prediction)
     if (guess := parse_json(prediction)) is None:
-        reason = f"The observation should be valid JSON, and the prediction is not: {excerpt(prediction)}."
-        return Finding(_NOT_JSON_SHARE * text_overlap(sample, prediction).share, reason)
+        return Finding(content, f"The prediction should be a valid JSON object or array: {excerpt(prediction)}.")
     real, predicted = dict(_leaves(truth)), dict(_leaves(guess))
     known = known_values(sample)
     shares = {
@@ -54,7 +56,7 @@ def json_match(sample: Sample, prediction: str) -> Finding | None:
     faults = [f"{_name(place)} should be {_show(real[place])}, not {_show(predicted[place])}" for place in wrong[:3]]
     faults += [f"{len(wrong) - 3} more values are wrong"] if len(wrong) > 3 else []
     faults += [f"{label}: {_names(places)}" for label, places in (("missing", missing), ("added", added)) if places]
-    share = _SHAPE_SHARE * shape + (1 - _SHAPE_SHARE) * values
+    share = max(_SHAPE_SHARE * shape + (1 - _SHAPE_SHARE) * values, content)
     return Finding(min(share, NEARLY), f"In the JSON, {'; '.join(faults)}.")
 
 
@@ -88,7 +90,8 @@ def _kind(value: Any) -> type:
 
 
 def _field(place: Place) -> Place:
-    return tuple(step if isinstance(step, str) else 0 for step in place)
+    """A place, whichever item it is in: of a list, or of a map whose keys are ids."""
+    return tuple(_ID_DIGITS.sub("#", step) if isinstance(step, str) else 0 for step in place)
 
 
 def _name(place: Place) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.judging.verifiers.elements import UI_DOMAINS
-from autoprompt.judging.verifiers.finding import Finding, excerpt
+from autoprompt.judging.verifiers.finding import Finding
 from autoprompt.judging.verifiers.json_values import parse_json
 from autoprompt.judging.verifiers.terminal import split_screen
 
@@ -66,6 +66,5 @@ def same_outcome(sample: Sample, prediction: str) -> Finding | None:
     failed = is_error(real)
     if failed == is_error(predicted):
         return None
-    if failed:
-        return Finding(_WRONG_OUTCOME_SHARE, f"The action failed, but the prediction shows no error: {excerpt(real)}.")
-    return Finding(_WRONG_OUTCOME_SHARE, f"The action succeeded, but an error was predicted: {excerpt(predicted)}.")
+    fault = "failed, but no error was predicted" if failed else "succeeded, but an error was predicted"
+    return Finding(_WRONG_OUTCOME_SHARE, f"The action {fault}.")

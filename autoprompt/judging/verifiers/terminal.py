@@ -11,6 +11,7 @@ from autoprompt.judging.verifiers.metadata import known_values
 from autoprompt.judging.verifiers.text import compare_lines, lines_of
 
 _FRAME_SHARE = 0.2
+_NARROWEST_SCREEN = 60
 _TYPED = re.compile(r'"(?:keystrokes|command|cmd)"\s*+:\s*+("(?:[^"\\]++|\\.)*+")')
 _HEADER = re.compile(r"(?:New Terminal Output|Current Terminal Screen):")
 _NAMED = (
@@ -37,17 +38,24 @@ def split_screen(action: str, text: str) -> Screen:
     typed = _typed_lines(action)
     lines = lines_of(text)
     prompt: list[str] = []
-    if lines and (at := _closing_prompt(lines[-1])) is not None:
+    if lines and (at := _closing_prompt(lines)) is not None:
         last = lines.pop()
         prompt = [last[at:]]
         lines += [last[:at]] if at else []
     echo: list[str] = []
     body: list[str] = []
+    wrapped = ""  # What is still to come of a command that is wider than the screen.
     for line in lines:
-        bare = _BARE_PROMPT.match(line)
-        command = line[bare.end() :].strip() if bare else None
-        first = not echo and not body and (line.strip() in typed or _HEADER.fullmatch(line))
-        if first or command in typed or _SHELL_PROMPT.match(line):
+        if line and wrapped.startswith(piece := _squeezed(line)):
+            echo.append(line)
+            wrapped = wrapped[len(piece) :]
+            continue
+        shell = _SHELL_PROMPT.match(line)
+        marker = shell or _BARE_PROMPT.match(line)
+        command = line[marker.end() if marker else 0 :].strip()
+        wrapped = _rest_of(command, typed) if marker and len(line) >= _NARROWEST_SCREEN else ""
+        prompted = marker and (shell or wrapped or command in typed or not (command or body))
+        if prompted or (not echo and not body and (command in typed or _HEADER.fullmatch(line))):
             echo.append(line)
         elif line or body:
             body.append(line)
@@ -83,9 +91,22 @@ def _typed_lines(action: str) -> frozenset[str]:
     return frozenset(line.strip() for line in text.split("\n")) - {""}
 
 
-def _closing_prompt(line: str) -> int | None:
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def _rest_of(command: str, typed: frozenset[str]) -> str:
+    if command in typed:
+        return ""
+    return _squeezed(min((line[len(command) :] for line in typed if line.startswith(command)), default=""))
+
+
+def _closing_prompt(lines: list[str]) -> int | None:
     """Where the prompt starts on the last line. It follows output that has no final line feed."""
+    line = lines[-1]
     if _BARE_PROMPT.fullmatch(line):
         return 0
-    tail = max(len(line) - 400, 0)
+    # Only an earlier prompt can say where such output ends and the user's name begins.
+    user = next((earlier.partition("@")[0] + "@" for earlier in lines[:-1] if _SHELL_PROMPT.match(earlier)), "")
+    tail = max(line.rfind(user) if user else 0, len(line) - 400, 0)
     return next((found.start() for found in _SHELL_PROMPT.finditer(line, tail) if found.end() == len(line)), None)

@@ -25,6 +25,10 @@ def text_overlap(sample: Sample, prediction: str) -> Finding:
     return compare_lines(lines_of(strip_marker(sample.observation)), lines_of(prediction), known_values(sample))
 
 
+def word_overlap(real: str, predicted: str) -> float:
+    return _in_order(*(_WORD.findall(text) or text.split() for text in (real, predicted)))
+
+
 def compare_lines(real: Sequence[str], predicted: Sequence[str], known: Set[str], what: str = "output") -> Finding:
     if not real and not predicted:
         return Finding(1.0)
@@ -36,7 +40,7 @@ def compare_lines(real: Sequence[str], predicted: Sequence[str], known: Set[str]
     if masked[0] == masked[1]:
         return Finding(1.0)
     by_line = _in_order(*([" ".join(line.split()) for line in lines if line] for lines in masked))
-    by_word = _in_order(*(_WORD.findall(text) or text.split() for text in map("\n".join, masked)))
+    by_word = word_overlap(*map("\n".join, masked))
     at = next((n for n, pair in enumerate(zip(*masked, strict=False)) if pair[0] != pair[1]), min(map(len, masked)))
     if at == len(real):
         fault = f"The {what} should end before {excerpt(predicted[at])}"
