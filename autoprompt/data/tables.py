@@ -1,0 +1,124 @@
+"""Tables of inputs and expected outputs, as CSV or JSON Lines: each row is a trajectory of one turn."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from autoprompt.config.data import Columns
+from autoprompt.data.lines import MAX_CHARS, Line
+from autoprompt.data.notes import Notes
+from autoprompt.data.records import from_record
+from autoprompt.data.trajectory import Trajectory
+from autoprompt.errors import InputError
+from autoprompt.files import open_text
+
+DEFAULT_DOMAIN = "custom"
+HOW_TO_NAME = (
+    "A table needs columns called `input` and `output`. Name others with --input-column and --output-column, "
+    "or with `columns: {input: …, output: …}` in an experiment."
+)
+_USUAL = {"input": ("input", "action"), "output": ("output", "observation")}
+_OPTIONAL = ("id", "domain", "group", "initial_state", "instruction", "task", "simulated")
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 50
+
+
+def is_table_row(names: Iterable[str], columns: Columns) -> bool:
+    plain = {_plain(name) for name in names}
+    return all(plain.intersection(_wanted(role, columns)) for role in _USUAL)
+
+
+def from_table_row(line: Line, columns: Columns, domain: str | None, notes: Notes) -> Trajectory:
+    cells = {_plain(name): cell for name, cell in line.value.items()}
+    names = {role: _choose(role, cells, columns, line.place) for role in _USUAL}
+    for name in names.values():
+        if cells[name] is None:
+            raise InputError(f"{line.place}: `{name}` has no value. Fill it in, or remove the row.")
+        notes.add(f"Rows kept with an empty `{name}`", line.place, cells[name] == "")
+    record = {name: cells[name] for name in _OPTIONAL if name not in names.values() and cells.get(name, "") != ""}
+    if columns.group:
+        record["group"] = cells[_choose("group", cells, columns, line.place)]
+    record |= {key: record[key].strip() for key in ("id", "group") if isinstance(record.get(key), str)}
+    turn = {"action": cells[names["input"]], "observation": cells[names["output"]]}
+    return from_record(record | {"turns": [turn]}, line.place, domain or DEFAULT_DOMAIN)
+
+
+def read_csv(path: Path, columns: Columns, notes: Notes) -> Iterator[Line] | None:
+    """The rows under the header, or None where no line near the top names the columns."""
+    csv.field_size_limit(MAX_CHARS)
+    with open_text(path) as text:
+        top = list(islice(_lines(path, text), _TITLE_LINES))
+    for number, line in enumerate(top, 1):
+        for delimiter in _DELIMITERS:
+            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if is_table_row(header, columns):
+                notes.add("Skipped lines above a table's header", f"{path}:1", sum(map(_has_text, top[: number - 1])))
+                _check_header(header, columns, f"{path}:{number}")
+                padded = f"{delimiter} " in line
+                return _rows(path, number, header, notes, delimiter=delimiter, skipinitialspace=padded)
+    return None
+
+
+def _rows(path: Path, header_line: int, header: Sequence[str], notes: Notes, **dialect: Any) -> Iterator[Line]:
+    width = max(index for index, name in enumerate(header, 1) if name.strip())
+    with open_text(path) as text:
+        reader = csv.reader(islice(_lines(path, text), header_line, None), strict=True, **dialect)
+        start = header_line + 1
+        try:
+            for cells in reader:
+                place = f"{path}:{start}"
+                if list(map(_plain, cells[:width])) == list(map(_plain, header[:width])):
+                    notes.add("Skipped repeats of a table's header", place)
+                elif "".join(cells[width:]).strip():
+                    raise InputError(
+                        f"{place}: {len(cells)} cells under {width} column names. "
+                        f"Put quotes around a cell that holds {dialect['delimiter']!r}."
+                    )
+                elif "".join(cells).strip():
+                    yield Line(path, start, dict(zip(header, chain(cells, [None] * len(header)), strict=False)))
+                start = header_line + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f'{path}:{start}: not valid CSV ({error}). Close its quotes, and write " as "".') from None
+
+
+def _lines(path: Path, text: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_CHARS + 1), ""), 1):
+        if len(line) > MAX_CHARS:
+            raise InputError(
+                f"{path}:{number}: this line has more than {MAX_CHARS:,} characters. Shorten or remove it."
+            )
+        yield line
+
+
+def _check_header(header: Sequence[str], columns: Columns, place: str) -> None:
+    names = [_plain(name) for name in header]
+    for role in _USUAL:
+        name = _choose(role, dict.fromkeys(names), columns, place)
+        if names.count(name) > 1:
+            raise InputError(f"{place}: two columns are called `{name}`. Rename one.")
+
+
+def _choose(role: str, cells: Mapping[str, Any], columns: Columns, place: str) -> str:
+    found = [name for name in _wanted(role, columns) if name in cells]
+    if not found:
+        raise InputError(f"{place}: no column `{getattr(columns, role)}` among {', '.join(cells)}. Correct its name.")
+    if len(found) > 1:
+        raise InputError(f"{place}: both `{found[0]}` and `{found[1]}` could be the {role}. {HOW_TO_NAME}")
+    return found[0]
+
+
+def _wanted(role: str, columns: Columns) -> tuple[str, ...]:
+    named = getattr(columns, role)
+    return (_plain(named),) if named else _USUAL[role]
+
+
+def _plain(name: str) -> str:
+    """'Expected Output ' and 'expected_output' are one name."""
+    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+
+
+def _has_text(line: str) -> bool:
+    return bool(line.strip(_DELIMITERS + ' \n"'))
