@@ -14,34 +14,33 @@ SIZE_MIXES = np.array([[0.85, 0.14, 0.01], [0.3, 0.5, 0.2]])
 PRIORS = np.array([[1 - share, *(share * sizes)] for share in ACTIVE_SHARES for sizes in SIZE_MIXES])
 """Candidate weights for `SCALES`. The data choose among them, so a run of idle edits makes the fit sceptical."""
 SWEEPS = 8
+DAMPING = 0.6
 
 
 @dataclass(frozen=True)
 class Posterior:
     mean: Array
     covariance: Array
-    free_mean: Array
-    """Each coefficient's estimate with the others shrunk, but not itself."""
-    free_variance: Array
+    prior_precision: Array
+    """With `prior_pull`, the normal that stands in for each coefficient's prior. Taking it out unshrinks that one."""
+    prior_pull: Array
 
 
 def shrink(precision: Array, pull: Array) -> Posterior:
     """The posterior for a Gaussian likelihood, X'X/σ² and X'y/σ², by expectation propagation."""
-    site_precision, site_pull = np.full(len(pull), 1 / 100), np.zeros(len(pull))
-    for sweep in range(SWEEPS + 1):
-        covariance = np.linalg.inv(precision + np.diag(site_precision))
-        mean, variance = covariance @ (pull + site_pull), np.diag(covariance)
-        free_variance = 1 / np.maximum(1 / variance - site_precision, 1e-6)
-        free_mean = (mean / variance - site_pull) * free_variance
-        if sweep == SWEEPS:
-            break
-        target_mean, target_variance = _moments(free_mean, free_variance)
-        # A site may not widen the likelihood: that would make the matrix indefinite.
-        wanted = np.maximum(1 / target_variance - 1 / free_variance, 1e-3)
-        wanted_pull = target_mean * (wanted + 1 / free_variance) - free_mean / free_variance
-        site_precision += 0.6 * (wanted - site_precision)
-        site_pull += 0.6 * (wanted_pull - site_pull)
-    return Posterior(mean, covariance, free_mean, free_variance)
+    prior_precision, prior_pull = np.full(len(pull), 1 / 25), np.zeros(len(pull))
+    covariance = np.linalg.inv(precision + np.diag(prior_precision))
+    for _ in range(SWEEPS):
+        mean, variance = covariance @ (pull + prior_pull), np.diag(covariance)
+        free_precision = np.maximum(1 / variance - prior_precision, 1e-6)
+        free_pull = mean / variance - prior_pull
+        target_mean, target_variance = _moments(free_pull / free_precision, 1 / free_precision)
+        # A negative precision would match the moments better at times, but can make the matrix indefinite.
+        wanted = np.maximum(1 / target_variance - free_precision, 1e-3)
+        prior_precision += DAMPING * (wanted - prior_precision)
+        prior_pull += DAMPING * (target_mean * (wanted + free_precision) - free_pull - prior_pull)
+        covariance = np.linalg.inv(precision + np.diag(prior_precision))
+    return Posterior(covariance @ (pull + prior_pull), covariance, prior_precision, prior_pull)
 
 
 def _moments(estimate: Array, variance: Array) -> tuple[Array, Array]:
