@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from autoprompt.config.calibration import Calibration
 from autoprompt.config.data import DataConfig
 from autoprompt.config.judging import Judging, Objective
 from autoprompt.config.loading import load_yaml
@@ -42,6 +43,8 @@ class Experiment(DataConfig):
     """The models of the three roles."""
     search: Search = Search()
     """What `optimize` tries."""
+    calibration: Calibration = Calibration()
+    """What `rubric calibrate` and `rubric tune` use."""
     budget: Budget = Budget()
     """Hard limits on the whole run."""
     storage: str | None = None

@@ -1,0 +1,113 @@
+"""Putting cases to one judge. The real observation is judged like any other text: there is no shortcut."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from autoprompt.calibration.probes import Case
+from autoprompt.config.judging import Judging
+from autoprompt.config.models import ModelSpec
+from autoprompt.errors import CallError
+from autoprompt.judging.judge import Judge
+from autoprompt.judging.pairwise import Comparison, PairwiseJudge
+from autoprompt.judging.rubric import JudgePrompt, Rubric
+from autoprompt.models.batch import run_all
+from autoprompt.models.calls import Model, Reply, Request
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A case's score from 0 to 100, as a search would see it: the mean of `judging.repeats` judgements."""
+
+    score: float | None
+    dimensions: Mapping[str, float] = field(default_factory=dict)
+    critique: str = ""
+    asked_again: bool = False
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Marks:
+    by_key: Mapping[tuple[str, str, int], Mark]
+
+    def __getitem__(self, case: Case) -> Mark:
+        return self.by_key[case.key]
+
+    def difference(self, first: Case, second: Case) -> float | None:
+        """None if either went unscored."""
+        a, b = self[first].score, self[second].score
+        return None if a is None or b is None else a - b
+
+
+@dataclass
+class Meter:
+    """A model that keeps its replies' counts. They hold whether or not the ledger had them, unlike the run's usage."""
+
+    model: Model
+    calls: int = 0
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+    failures: list[str] = field(default_factory=list)
+
+    @property
+    def spec(self) -> ModelSpec:
+        return self.model.spec
+
+    async def complete(self, request: Request) -> Reply:
+        try:
+            reply = await self.model.complete(request)
+        except CallError as error:
+            self.failures.append(str(error))
+            raise
+        self.calls += 1
+        self.prompt_tokens += reply.prompt_tokens
+        self.cached_tokens += reply.cached_tokens
+        self.completion_tokens += reply.completion_tokens
+        return reply
+
+
+@dataclass(frozen=True)
+class Examiner:
+    model: Model
+    options: Judging
+    on_case: Callable[[], None] = lambda: None
+
+    async def mark(self, prompt: JudgePrompt, cases: Iterable[Case]) -> Marks:
+        """Equal cases are judged once."""
+        distinct = {case.key: case for case in cases}
+        keys = sorted(distinct)  # a sample's cases share a prefix, which a server keeps if they come together
+        marks = await run_all(keys, lambda key: self.mark_one(prompt, distinct[key]), limit=self.width)
+        return Marks(dict(zip(keys, marks, strict=True)))
+
+    async def mark_one(self, prompt: JudgePrompt, case: Case) -> Mark:
+        judge, repeats = Judge(self.model, prompt, expected_value=self.options.expected_value), self.options.repeats
+        judgements = []
+        for repeat in range(case.repeat * repeats, (case.repeat + 1) * repeats):
+            judgements.append(judgement := await judge.assess(case.sample, case.text, repeat))
+            if judgement.error:
+                break
+        self.on_case()
+        asked_again = any(each.attempts > 1 for each in judgements)
+        if judgement.error:
+            return Mark(None, asked_again=asked_again, error=judgement.error)
+        return Mark(
+            fmean(each.score or 0 for each in judgements),
+            {name: prompt.scale.percent(fmean(each.scores[name] for each in judgements)) for name in prompt.dimensions},
+            " ".join(judgement.weaknesses),
+            asked_again,
+        )
+
+    async def spot(self, rubric: Rubric, simulated: Sequence[Case]) -> list[Comparison]:
+        """The blind Turing test of each prediction against its real observation, in both orders."""
+        return await run_all(simulated, lambda case: self.spot_one(rubric, case), limit=self.width)
+
+    async def spot_one(self, rubric: Rubric, case: Case) -> Comparison:
+        judge = PairwiseJudge(self.model, rubric, expected_value=self.options.expected_value)
+        comparison = await judge.spot_real(case.sample, case.text, case.repeat)
+        self.on_case()
+        return comparison
+
+    @property
+    def width(self) -> int:
+        return 2 * self.model.spec.concurrency

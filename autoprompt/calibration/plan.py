@@ -1,0 +1,51 @@
+"""What one domain's report cards will be made from, settled before any call so that it fits the budget."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from autoprompt.calibration.labels import Labels
+from autoprompt.calibration.probes import Case, Probe
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import InputError
+
+
+@dataclass(frozen=True)
+class Plan:
+    by_kind: Mapping[str, Sequence[Probe]]
+    turing: Sequence[Sample] = ()
+    labels: Labels = Labels()
+
+    @property
+    def probes(self) -> list[Probe]:
+        return [probe for probes in self.by_kind.values() for probe in probes]
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for probe in self.probes for case in (probe.reference, probe.changed)] + self.labels.cases
+
+    @property
+    def evaluations(self) -> int:
+        """A text counts once, however many judges see it, and so does a pair of the Turing test."""
+        return len({case.key for case in self.cases}) + len(self.turing)
+
+    def first(self, cases: int) -> "Plan":
+        by_kind = {kind: probes[:cases] for kind, probes in self.by_kind.items()}
+        return replace(self, by_kind=by_kind, turing=self.turing[:cases])
+
+
+def fit_to_budget(plans: Mapping[str, Plan], cases: int, budget: int) -> tuple[dict[str, Plan], int]:
+    """The plans with as many cases of each kind as the budget allows, and that number."""
+
+    def cost(count: int) -> int:
+        return sum(plan.first(count).evaluations for plan in plans.values())
+
+    if cost(1) > budget:
+        raise InputError(
+            f"budget.evaluations: {budget} is too few for one case of each kind, which takes {cost(1)}. "
+            f"A card that can pass a judge takes about {cost(15)}. Raise it."
+        )
+    fits, too_many = 1, cases + 1
+    while too_many - fits > 1:
+        middle = (fits + too_many) // 2
+        fits, too_many = (middle, too_many) if cost(middle) <= budget else (fits, middle)
+    return {domain: plan.first(fits) for domain, plan in plans.items()}, fits

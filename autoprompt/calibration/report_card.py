@@ -1,0 +1,112 @@
+"""Examining judges on one domain's plan."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from autoprompt.calibration import figures
+from autoprompt.calibration.card import Calls, Card, JudgePair, Turing
+from autoprompt.calibration.corruptions import CORRUPTIONS
+from autoprompt.calibration.diagnosis import diagnose
+from autoprompt.calibration.examiner import Examiner, Marks, Meter
+from autoprompt.calibration.measures import measure, turing_test
+from autoprompt.calibration.people import against_preferences, against_scores, check_scale
+from autoprompt.calibration.plan import Plan
+from autoprompt.calibration.simulated import Simulated
+from autoprompt.config.experiment import Experiment
+from autoprompt.errors import InputError, RunError
+from autoprompt.judging.rubric import JudgePrompt, Rubric
+from autoprompt.models.calls import Model
+from autoprompt.models.prices import find_price, nanodollars
+from autoprompt.stats.agreement import rank_correlation
+
+_MOST_FAILED = 0.05
+
+
+@dataclass(frozen=True)
+class Exam:
+    experiment: Experiment
+    domain: str
+    prompt: JudgePrompt
+    plan: Plan
+
+    def check(self) -> None:
+        """Raises what would otherwise be found after the calls were paid for."""
+        check_scale(self.plan.labels.ratings, self._label_scale)
+        for kind, name in self.experiment.calibration.dimensions.items():
+            if name not in self.prompt.dimensions:
+                raise InputError(
+                    f"calibration.dimensions.{kind}: the {self.domain} rubric has no '{name}'. "
+                    f"Choose from {', '.join(self.prompt.dimensions)}."
+                )
+
+    async def run(
+        self, judges: Mapping[str, Model], simulated: Simulated | None, on_case: Callable[[], None]
+    ) -> tuple[list[Card], list[JudgePair]]:
+        """A card for each judge by its name, and how alike each two of them rank."""
+        sat = {name: await self._sit(name, model, simulated, on_case) for name, model in judges.items()}
+        pairs = [self._pair(names, [sat[name][1] for name in names]) for names in combinations(sat, 2)]
+        return [card for card, _ in sat.values()], pairs
+
+    async def _sit(
+        self, name: str, model: Model, simulated: Simulated | None, on_case: Callable[[], None]
+    ) -> tuple[Card, Marks]:
+        meter = Meter(model)
+        examiner = Examiner(meter, self.experiment.judging, on_case)
+        marks = await examiner.mark(self.prompt, self.plan.cases)
+        failed = len(meter.failures)
+        _stop_if_down(name, meter.failures, len(marks.by_key))
+        turing: Turing | None = None
+        if simulated and isinstance(self.prompt, Rubric):
+            comparisons = await examiner.spot(self.prompt, simulated.cases)
+            _stop_if_down(name, meter.failures[failed:], 2 * len(comparisons))
+            turing = turing_test(simulated.cases, comparisons, simulated.identical)
+        labels = self.plan.labels
+        measures = measure(self.plan.probes, marks, self._should_fall, _calls(marks, meter, failed)).model_copy(
+            update={
+                "turing": turing,
+                "human_scores": against_scores(labels.ratings, marks, self._label_scale),
+                "human_preferences": against_preferences(labels.preferences, marks),
+            }
+        )
+        rubric = self.prompt.name if isinstance(self.prompt, Rubric) else "reference"
+        about = {"judge": name, "domain": self.domain, "rubric": rubric, "rubric_hash": self.prompt.hash}
+        return Card(**about, **dict(measures), **dict(diagnose(measures))), marks
+
+    def _pair(self, names: tuple[str, str], marks: Sequence[Marks]) -> JudgePair:
+        cases = {case.key: case for case in self.plan.cases if not case.repeat}.values()
+        scores = [(case.sample.trajectory.unit, marks[0][case].score, marks[1][case].score) for case in cases]
+        rows = [(unit, a, b) for unit, a, b in scores if a is not None and b is not None]
+        return JudgePair(domain=self.domain, judges=names, rank_correlation=figures.agreement(rank_correlation, rows))
+
+    @property
+    def _should_fall(self) -> dict[str, str]:
+        own = {name.lower(): name for name in self.prompt.dimensions}
+        usual = {kind: own[each.dimension] for kind, each in CORRUPTIONS.items() if each.dimension in own}
+        return {**usual, **{str(kind): name for kind, name in self.experiment.calibration.dimensions.items()}}
+
+    @property
+    def _label_scale(self) -> tuple[float, float]:
+        return self.experiment.calibration.label_scale or (self.prompt.scale.low, self.prompt.scale.high)
+
+
+def _stop_if_down(judge: str, failures: Sequence[str], asked: int) -> None:
+    """A failed call is the network's fault, and must not end up on the judge's card."""
+    if len(failures) > _MOST_FAILED * asked:
+        raise RunError(
+            f"{len(failures)} of {asked} calls to the judge {judge} failed, so it has no card: {failures[0]} "
+            "Finished calls are kept, and the same command tries the rest again."
+        )
+
+
+def _calls(marks: Marks, meter: Meter, failed: int) -> Calls:
+    price, every = find_price(meter.spec), marks.by_key.values()
+    return Calls(
+        judgements=len(every),
+        asked_again=sum(mark.asked_again for mark in every),
+        unreadable=sum(mark.score is None for mark in every) - failed,
+        failed=failed,
+        calls=meter.calls,
+        tokens=meter.prompt_tokens + meter.completion_tokens,
+        usd=price and nanodollars(price, meter.prompt_tokens, meter.completion_tokens, meter.cached_tokens) / 1e9,
+    )

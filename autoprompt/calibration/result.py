@@ -1,0 +1,51 @@
+"""The `result.json` of `rubric calibrate` and of `rubric tune`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from autoprompt.calibration.card import Card, FaultName, JudgePair
+from autoprompt.store.result import Comparison, EditEffect, Refusal, Result, Round, Stored
+
+
+class CalibrationResult(Result):
+    command: str = "rubric calibrate"
+    fit: bool = False
+    """Every card's judge is fit."""
+    faults: tuple[FaultName, ...] = ()
+    """Those on any card."""
+    summary: str = ""
+    cards: tuple[Card, ...] = ()
+    """One for each domain and judge."""
+    judge_pairs: tuple[JudgePair, ...] = ()
+
+
+class Accuracy(Comparison):
+    """Seed against tuned rubric on test trajectories. A score is the percentage of cases that the judge gets right."""
+
+    samples: int = 0
+    trajectories: int = 0
+    unscored: int = 0
+
+
+class TunedRubric(Accuracy):
+    recommended: Literal["seed", "best"] = "seed"
+    rubric_file: str | None = None
+    """The best rubric found, relative to the run folder."""
+    rubric_hash: str | None = None
+    seed_hash: str
+    unseen: Accuracy | None = None
+    """On the kinds of case that the search never met."""
+    unseen_kinds: tuple[str, ...] = ()
+    kinds: dict[str, Accuracy] = Field(default_factory=dict)
+    """Exploratory: these are not corrected for their number."""
+    edits: tuple[EditEffect, ...] = ()
+    refused: tuple[Refusal, ...] = ()
+    diagnoses: tuple[str, ...] = ()
+    rounds: tuple[Round, ...] = ()
+
+
+class RubricTuneResult(Result):
+    command: str = "rubric tune"
+    tuned_for: Literal["card", "turing"] = "card"
+    domains: dict[str, TunedRubric] = Field(default_factory=dict)
