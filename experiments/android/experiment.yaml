@@ -1,0 +1,15 @@
+# Tunes the android template. Set the models, then run `autoprompt check` and `autoprompt optimize` on this file.
+# The example set is SYNTHETIC: a script wrote its screens, and none came from a device.
+name: android
+data: trajectories.jsonl  # replace with your own logs: a file, folder or glob
+domain: android  # for logs that name none
+template: android  # a built-in name or your own file
+rubric: android  # likewise
+models:
+  world: {model: Qwen/Qwen-AgentWorld-35B-A3B, base_url: "http://localhost:8000/v1", concurrency: 64}  # your vLLM server
+  judge: {model: openai/gpt-5.2}  # any LiteLLM model; this one reads OPENAI_API_KEY
+  optimizer: {model: anthropic/claude-sonnet-4-6}  # proposes the edits; reads ANTHROPIC_API_KEY
+search:
+  rounds: 10  # times the optimizer is asked, at most
+  ideas: ["A count in a title follows the rows that are added or deleted."]  # tested like any edit
+budget: {evaluations: 1400, usd: 25}  # hard limits, the final test included

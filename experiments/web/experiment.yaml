@@ -1,0 +1,15 @@
+# Tunes the web template. Set the models, then run `autoprompt check` and `autoprompt optimize` on this file.
+# The example set was recorded from Chromium, on small local pages.
+name: web
+data: trajectories.jsonl  # replace with your own logs: a file, folder or glob
+domain: web  # for logs that name none
+template: web  # a built-in name or your own file
+rubric: web  # likewise
+models:
+  world: {model: Qwen/Qwen-AgentWorld-35B-A3B, base_url: "http://localhost:8000/v1", concurrency: 64}  # your vLLM server
+  judge: {model: openai/gpt-5.2}  # any LiteLLM model; this one reads OPENAI_API_KEY
+  optimizer: {model: anthropic/claude-sonnet-4-6}  # proposes the edits; reads ANTHROPIC_API_KEY
+search:
+  rounds: 10  # times the optimizer is asked, at most
+  ideas: ["Mark exactly one element as active: the one that has the focus."]  # tested like any edit
+budget: {evaluations: 1400, usd: 25}  # hard limits, the final test included
