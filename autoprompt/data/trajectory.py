@@ -1,6 +1,6 @@
 """Trajectories, and the turns of them that are predicted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -54,7 +54,8 @@ class Trajectory:
     def key(self) -> str:
         """A hash of the content. Ids can repeat, so nothing is keyed by them."""
         turns = [(turn.action, turn.observation) for turn in self.turns]
-        return digest(self.domain, self.initial_state, self.instruction, turns)
+        own = [] if self.system_prompt is None else [self.system_prompt]
+        return digest(self.domain, self.initial_state, self.instruction, turns, *own)
 
     @property
     def unit(self) -> str:
@@ -64,10 +65,7 @@ class Trajectory:
     def samples(self, max_turns: int | None = None) -> tuple["Sample", ...]:
         """The turns to predict. Of more than `max_turns`: the first, the last and an even spread between."""
         indexes = range(len(self.turns)) if self.targets is None else self.targets
-        if max_turns is not None and len(indexes) > max_turns:
-            step = (len(indexes) - 1) / max(max_turns - 1, 1)
-            indexes = tuple(indexes[round(n * step)] for n in range(max_turns))
-        return tuple(Sample(self, index) for index in indexes)
+        return spread([Sample(self, index) for index in indexes], max_turns)
 
 
 @dataclass(frozen=True)
@@ -92,3 +90,21 @@ class Sample:
     @property
     def observation(self) -> str:
         return self.trajectory.turns[self.index].observation
+
+
+def spread(samples: Sequence[Sample], most: int | None) -> tuple[Sample, ...]:
+    """At most `most` of them: the first, the last and an even spread between."""
+    if most is None or len(samples) <= most:
+        return tuple(samples)
+    step = (len(samples) - 1) / max(most - 1, 1)
+    return tuple(samples[round(n * step)] for n in range(most))
+
+
+def by_unit(trajectories: Sequence[Trajectory], max_turns: int | None) -> list[tuple[Sample, ...]]:
+    """The samples of each unit. Benchmark rows of one trajectory share its id, and so its `max_turns`."""
+    units: dict[str, dict[str, list[Sample]]] = {}
+    for trajectory in trajectories:
+        whole = trajectory.id if trajectory.turns[0].messages else trajectory.key
+        units.setdefault(trajectory.unit, {}).setdefault(whole, []).extend(trajectory.samples())
+    groups = (tuple(s for turns in unit.values() for s in spread(turns, max_turns)) for unit in units.values())
+    return [group for group in groups if group]

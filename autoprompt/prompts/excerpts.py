@@ -1,6 +1,6 @@
 """Shortening long texts for a reader with a small context."""
 
-from os.path import commonprefix
+from rapidfuzz.distance import Prefix
 
 
 def clip(text: str, limit: int) -> str:
@@ -14,7 +14,7 @@ def around_difference(real: str, predicted: str, limit: int) -> tuple[str, str]:
     """Both texts from shortly before the first place where they differ, since cutting the middle could hide it."""
     if max(len(real), len(predicted)) <= limit:
         return real, predicted
-    start = max(len(commonprefix([real, predicted])) - limit // 4, 0)
+    start = max(Prefix.similarity(real, predicted) - limit // 4, 0)
     skipped = f"[… {start} characters that are the same in both …]" if start else ""
     return skipped + clip(real[start:], limit), skipped + clip(predicted[start:], limit)
 

@@ -53,6 +53,11 @@ class Guards:
     for_judge: bool = False
     """The text is itself a judge's, so it may speak of scores."""
 
+    @property
+    def open_section(self) -> str:
+        """Where a new rule goes."""
+        return "rules" if "task" in self.locked else "task"
+
     def refusal(self, edit: Edit, tried: Sequence[Edit] = ()) -> str | None:
         """Why the edit is refused, in words for the agent; None if it may be tested."""
         return next(self._faults(edit, tried), None)

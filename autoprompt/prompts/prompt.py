@@ -52,7 +52,7 @@ class Context:
         if (recovered := recover_slots(self.row_template, values, trajectory.system_prompt)) is None:
             raise InputError(
                 f"The system_str of {trajectory.domain} row {trajectory.id} was not filled from "
-                f"{self.row_template.origin}. Correct `row_template`, or remove it to add guidance to each row's prompt."
+                f"{self.row_template.origin}. Correct `row_template`, or remove it to add guidance to each row."
             )
         return recovered
 

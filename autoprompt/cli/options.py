@@ -1,0 +1,50 @@
+"""The flags and the ending that all run commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from autoprompt.errors import LimitReachedError, RunError
+
+if TYPE_CHECKING:
+    from autoprompt.store.result import Result
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
+
+
+def run_options(command: F) -> F:
+    """EXPERIMENT, --out, --reuse, --replay and --json."""
+    for decorate in (
+        json_flag,
+        click.option("--replay", is_flag=True, help="Rebuild the result from the run folder, calling no model."),
+        click.option("--reuse", type=PATH, multiple=True, metavar="RUN", help="Take calls from an earlier run."),
+        click.option("--out", type=PATH, metavar="DIR", help="The run folder.  [default: runs/<file name>-<command>]"),
+        click.argument("experiment", type=PATH),
+    ):
+        command = decorate(command)
+    return command
+
+
+def run_folder(out: Path | None, experiment: Path) -> Path:
+    return out or Path("runs") / f"{experiment.stem}-{click.get_current_context().info_name}"
+
+
+def end_run(result: "Result", out: Path, as_json: bool) -> None:
+    """Prints the result, and exits with its status."""
+    from rich.console import Console
+
+    from autoprompt.reporting.summary import print_summary
+    from autoprompt.store.run_folder import RunFolder, to_json
+
+    if as_json:
+        click.echo(to_json(result), nl=False)
+    else:
+        print_summary(result, RunFolder(out), Console())
+        click.echo(f"Saved in {out}")
+    if result.status != "complete":
+        raise (LimitReachedError if result.status == "paused" else RunError)(result.message)

@@ -1,0 +1,36 @@
+"""`evaluate` and `optimize`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autoprompt.cli.options import end_run, run_folder, run_options
+
+
+@click.command("evaluate")
+@run_options
+@click.option(
+    "--split", type=click.Choice(["all", "train", "validation", "test"]), default="all", help="Score only this split."
+)
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Score only N samples of each domain.")
+def evaluate_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Score a prompt. The same command again resumes."""
+    from autoprompt.runs.evaluate import evaluate
+
+    out = run_folder(out, experiment)
+    end_run(evaluate(experiment, out, progress=True, **options), out, as_json)
+
+
+@click.command("optimize")
+@run_options
+@click.option("--test/--no-test", default=True, help="With --no-test the test stays sealed, and there is no verdict.")
+def optimize_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Tune a prompt, and test whether it is better. The same command again resumes."""
+    from autoprompt.runs.optimize import optimize
+
+    out = run_folder(out, experiment)
+    end_run(optimize(experiment, out, progress=True, **options), out, as_json)
+
+
+COMMANDS = (evaluate_command, optimize_command)

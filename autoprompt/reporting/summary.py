@@ -1,0 +1,149 @@
+"""A run's closing summary for the terminal."""
+
+import difflib
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from autoprompt.files import read_text
+from autoprompt.store.result import Comparison, DomainResult, Figures, OptimizeResult, Result, RunUsage, TunedDomain
+from autoprompt.store.run_folder import RunFolder
+
+_MOST_EDITS, _MOST_DIFF_LINES = 25, 80
+_COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "red", "@": "dim"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
+    domains: Mapping[str, DomainResult] = getattr(result, "domains", {})
+    for name, domain in domains.items():
+        console.rule(plain(name, "bold"), align="left")
+        for part in _search(domain, folder) if isinstance(domain, TunedDomain) else ():
+            console.print(part, "")
+        for part in _scores(domain):
+            console.print(part)
+        console.print()
+    for line in _closing(result):
+        console.print(line, soft_wrap=True)
+
+
+def summary_text(result: Result, folder: RunFolder) -> str:
+    text = io.StringIO()
+    print_summary(result, folder, Console(file=text, width=110, color_system=None))
+    return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text from data or a model, with no markup and no terminal escape."""
+    return Text(_CONTROL.sub("\ufffd", text), style)
+
+
+def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    made = Table(*headings, title=title or None, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        made.add_row(*map(plain, row))
+    return made
+
+
+def points(value: float | None, sign: str = "") -> str:
+    return "–" if value is None else f"{value:{sign}.1f}"
+
+
+def span(interval: tuple[float, float] | None, sign: str = "") -> str:
+    return " to ".join(points(end, sign) for end in interval) if interval else "–"
+
+
+def prompt_diff(domain: TunedDomain, folder: RunFolder) -> list[str]:
+    if not domain.seed_file or not domain.prompt_file:
+        return []
+    seed, best = (read_text(folder.path / file).split("\n") for file in (domain.seed_file, domain.prompt_file))
+    return list(difflib.unified_diff(seed, best, "seed", "best", n=1, lineterm=""))
+
+
+def verdict_sentence(comparison: Comparison) -> str:
+    return f"{comparison.verdict.capitalize()}. {comparison.reason}" if comparison.verdict else comparison.reason
+
+
+def usage_sentence(usage: RunUsage) -> str:
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    dollars = "" if usage.usd is None else f", ${usage.usd:,.2f}"
+    return f"{usage.evaluations:,} evaluations, {usage.calls:,} calls, {usage.tokens:,} tokens{cached}{dollars}."
+
+
+def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
+    if diff := prompt_diff(domain, folder):
+        more = [f"… the rest is in {domain.prompt_file}"] if len(diff) > _MOST_DIFF_LINES else []
+        yield Text("\n").join(plain(line, _COLOURS.get(line[0], "")) for line in diff[:_MOST_DIFF_LINES] + more)
+    if domain.styles:
+        rows = [
+            (s.style, points(s.score), f"{s.length:,}", points(s.likeness and 100 * s.likeness)) for s in domain.styles
+        ]
+        yield table("Styles, on validation", ("style", "score", "characters", "likeness %"), rows)
+    winner = domain.styles[0].style if domain.styles else None
+    if edits := [edit for edit in domain.edits if edit.style == winner]:
+        yield table(
+            "Each edit's effect (exploratory: the same data chose the edits)",
+            ("effect", "95% interval", "state", "from", "edit"),
+            [
+                (points(e.effect, "+"), span(e.interval, "+"), e.state, e.source, _one_line(e.kind, e.text))
+                for e in edits[:_MOST_EDITS]
+            ],
+        )
+        if len(edits) > _MOST_EDITS:
+            yield plain(f"{len(edits) - _MOST_EDITS} more edits are in result.json.")
+    for refusal in domain.refused[:5]:
+        yield plain(f"Refused, because {refusal.reason}: {_one_line('add', refusal.text)}".rstrip(": "), "dim")
+    if len(domain.refused) > 5:
+        yield plain(f"{len(domain.refused) - 5} more refusals are in result.json.", "dim")
+
+
+def _scores(domain: DomainResult) -> Iterator[RenderableType]:
+    tuned = isinstance(domain, TunedDomain)
+    sides = {"seed": domain.seed, "best": domain} if isinstance(domain, TunedDomain) else {"prompt": domain}
+    if domain.samples:
+        rows = [_row(name, side) for name, side in sides.items() if side]
+        if domain.no_model:
+            rows.append(("no model", "", "", "", points(domain.no_model.rules), domain.no_model.guess))
+        title = f"{domain.samples} {'test ' * tuned}samples from {domain.trajectories} trajectories"
+        yield table(title, ("", "score", "95% interval", "rubric", "rules", ""), rows)
+    if domain.dimensions:
+        yield plain(" " + ", ".join(f"{name} {score:.1f}" for name, score in domain.dimensions.items()), "dim")
+    if isinstance(domain, TunedDomain):
+        yield plain(f"\n{verdict_sentence(domain)}", _COLOURS.get(domain.verdict or "", "bold"))
+        if domain.verdict:
+            yield plain(f"The best prompt won {domain.wins} samples, lost {domain.losses} and tied {domain.ties}.")
+        elif domain.validation_score is not None:
+            yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
+        keep = f"Use {domain.prompt_file}" if domain.recommended == "best" else "Keep the seed"
+        yield plain(f"{keep}.")
+
+
+def _row(name: str, side: Figures) -> tuple[str, ...]:
+    counts = {"model failed": side.model_failed, "unscored": side.unscored, "shortened": side.shortened}
+    notes = [f"{count} {what}" for what, count in counts.items() if count]
+    if side.obeyed is not None:
+        notes.append(f"obeyed {side.obeyed:.0f}%")
+    return name, points(side.score), span(side.interval), points(side.rubric), points(side.rules), ", ".join(notes)
+
+
+def _closing(result: Result) -> Iterator[Text]:
+    if isinstance(result, OptimizeResult) and result.pooled:
+        yield plain(f"All domains: {verdict_sentence(result.pooled)}", "bold")
+    if len(getattr(result, "domains", ())) > 1 and result.score is not None:
+        yield plain(f"Mean of domains: {result.score:.1f}")
+    if isinstance(result, OptimizeResult) and result.test_openings > 1:
+        yield plain(f"This test has been opened {result.test_openings} times. Each look makes a lucky gain likelier.")
+    yield from (plain(f"Warning: {warning}", "yellow") for warning in result.warnings)
+    if result.status != "complete":
+        yield plain(f"This run is not complete ({result.status.replace('_', ' ')}).", "bold")
+    yield plain(f"Spent: {usage_sentence(result.usage)}")
+
+
+def _one_line(kind: str, text: str) -> str:
+    line = " ".join(f"{'' if kind in ('add', 'retrieve') else kind + ':'} {text}".split())
+    return line if len(line) <= 160 else line[:159] + "…"

@@ -1,0 +1,106 @@
+"""`evaluate`: the experiment's prompt on its samples."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from autoprompt.config.experiment import Experiment, load_experiment
+from autoprompt.data.trajectory import Sample, by_unit
+from autoprompt.errors import InputError, LimitReachedError
+from autoprompt.evaluation.evaluator import coverage, why_unscored
+from autoprompt.evaluation.figures import failure_warnings, mean, summarize
+from autoprompt.evaluation.no_model import no_model_baseline
+from autoprompt.evaluation.worker import Job
+from autoprompt.files import digest
+from autoprompt.runs.domains import Domain, load_inputs
+from autoprompt.runs.finish import finish
+from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, scoring_models
+from autoprompt.search.verdict import LEAST_COVERAGE
+from autoprompt.store.outcome import Outcome
+from autoprompt.store.result import DomainResult, EvaluateResult, RunStatus, Trial
+
+Split = Literal["all", "train", "validation", "test"]
+
+
+def evaluate(
+    experiment: Experiment | Path | str,
+    out: Path | str,
+    *,
+    split: Split = "all",
+    limit: int | None = None,
+    replay: bool = False,
+    reuse: Sequence[Path | str] = (),
+    progress: bool = False,
+) -> EvaluateResult:
+    """Score every sample of `split`, or `limit` of them in each domain. The same call again resumes."""
+    options = RunOptions(Path(out), replay, reuse, progress)
+    return run_blocking(_evaluate(load_experiment(experiment), options, split, limit))
+
+
+def choose_samples(domain: Domain, split: Split, limit: int | None, seed: int) -> list[Sample]:
+    """In trajectory order. A limit is spread over as many trajectories as it can reach."""
+    groups = by_unit(getattr(domain.splits, split), None)
+    samples = [sample for group in groups for sample in group]
+    ranks = {s.id: n for group in groups for n, s in enumerate(sorted(group, key=lambda s: digest(seed, s.id)))}
+    chosen = set(sorted(ranks, key=lambda name: (ranks[name], digest(seed, name)))[:limit])
+    return [sample for sample in samples if sample.id in chosen]
+
+
+async def _evaluate(experiment: Experiment, options: RunOptions, split: Split, limit: int | None) -> EvaluateResult:
+    models, inputs = scoring_models(experiment), load_inputs(experiment)
+    samples = {domain.name: choose_samples(domain, split, limit, experiment.seed) for domain in inputs.domains}
+    _check_size(experiment, total := sum(map(len, samples.values())), split)
+    async with open_session(experiment, "evaluate", options, inputs=inputs.hashes, models=models) as session:
+        session.progress.total = total
+        outcomes: dict[str, list[Outcome]] = {}
+        domains: dict[str, DomainResult] = {}
+        status: RunStatus = "complete"
+        message = ""
+        try:
+            for domain in inputs.domains:
+                domains[domain.name], outcomes[domain.name] = await _score(session, domain, samples[domain.name])
+        except LimitReachedError as error:
+            status, message = "paused", str(error)
+        short = [f"{name}: {why_unscored(own)}" for name, own in outcomes.items() if coverage(own) < LEAST_COVERAGE]
+        if short and not message:
+            status, message = "incomplete", short[0]
+        result = EvaluateResult(
+            name=experiment.name,
+            status=status,
+            message=message,
+            score=mean(domain.score for domain in domains.values()) if status == "complete" else None,
+            usage=session.usage(),
+            domains=domains,
+            warnings=(*inputs.warnings, *failure_warnings(domains)),
+        )
+        trials = [
+            Trial(domain=d.name, split=split, prompt_hash=d.seed.template.hash, score=own.score, samples=own.samples)
+            for d in inputs.domains
+            if (own := domains.get(d.name))
+        ]
+        finish(session, result, [outcome for own in outcomes.values() for outcome in own], trials)
+        return result
+
+
+async def _score(session: Session, domain: Domain, samples: Sequence[Sample]) -> tuple[DomainResult, list[Outcome]]:
+    session.progress.phase(f"scoring {domain.name}")
+    session.folder.save_prompt(domain.seed.template.source, domain.name, "seed")
+    evaluator = session.evaluator(domain.name)
+    outcomes = await evaluator.run(domain.name, [Job(domain.seed, sample) for sample in samples], close_at=None)
+    figures = DomainResult(
+        **dict(summarize(outcomes)),
+        rubric_hash=evaluator.rubric_hash,
+        no_model=await no_model_baseline(evaluator.scorer, samples),
+    )
+    return figures, outcomes
+
+
+def _check_size(experiment: Experiment, samples: int, split: Split) -> None:
+    if not samples:
+        raise InputError(f"data: the {split} split has no turn to predict. Add trajectories, or choose another split.")
+    budget = experiment.budget
+    if "evaluations" in budget.model_fields_set and samples > budget.evaluations:
+        raise InputError(
+            f"budget.evaluations is {budget.evaluations}, but there are {samples} samples to score. "
+            "Raise it, or ask for fewer with --limit or --split."
+        )

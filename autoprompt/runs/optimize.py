@@ -1,0 +1,148 @@
+"""`optimize`: search each domain on validation, then let the sealed test decide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from autoprompt.config.experiment import Experiment, load_experiment
+from autoprompt.errors import LimitReachedError
+from autoprompt.evaluation.figures import mean
+from autoprompt.models.batch import run_all
+from autoprompt.runs.domains import Domain, Inputs, load_inputs
+from autoprompt.runs.final_test import Finalist, Tested, count_openings, final_test
+from autoprompt.runs.finish import finish, save_standing
+from autoprompt.runs.plan import Plan, plan_budget
+from autoprompt.runs.playoff import play_off
+from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, scoring_models
+from autoprompt.runs.track import Track, check_locked
+from autoprompt.store.result import OptimizeResult, RunStatus, StyleResult, TunedDomain
+
+_SEALED = "The test is still sealed, so there is no verdict."
+
+
+def optimize(
+    experiment: Experiment | Path | str,
+    out: Path | str,
+    *,
+    test: bool = True,
+    replay: bool = False,
+    reuse: Sequence[Path | str] = (),
+    progress: bool = False,
+) -> OptimizeResult:
+    """Tune each domain's prompt. The same call again resumes; `test=False` leaves the test sealed."""
+    return run_blocking(_optimize(load_experiment(experiment), RunOptions(Path(out), replay, reuse, progress), test))
+
+
+async def _optimize(experiment: Experiment, options: RunOptions, test: bool) -> OptimizeResult:
+    models, inputs = scoring_models(experiment, experiment.search.objective), load_inputs(experiment)
+    if experiment.models.optimizer:
+        models.append((experiment.models.optimizer, "optimizer"))
+    check_locked(experiment.search.locked, inputs.domains)
+    plan = plan_budget(experiment, inputs.domains)
+    async with open_session(experiment, "optimize", options, inputs=inputs.hashes, models=models) as session:
+        run = _Optimization(session, inputs, plan)
+        try:
+            await run.search(test)
+            result = run.result(*run.status())
+        except LimitReachedError as error:
+            result = run.result("paused", str(error))
+        trials = [trial for track in run.tracks for trial in track.trials()]
+        finish(
+            session,
+            result,
+            run.tested.outcomes if run.tested else (),
+            trials + (run.tested.trials if run.tested else []),
+        )
+        return result
+
+
+@dataclass
+class _Optimization:
+    session: Session
+    inputs: Inputs
+    plan: Plan
+    styles: dict[Track, StyleResult] = field(default_factory=dict)
+    tested: Tested | None = None
+
+    def __post_init__(self) -> None:
+        styles = list(dict.fromkeys(self.session.experiment.search.styles)) or [None]
+        self.tracks = [Track(self.session, domain, style) for domain in self.plan.searched for style in styles]
+
+    async def search(self, test: bool) -> None:
+        progress, plan = self.session.progress, self.plan
+        reserved = plan.test if test else 0
+        progress.total = len(self.tracks) * (plan.search + plan.playoff) + reserved
+        progress.phase("searching")
+        await run_all(self.tracks, lambda track: track.run(plan.search, self._on_round), limit=len(self.tracks))
+        for domain in plan.searched:
+            if drafted := [track for track in self._of(domain) if track.style and track.problem]:
+                self.styles |= await play_off(self.session, drafted, plan.playoff)
+        progress.total = progress.done + reserved
+        if test:
+            self.tested = await final_test(self.session, [self._finalist(domain) for domain in self.inputs.domains])
+
+    def status(self) -> tuple[RunStatus, str]:
+        if self.tested and self.tested.shortfall:
+            return "incomplete", self.tested.shortfall
+        if all(track.all_refused for track in self.tracks):
+            return "no_proposals", (
+                f"Every proposal was refused, the last because {self.tracks[0].book.refused[-1].reason}. "
+                "This is not a finished search. Check models.optimizer, and run again in a new folder with --reuse."
+            )
+        return "complete", ""
+
+    def result(self, status: RunStatus, message: str = "") -> OptimizeResult:
+        domains = {domain.name: self._domain_result(domain) for domain in self.inputs.domains}
+        refused = [f"Every proposal for {track.name} was refused." for track in self.tracks if track.all_refused]
+        return OptimizeResult(
+            name=self.session.experiment.name,
+            status=status,
+            message=message,
+            score=mean(domain.score for domain in domains.values()) if status != "incomplete" else None,
+            usage=self.session.usage(),
+            domains=domains,
+            pooled=self.tested.pooled if self.tested else None,
+            test_openings=count_openings(self.session, self.inputs.domains),
+            warnings=(
+                *self.inputs.warnings,
+                *self.plan.warnings,
+                *(refused if status != "no_proposals" else ()),
+                *(self.tested.warnings if self.tested else ()),
+            ),
+        )
+
+    def _on_round(self) -> None:
+        gains = [leader.standing.gain for d in self.plan.searched if (leader := self._leader(d)) and leader.standing]
+        self.session.progress.best = f"best so far {mean(gains) or 0:+.1f} on validation"
+        self.session.progress.phase(f"searching, round {1 + min(len(track.standings) for track in self.tracks)}")
+        save_standing(self.session, self.result("running"))
+
+    def _of(self, domain: Domain) -> list[Track]:
+        return [track for track in self.tracks if track.domain is domain]
+
+    def _leader(self, domain: Domain) -> Track | None:
+        """The winner of the playoff, or before it the track with the best estimate."""
+        winner = next((track for track in self.styles if track.domain is domain), None)
+        return winner or max(self._of(domain), key=lambda t: (t.standing and t.standing.score) or 0, default=None)
+
+    def _finalist(self, domain: Domain) -> Finalist:
+        leader = self._leader(domain)
+        return Finalist(domain, domain.prompt(leader.best) if leader else domain.seed)
+
+    def _domain_result(self, domain: Domain) -> TunedDomain:
+        tracks, leader, folder = self._of(domain), self._leader(domain), self.session.folder
+        styles = tuple(style for track, style in self.styles.items() if track.domain is domain)
+        estimate = leader.standing.score if leader and leader.standing else None
+        found = {
+            "prompt_file": folder.save_prompt(self._finalist(domain).best.template.source, domain.name),
+            "seed_file": folder.save_prompt(domain.seed.template.source, domain.name, "seed"),
+            "validation_score": styles[0].score if styles else estimate,
+            "edits": tuple(row for track in tracks for row in track.book.table(track.standing, track.style)),
+            "refused": tuple(refusal for track in tracks for refusal in track.book.refused),
+            "diagnoses": tuple(text for track in tracks if track.problem for text in track.problem.diagnoses),
+            "rounds": tuple(row for track in tracks for row in track.rounds()),
+            "styles": styles,
+        }
+        return (self.tested.domains[domain.name] if self.tested else TunedDomain(reason=_SEALED)).model_copy(
+            update=found
+        )

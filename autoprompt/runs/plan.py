@@ -1,0 +1,69 @@
+"""How `optimize` divides its evaluations. The test's cost is set aside first."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from autoprompt.config.experiment import Experiment
+from autoprompt.data.trajectory import Sample, by_unit
+from autoprompt.errors import InputError
+from autoprompt.runs.domains import Domain
+from autoprompt.search.loop import least_evaluations
+from autoprompt.search.starting_edits import starting_edits
+
+_PLAYOFF_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Plan:
+    searched: tuple[Domain, ...]
+    """The domains with enough trajectories. The others keep their seed."""
+    search: int
+    """Evaluations for each style of each searched domain."""
+    playoff: int
+    """Validation samples on which a domain's styles meet."""
+    test: int
+    warnings: tuple[str, ...]
+
+
+def sealed_samples(experiment: Experiment, domain: Domain) -> list[Sample]:
+    return [sample for group in by_unit(domain.splits.test, experiment.search.max_turns) for sample in group]
+
+
+def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> Plan:
+    search, has_agent = experiment.search, experiment.models.optimizer is not None
+    if search.styles and not has_agent:
+        raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
+    faults = {domain.name: fault for domain in domains if (fault := _too_few(domain, has_agent))}
+    if not (searched := tuple(domain for domain in domains if domain.name not in faults)):
+        raise InputError(next(iter(faults.values())))
+    options = max(len(starting_edits(search, d.seed.template, d.splits.train, experiment.seed).edits) for d in searched)
+    rounds = search.rounds if has_agent else 0
+    if not options and not rounds and not search.styles:
+        raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.demonstrations.")
+    test = 2 * sum(len(sealed_samples(experiment, domain)) for domain in domains)
+    tracks = len(searched) * max(len(search.styles), 1)
+    share = _PLAYOFF_SHARE if search.styles else 0
+    least = test + tracks * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))
+    if experiment.budget.evaluations < least:
+        raise InputError(
+            f"budget.evaluations is {experiment.budget.evaluations}, too small to search: the least that would do is "
+            f"{least}, of which the final test takes {test}. Raise it, or lower search.max_turns or split.test."
+        )
+    each = (experiment.budget.evaluations - test) // tracks
+    playoff = math.ceil(share * each)
+    return Plan(
+        searched, each - playoff, playoff, test, tuple(f"{fault} It keeps its seed." for fault in faults.values())
+    )
+
+
+def _too_few(domain: Domain, has_agent: bool) -> str | None:
+    train, validation, test = (
+        len(by_unit(part, 1)) for part in (domain.splits.train, domain.splits.validation, domain.splits.test)
+    )
+    if train >= has_agent and validation >= 2 and test >= 1:
+        return None
+    return (
+        f"data: {domain.name} has too few trajectories to split ({train} in train, {validation} in validation, "
+        f"{test} in test; a group counts once). Add more: about 30 give the 10 in test that a verdict needs."
+    )

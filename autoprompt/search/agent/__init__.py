@@ -1,0 +1,1 @@
+"""The optimizer agent: it reads failures, diagnoses them and proposes edits."""

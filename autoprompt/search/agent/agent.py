@@ -1,0 +1,136 @@
+"""The agent's two jobs: propose edits from failures, and draft a template in a style."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from autoprompt.data.trajectory import Trajectory
+from autoprompt.models.calls import Model
+from autoprompt.prompts.demonstrations import format_turns
+from autoprompt.prompts.edits import Edit
+from autoprompt.prompts.excerpts import clip
+from autoprompt.search.agent.briefing import Failure, show_failure, show_failures, show_prompt, show_tried
+from autoprompt.search.edit_book import EditBook
+from autoprompt.search.problem import Standing
+from autoprompt.store.ledger import Ledger
+from autoprompt.store.result import Refusal
+
+SMALL_CONTEXT = 8000
+"""Under this many characters the agent is asked for one rule a failure, which a small model can manage."""
+
+
+class Advice(BaseModel):
+    edits: tuple[Edit, ...] = ()
+    diagnoses: tuple[str, ...] = ()
+    unusable: tuple[Refusal, ...] = ()
+    """Replies that held no edit."""
+
+
+async def recorded(ledger: Ledger, step: str, ask: Callable[[], Awaitable[Advice]]) -> Advice:
+    """Advice is stored as edits, so that a run replays whatever wording a later DSPy gives the question."""
+    name = f"advice/{step}"
+    stored = ledger.record(name) or ledger.close_record(name, (await ask()).model_dump())
+    return Advice.model_validate(stored)
+
+
+@dataclass(frozen=True)
+class Agent:
+    model: Model
+    context_chars: int
+    style: str = "Plain and precise."
+    instructions: str | None = None
+    """Replaces the signature's own, for a text other than a world model's prompt."""
+
+    def reads(self, room: int) -> int:
+        """How many failures it can read at once."""
+        return room if self.context_chars < SMALL_CONTEXT else min(self.context_chars // 3000, 16)
+
+    async def propose(self, book: EditBook, standing: Standing, failures: Sequence[Failure], room: int) -> Advice:
+        if self.context_chars < SMALL_CONTEXT:
+            return await self._propose_rules(book, standing, failures)
+        from autoprompt.search.agent.signatures import ProposeEdits
+
+        reply = await self._ask(
+            ProposeEdits,
+            standing.round,
+            prompt=show_prompt(book.template(standing.best), book.guards.locked, self.context_chars // 3),
+            tried=show_tried(book.table(standing), book.refused, self.context_chars // 6),
+            failures=show_failures(failures, self.context_chars // 2),
+            style=self.style,
+            most_edits=room,
+        )
+        if isinstance(reply, Refusal):
+            return Advice(unusable=(reply,))
+        return Advice(
+            edits=tuple(_as_edit(book, change) for change in reply.edits),
+            diagnoses=tuple(f"{cause.cause} ({cause.values})" for cause in reply.causes),
+            unusable=() if reply.edits else (Refusal(text="", reason="the reply proposed no edit"),),
+        )
+
+    async def draft(self, book: EditBook, train: Sequence[Trajectory], attempt: int) -> Advice:
+        """A new text for each section that holds plain text and no locked block."""
+        from autoprompt.search.agent.signatures import DraftTemplate
+
+        seed, locked = book.seed, book.guards.locked
+        fixed = {block.section for block in seed.blocks if block.id in locked or block.section in locked}
+        plain = dict.fromkeys(b.section for b in seed.blocks if b.literal and b.text and b.section not in fixed)
+        sections = list(plain) or [book.guards.open_section]
+        turns = [trajectory.turns[0] for trajectory in train[:8]]
+        reply = await self._ask(
+            DraftTemplate,
+            attempt,
+            prompt=show_prompt(seed, locked, self.context_chars // 2),
+            examples=clip(format_turns(turns, self.context_chars // 48), self.context_chars // 3),
+            style=self.style,
+            sections=", ".join(sections),
+            refused=show_tried((), book.refused, self.context_chars // 6),
+        )
+        if isinstance(reply, Refusal):
+            return Advice(unusable=(reply,))
+        texts = {part.section.strip().lower(): part.text.strip() for part in reply.parts}
+        kind: Any = "rewrite" if plain else "add"
+        return Advice(edits=tuple(Edit(kind, texts.get(name.lower(), ""), section=name) for name in sections))
+
+    async def _propose_rules(self, book: EditBook, standing: Standing, failures: Sequence[Failure]) -> Advice:
+        from autoprompt.search.agent.signatures import ProposeRule
+
+        tried = show_tried(book.table(standing), book.refused[-2:], self.context_chars // 4)
+        replies = [
+            await self._ask(ProposeRule, standing.round, tried=tried, failure=show_failure(f, self.context_chars // 2))
+            for f in failures
+        ]
+        rules = [reply for reply in replies if not isinstance(reply, Refusal)]
+        section = book.guards.open_section
+        return Advice(
+            edits=tuple(Edit("add", r.instruction.strip(), section=section, reason=r.mistake) for r in rules),
+            diagnoses=tuple(rule.mistake for rule in rules),
+            unusable=tuple(reply for reply in replies if isinstance(reply, Refusal)),
+        )
+
+    async def _ask(self, signature: Any, repeat: int, **inputs: Any) -> Any:
+        """The reply's fields, or a `Refusal` that says why it has none."""
+        from autoprompt.search.agent.bridge import UnusableReplyError, ask
+
+        try:
+            return await ask(self.model, signature, inputs, repeat=repeat, instructions=self.instructions)
+        except UnusableReplyError as error:
+            return Refusal(text="", reason=str(error))
+
+
+def _as_edit(book: EditBook, change: Any) -> Edit:
+    target = change.target.strip(" []")
+    edit = Edit(change.kind, change.text.strip(), reason=change.reason)
+    if change.kind == "add":
+        section = target.partition(".")[0]
+        return replace(edit, section=section if section in book.seed.sections else book.guards.open_section)
+    if change.kind == "rewrite":
+        return replace(edit, section=target)
+    if change.kind == "delete":
+        return replace(edit, text="", block=target)
+    # Rewording an earlier edit makes an alternative to it.
+    earlier = book.edits.get(target.removeprefix("new."))
+    if earlier and earlier.kind == "add":
+        return replace(edit, kind="add", block=min(earlier.claims(book.seed)), section=earlier.section)
+    return replace(edit, block=earlier.block if earlier else target)

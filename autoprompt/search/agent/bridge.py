@@ -1,0 +1,71 @@
+"""Runs a DSPy signature through the gateway, so that the agent's calls are budgeted and stored like any other."""
+
+import re
+from typing import Any
+
+import dspy
+from dspy import lm15
+from dspy.utils.exceptions import AdapterParseError
+from pydantic import ConfigDict, create_model
+
+from autoprompt.errors import AutoPromptError, CallError, RunError
+from autoprompt.models.calls import Message, Model, Request
+
+_THINKING = re.compile(r"\A.*?</think>", re.DOTALL | re.IGNORECASE)
+
+
+class UnusableReplyError(AutoPromptError):
+    """The optimizer model answered, but with nothing that can be tested."""
+
+
+async def ask(model: Model, signature: Any, inputs: dict[str, Any], *, repeat: int, instructions: str | None) -> Any:
+    engine = _Engine(model, _schema(signature), repeat)
+    signature = signature.with_instructions(instructions) if instructions else signature
+    lm = dspy.BaseLM(model.spec.model, async_engine=engine, cache=False, num_retries=0)
+    try:
+        with dspy.context(lm=lm, adapter=dspy.JSONAdapter(), disable_history=True, max_trace_size=0):
+            return await dspy.Predict(signature).acall(**inputs)
+    except AdapterParseError:
+        raise UnusableReplyError(f"the reply is not in the form asked for: {engine.text[:120]!r}") from None
+    except Exception:
+        # DSPy wraps what an engine raises, and a limit or a wrong key must arrive as itself.
+        if isinstance(engine.error, CallError):
+            raise RunError(f"models.optimizer: {engine.error} The same command tries again.") from None
+        if engine.error:
+            raise engine.error from None
+        raise
+
+
+class _Engine:
+    def __init__(self, model: Model, schema: dict[str, Any], repeat: int) -> None:
+        self._model, self._schema, self._repeat = model, schema, repeat
+        self.text = ""
+        self.error: AutoPromptError | None = None
+
+    async def complete(self, request: Any) -> Any:
+        try:
+            self.text = await self._reply(request)
+        except AutoPromptError as error:
+            self.error = error
+            raise
+        return lm15.Response(None, request.model, lm15.Message.assistant(self.text), "stop", lm15.Usage())
+
+    async def _reply(self, request: Any) -> str:
+        messages = (Message("system", request.system), *(Message(m.role, m.text) for m in request.messages))
+        reply = await self._model.complete(Request(messages, schema=self._schema, repeat=self._repeat))
+        if reply.finish == "length":
+            raise UnusableReplyError("the reply was cut off; raise models.optimizer.max_tokens")
+        if reply.finish == "too_long":
+            raise UnusableReplyError("the request is too long for the model; lower search.context_chars")
+        text = reply.text.strip()
+        if not (text := text if text.startswith("{") else _THINKING.sub("", text).strip()):
+            raise UnusableReplyError("the reply was empty")
+        return text
+
+
+def _schema(signature: Any) -> dict[str, Any]:
+    fields: dict[str, Any] = {name: (signature.__annotations__[name], ...) for name in signature.output_fields}
+    schema: dict[str, Any] = create_model("Reply", __config__=ConfigDict(extra="forbid"), **fields).model_json_schema()
+    for part in schema.get("$defs", {}).values():
+        part["additionalProperties"] = False  # strict structured output asks for it on every object
+    return schema

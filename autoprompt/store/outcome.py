@@ -1,0 +1,39 @@
+"""One evaluation, as a line of a run's `outcomes.jsonl`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Status = Literal["scored", "model_failed", "unscored"]
+
+
+class Outcome(BaseModel):
+    """Scores run from 0 to 100. A failure of the model scores 0; a failure of the judge or the network has no score."""
+
+    model_config = ConfigDict(frozen=True)
+
+    sample: str
+    domain: str
+    unit: str
+    trajectory: str
+    turn: int
+    prompt: str = "seed"
+    """Which prompt made the prediction: `seed` or `best`."""
+    status: Status
+    cause: str = ""
+    """Why it is not `scored`."""
+    score: float | None = None
+    rules: float | None = None
+    rubric: float | None = None
+    dimensions: dict[str, float] = Field(default_factory=dict)
+    obeyed: float | None = None
+    """The share of the turn's checks that passed, if it has any."""
+    rubric_hash: str | None = None
+    critique: str = ""
+    action: str
+    observation: str
+    prediction: str = ""
+    shortened: bool = False
+    """Its oldest turns were left out to fit `max_history_chars`."""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
