@@ -33,7 +33,7 @@ def read_reply(body: Any, request: Request) -> Reply:
     try:
         return _read_reply(body, request)
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
-        raise FaultError(Kind.BROKEN, f"the answer is no chat completion: {str(body)[:2000]}") from None
+        raise FaultError(Kind.GARBLED, f"the answer is no chat completion: {str(body)[:2000]}") from None
 
 
 def prompt_bound(request: Request) -> int:

@@ -9,6 +9,22 @@ from autoprompt.config.models import ModelSpec
 from autoprompt.models.calls import Transport
 
 
+def is_embedded(spec: ModelSpec) -> bool:
+    return spec.model.startswith("local/") and not (spec.base_url or spec.serve)
+
+
+def check_unstarted(spec: ModelSpec) -> None:
+    """Refuse a model that we could not serve or load, without doing either."""
+    if spec.serve:
+        from autoprompt.models.vllm_command import vllm_command
+
+        vllm_command(spec)
+    else:
+        from autoprompt.models.local.weights import download_size
+
+        download_size(spec.model.removeprefix("local/"))
+
+
 class Connections:
     """Roles that name one embedded or served model share it, so that its weights are loaded once."""
 
@@ -36,7 +52,7 @@ class Connections:
             from autoprompt.models.http_transport import HttpTransport
 
             return [HttpTransport(url, api_key) for url in spec.base_url or [await self._serve(spec)]]
-        if spec.model.startswith("local/"):
+        if is_embedded(spec):
             from autoprompt.models.local.transport import LocalTransport
 
             return [LocalTransport(spec.model.removeprefix("local/"))]

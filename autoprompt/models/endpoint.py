@@ -11,7 +11,7 @@ from autoprompt.config.models import ModelSpec
 from autoprompt.errors import CallError, RunError
 from autoprompt.models.advice import Advice
 from autoprompt.models.calls import Message, Reply, Request, Transport
-from autoprompt.models.connections import Connections
+from autoprompt.models.connections import Connections, is_embedded
 from autoprompt.models.faults import PASSING, FaultError, Kind
 from autoprompt.models.fitting import Capacity, Fitter
 from autoprompt.models.replicas import Scheduler, Slot
@@ -43,10 +43,6 @@ class Endpoint:
         self._failed_calls = 0
         self._warned: set[int] = set()
 
-    @property
-    def capacity(self) -> Capacity:
-        return max((fitter.capacity for fitter in self._fitters), key=lambda each: each.context or 0)
-
     async def open(self, *, strict: bool = False) -> None:
         """Connect, and ask for the model's limits. One replica that answers is enough, unless `strict`."""
         async with self._opening:
@@ -76,13 +72,14 @@ class Endpoint:
                 if fault.kind is not Kind.THROTTLED and not too_short:
                     raise self.advice.mistake(fault, index) from None
 
-    async def call(self, request: Request, attempt: Callable[[Send], Awaitable[Result]]) -> Result:
+    async def call(self, request: Request, attempt: Callable[[Send, Capacity], Awaitable[Result]]) -> Result:
         """Run `attempt` in a slot, with a function that sends the request there, until it raises no fault."""
         tries, timeouts, throttles = 0, 0, 0
         while True:
             slot = await self._scheduler.acquire(request.affinity)
+            capacity = self._fitters[slot.replica.index].capacity
             try:
-                result = await attempt(partial(self._send, slot, request, timeouts))
+                result = await attempt(partial(self._send, slot, request, timeouts), capacity)
             except FaultError as error:
                 fault = error
                 self._note(slot, fault)
@@ -92,7 +89,7 @@ class Endpoint:
                 return result
             finally:
                 self._scheduler.release(slot)
-            self._stop_if_hopeless(slot, fault)
+            self._stop_if_hopeless(slot, fault, tries)
             timeouts += fault.kind is Kind.TIMED_OUT
             if fault.kind in PASSING and not slot.replica.is_healthy and self._has_healthy_replica():
                 continue  # The replica's fault, not the call's.
@@ -107,7 +104,7 @@ class Endpoint:
     async def _send(self, slot: Slot, request: Request, timeouts: int, spec: ModelSpec) -> Reply:
         index = slot.replica.index
         sending = self._fitters[index].send(self._transports[index], request, spec)
-        if spec.model.startswith("local/") and not spec.base_url:
+        if is_embedded(spec):
             return await sending  # Calls queue inside the engine, which may have a download to finish.
         # Time for a queue and a prefill, and then for ten tokens a second. It doubles after a timeout.
         usual = (300 + (spec.max_tokens or USUAL_MAX_TOKENS) / 10) * 2 ** min(timeouts, 1)
@@ -115,7 +112,11 @@ class Endpoint:
 
     async def _greet(self, transport: Transport, index: int) -> FaultError | None:
         """Learn a replica's limits. Returns the fault if it cannot be reached."""
-        if hasattr(transport, "capacity"):
+        if is_embedded(self._spec):
+            from autoprompt.models.local.engine import DEFAULT_MAX_TOKENS
+
+            self._fitters[index].capacity = Capacity(default_reply=DEFAULT_MAX_TOKENS)
+        elif hasattr(transport, "capacity"):
             try:
                 self._fitters[index].capacity = await _within(GREETING_SECONDS, transport.capacity(self._spec.model))
             except FaultError as fault:
@@ -134,12 +135,15 @@ class Endpoint:
             message = "%s: %s is failing (%s). The other replicas take its calls until it is back."
             logger.warning(message, self.advice.key("base_url"), self.advice.where(index), self.advice.said(fault))
 
-    def _stop_if_hopeless(self, slot: Slot, fault: FaultError) -> None:
+    def _stop_if_hopeless(self, slot: Slot, fault: FaultError, tries: int) -> None:
         index = slot.replica.index
         if fault.kind is Kind.REJECTED:
             hopeless = not self._has_answered and self.advice.refused_key(fault) is not None
         elif fault.kind is Kind.UNREACHABLE:
             hopeless = not (self._has_answered or self._has_healthy_replica() or self._spec.base_url)
+        elif fault.kind is Kind.GARBLED:
+            is_idle = not any(replica.load for replica in self._scheduler.replicas)
+            hopeless = not self.is_proven and tries >= 4 and is_idle and slot.replica.failures >= 20
         else:
             hopeless = fault.kind not in PASSING
         if hopeless:

@@ -11,6 +11,7 @@ from enum import Enum, auto
 class Kind(Enum):
     # Another attempt may succeed.
     BROKEN = auto()
+    GARBLED = auto()
     THROTTLED = auto()
     TIMED_OUT = auto()
     UNREACHABLE = auto()
@@ -24,7 +25,7 @@ class Kind(Enum):
     NO_CREDIT = auto()
 
 
-PASSING = frozenset({Kind.BROKEN, Kind.THROTTLED, Kind.TIMED_OUT, Kind.UNREACHABLE})
+PASSING = frozenset({Kind.BROKEN, Kind.GARBLED, Kind.THROTTLED, Kind.TIMED_OUT, Kind.UNREACHABLE})
 
 
 class FaultError(Exception):

@@ -21,6 +21,8 @@ class Capacity:
 
     context: int | None = None
     reply: int | None = None
+    default_reply: int | None = None
+    """The longest reply to a request that sets no `max_tokens`."""
 
 
 class Fitter:

@@ -1,6 +1,7 @@
 """Calls in flight: equal ones share a task, and an error that dooms the run reaches them all."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,9 @@ from typing import Any
 from autoprompt.errors import AutoPromptError, CallError, InputError
 from autoprompt.models.calls import Reply
 
+DOOM_SECONDS = 5.0
+"""A run ends at such an error. A gateway that lives on, as in a simulator, tries again after this long."""
+
 
 class Flights:
     def __init__(self) -> None:
@@ -16,12 +20,15 @@ class Flights:
         self._waiting: Counter[asyncio.Task[Reply]] = Counter()
         self._sending: set[asyncio.Task[Any] | None] = set()
         self._doom: AutoPromptError | None = None
+        self._doomed_until = 0.0
 
     def __contains__(self, key: str) -> bool:
         return key in self._tasks and self._tasks[key] in self._waiting
 
     async def join(self, key: str, fetch: Callable[[], Coroutine[Any, Any, Reply]]) -> Reply:
         """The reply of the flight under `key`, which starts if there is none and ends if nobody waits for it."""
+        if self._doom and not self._tasks and time.monotonic() > self._doomed_until:
+            self._doom = None
         if self._doom and key not in self:
             raise await self._wind_down(self._doom)
         if key not in self:
@@ -54,7 +61,7 @@ class Flights:
 
     def stop(self, error: AutoPromptError) -> None:
         """Start nothing more. What has been sent is paid for, so it may finish, unless the user must act at once."""
-        self._doom = self._doom or error
+        self._doom, self._doomed_until = self._doom or error, time.monotonic() + DOOM_SECONDS
         for task in self._tasks.values():
             if task is not asyncio.current_task() and (isinstance(error, InputError) or task not in self._sending):
                 task.cancel()

@@ -44,7 +44,7 @@ class HttpTransport:
         try:
             cards = {card["id"]: card for card in (await self._exchange("GET", self._url("models")))["data"]}
         except FaultError as fault:
-            if fault.kind in (Kind.UNREACHABLE, Kind.BROKEN):
+            if fault.kind is Kind.UNREACHABLE:
                 raise
             return Capacity()
         except (LookupError, TypeError):
@@ -89,8 +89,12 @@ class HttpTransport:
         except (aiohttp.ClientError, OSError) as error:
             raise FaultError(Kind.BROKEN, f"the connection broke ({type(error).__name__})") from None
         body = _parse(raw)
-        if response.status >= 300:
-            raise read_fault(response.status, _error_text(body), response.headers)
+        status = response.status
+        # A proxy that has already sent its 200 puts the real status in the body.
+        if status == 200 and isinstance(body, dict) and isinstance(problem := body.get("error"), dict):
+            status = code if isinstance(code := problem.get("code"), int) and code >= 400 else 502
+        if status >= 300:
+            raise read_fault(status, _error_text(body), response.headers)
         return body
 
 

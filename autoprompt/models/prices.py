@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+from functools import cache
 from urllib.parse import urlsplit
 
 from autoprompt.config.models import ModelSpec, Price
@@ -9,7 +10,7 @@ from autoprompt.config.models import ModelSpec, Price
 FREE = Price(input=0, output=0)
 
 
-def find_price(spec: ModelSpec) -> Price | None:
+def find_price(spec: ModelSpec, prompt_tokens: int = 0) -> Price | None:
     """The user's price; else nothing for their own model, and LiteLLM's for a hosted one. None: not known."""
     if spec.price:
         return spec.price
@@ -19,7 +20,7 @@ def find_price(spec: ModelSpec) -> Price | None:
         return FREE
     from autoprompt.models.litellm_transport import listed_price
 
-    return listed_price(spec.model)
+    return listed_price(spec.model, prompt_tokens)
 
 
 def nanodollars(price: Price, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> int:
@@ -28,6 +29,7 @@ def nanodollars(price: Price, prompt_tokens: int, completion_tokens: int, cached
     return math.ceil(round((microdollars + completion_tokens * price.output) * 1000, 3))
 
 
+@cache
 def _is_hosted(base_url: str) -> bool:
     """HTTPS to a public name may well be a provider, which must not pass for free."""
     url = urlsplit(base_url)

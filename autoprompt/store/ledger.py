@@ -1,11 +1,12 @@
 """The ledger: every finished call of a run, and the run's decisions."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from autoprompt.store.ledger_account import Account, Cost
 from autoprompt.store.ledger_database import Database
@@ -32,6 +33,10 @@ class Call:
     reply: str
     """JSON."""
 
+    @property
+    def cost(self) -> Cost:
+        return Cost(self.prompt_tokens + self.completion_tokens, self.nanodollars or 0)
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -51,12 +56,12 @@ class Ledger:
     """`where` is a SQLite file or a SQLAlchemy URL. `run` keeps runs apart in a shared database.
 
     Nothing in it is ever overwritten: the first writer wins, and every writer gets back what is stored.
-    Any number of threads and processes may use one ledger.
+    Any number of threads and processes may use one ledger. One that is `read_only` must exist, and is left as it is.
     """
 
-    def __init__(self, where: Path | str, run: str = "") -> None:
+    def __init__(self, where: Path | str, run: str = "", *, read_only: bool = False) -> None:
         self.run = run
-        self.database = Database(where, run)
+        self.database = Database(where, run, read_only)
         self.account = Account(self.database, run)
         self._add_call = self.database.insert(CALLS).on_conflict_do_nothing().returning(CALLS.c.key)
         self._add_record = self.database.insert(RECORDS).on_conflict_do_nothing()
@@ -79,13 +84,27 @@ class Ledger:
 
         def work(connection: Connection) -> Call:
             if not call.reused:
-                cost = Cost(call.prompt_tokens + call.completion_tokens, call.nanodollars or 0)
-                self.account.charge(connection, call.role, cost, hold)
+                self.account.charge(connection, call.role, call.cost, hold)
             if connection.execute(self._add_call, {"run": self.run, **vars(call)}).first():
                 return call
             return Call(*connection.execute(_CALL, {"of": self.run, "key": call.key}).one())
 
         return self.database.write(work)
+
+    def price_calls(self, model: str, price: Callable[[int, int, int], int]) -> None:
+        """Charge for calls made before their price was known. `price` takes prompt, completion and cached tokens."""
+        unpriced = (CALLS.c.run == self.run, CALLS.c.model == model, CALLS.c.nanodollars.is_(None), ~CALLS.c.reused)
+        query = select(
+            CALLS.c.key, CALLS.c.role, CALLS.c.prompt_tokens, CALLS.c.completion_tokens, CALLS.c.cached_tokens
+        )
+
+        def work(connection: Connection) -> None:
+            for key, role, *tokens in connection.execute(query.where(*unpriced)).all():
+                money = price(*tokens)
+                connection.execute(update(CALLS).where(*unpriced, CALLS.c.key == key).values(nanodollars=money))
+                self.account.charge(connection, role, Cost(0, money), None)
+
+        self.database.write(work)
 
     def tallies(self) -> list[Tally]:
         summed = (CALLS.c.prompt_tokens, CALLS.c.cached_tokens, CALLS.c.completion_tokens, CALLS.c.nanodollars)

@@ -4,7 +4,6 @@ import os
 import sqlite3
 import threading
 import time
-import uuid
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,18 +16,18 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from autoprompt.errors import InputError, RunError
-from autoprompt.store.ledger_tables import METADATA
+from autoprompt.store.ledger_spare import SpareRoom
+from autoprompt.store.ledger_tables import CALLS, METADATA
 
 Result = TypeVar("Result")
 
 LOCK_SECONDS = 60
-SPARE_BYTES = 32 * 2**20
 
 
 class Database:
     """One connection, which threads take in turn. The writers of a run queue up, whatever process they are in."""
 
-    def __init__(self, where: Path | str, run: str) -> None:
+    def __init__(self, where: Path | str, run: str, read_only: bool) -> None:
         url = _parse(where)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.file = Path(url.database) if self.is_sqlite and url.database not in (None, "", ":memory:") else None
@@ -36,16 +35,21 @@ class Database:
         self.is_full = False
         """The disk filled up, and writes now go to the space that was kept back."""
         self._lock = threading.RLock()
-        self._spare: Path | None = None
+        self.spare = SpareRoom(self.file and self.file.parent)
         self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else _locking(run)
         try:
-            if self.file:
+            if self.file and read_only:
+                url = _for_reading(self.file)
+            elif self.file:
                 self.file.parent.mkdir(parents=True, exist_ok=True)
             self._connection = _engine(url).connect()
         except (DBAPIError, OSError) as error:
             raise self._unusable(error) from None
         try:
-            self._prepare()
+            if read_only:
+                self._connection.execute(select(CALLS.c.key).limit(1)).all()
+            else:
+                self._prepare()
         except DBAPIError as error:
             self._connection.close()
             raise self._unusable(error) from None
@@ -66,31 +70,10 @@ class Database:
             return time.time()
         return float(connection.execute(select(func.extract("epoch", func.clock_timestamp()))).scalar_one())
 
-    def keep_spare(self) -> None:
-        """Hold back disk space, so that the calls in flight can still be stored when the disk fills up."""
-        if self.file is None or self._spare is not None:
-            return
-        self._spare = self.file.with_name(f".{self.file.name}.{uuid.uuid4().hex[:8]}.spare")
-        size = SPARE_BYTES
-        # The file has no name once it is open, so a kill leaves nothing behind.
-        with suppress(OSError):
-            self._spare_file = self._spare.open("wb", buffering=0)
-            self._spare.unlink()
-            size = min(size, _free_bytes(self.file) // 2)
-            if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(self._spare_file.fileno(), 0, size)
-            else:
-                self._spare_file.write(bytes(size))
-
     def close(self) -> None:
         with self._lock:
-            self._free_spare()
+            self.spare.free()
             self._connection.close()
-
-    def _free_spare(self) -> None:
-        if self._spare is not None and hasattr(self, "_spare_file"):
-            self._spare_file.close()
-            self._spare.unlink(missing_ok=True)
 
     def _prepare(self) -> None:
         if self.is_sqlite:
@@ -127,15 +110,15 @@ class Database:
             pauses = [4.0, 2.0, 1.0, 0.0]
             while True:
                 try:
+                    if self._connection.invalidated:
+                        self._connection.rollback()  # Lets it connect again.
                     return action()
                 except DBAPIError as error:
-                    dropped = self._connection.invalidated
-                    self._connection.rollback()
-                    if dropped and pauses:
+                    if self._connection.invalidated and pauses:
                         time.sleep(pauses.pop())
                     elif _is_full(error) and not self.is_full:
                         self.is_full = True
-                        self._free_spare()
+                        self.spare.free()
                     else:
                         cure = "Free some space" if _is_full(error) else "Put that right"
                         raise RunError(
@@ -166,6 +149,12 @@ def _parse(where: Path | str) -> URL:
     return url
 
 
+def _for_reading(file: Path) -> URL:
+    # To read beside a writer, SQLite needs to write to the folder. Where it cannot, there is no writer.
+    mode = {"mode": "ro"} if os.access(file.parent, os.W_OK) else {"mode": "ro", "immutable": "1"}
+    return URL.create("sqlite", database=file.resolve().as_uri(), query=mode | {"uri": "true"})
+
+
 def _engine(url: URL) -> Engine:
     options: dict[str, Any] = {"timeout": LOCK_SECONDS, "check_same_thread": False}
     if url.get_backend_name() != "sqlite":
@@ -185,12 +174,6 @@ def _locking(name: str) -> str:
         f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{LOCK_SECONDS}s'; "
         f"SELECT pg_advisory_xact_lock({zlib.crc32(name.encode())})"
     )
-
-
-def _free_bytes(file: Path) -> int:
-    import shutil
-
-    return shutil.disk_usage(file.parent).free
 
 
 def _sqlite_code(error: Exception) -> int:

@@ -42,7 +42,8 @@ def count_tokens(text):
 class ScriptedServer:
     """`models`: the names that it serves, by default any. `faults(body)` gives a `Fault` or None before `respond`.
 
-    `requests` holds the bodies of all chat requests, `usage` what each answered one used, and `peak` the most in flight.
+    Unless it `clamps`, it refuses a `max_tokens` that does not fit beside the prompt, as SGLang and older vLLM do.
+    `requests` holds the bodies of chat requests, `usage` what each answered one used, and `peak` the most in flight.
     An error in `respond` is a 500, and is raised again when the server closes.
     """
 
@@ -57,11 +58,13 @@ class ScriptedServer:
         faults=None,
         schemas=True,
         logprobs=True,
+        clamps=True,
         port=0,
     ):
         self.respond, self.models, self.max_model_len, self.api_key = respond, models, max_model_len, api_key
         self.latency, self.faults, self.schemas, self.logprobs, self.port = latency, faults, schemas, logprobs, port
         self.requests, self.headers, self.usage, self.errors = [], [], [], []
+        self.clamps = clamps
         self.in_flight = self.peak = 0
         self._blocks = set()
         self._loop = None
@@ -156,12 +159,12 @@ class ScriptedServer:
         if self.models and body["model"] not in self.models:
             return Fault(404, f"The model `{body['model']}` does not exist.")
         if asked > limit:
-            return Fault(400, f"max_tokens={asked} cannot be greater than max_model_len=max_total_tokens={limit}.")
-        if prompt_tokens + max(asked, 1) > limit:
+            return Fault(400, f"max_tokens={asked} cannot be greater than max_model_len={limit}. Please request fewer.")
+        if prompt_tokens + (1 if self.clamps else max(asked, 1)) > limit:
             return Fault(
                 400,
-                f"This model's maximum context length is {limit} tokens. However, you requested {asked} output "
-                f"tokens and your prompt contains at least {limit - asked + 1} input tokens.",
+                f"This model's maximum context length is {limit} tokens. However, your prompt contains at least "
+                f"{limit + 1 - (0 if self.clamps else asked)} input tokens. Please reduce the prompt.",
             )
         if "response_format" in body and not self.schemas:
             return Fault(400, "response_format of type json_schema is not supported.")
@@ -175,7 +178,7 @@ class ScriptedServer:
         stops = body.get("stop") or []
         for stop in [stops] if isinstance(stops, str) else stops:
             text = text and text.partition(stop)[0]
-        room = 4 * (_max_tokens(body) or self.max_model_len - count_tokens(prompt))
+        room = 4 * min(_max_tokens(body) or self.max_model_len, self.max_model_len - count_tokens(prompt))
         if len(reasoning or "") + len(text or "") > room:
             reasoning = reasoning and reasoning[:room]
             text, finish = (text or "")[: room - len(reasoning or "")] or None, "length"

@@ -1,0 +1,33 @@
+"""Short ways to call a scripted server through the gateway."""
+
+from contextlib import asynccontextmanager
+
+from autoprompt.config.models import Budget, ModelSpec
+from autoprompt.models.batch import run_all
+from autoprompt.models.calls import Message, Request
+from autoprompt.models.gateway import Gateway
+from autoprompt.store.ledger import Ledger
+
+
+def echo(body):
+    return f"saw {body['messages'][-1]['content']}"
+
+
+def ask(text, **options):
+    return Request((Message("user", str(text)),), **options)
+
+
+def spec_for(*servers, **settings):
+    return ModelSpec(**{"model": "scripted", "base_url": [server.url for server in servers], **settings})
+
+
+@asynccontextmanager
+async def open_gateway(where, *, run="", tokens=None, usd=None, **options):
+    with Ledger(where, run) as ledger:
+        async with Gateway(ledger, Budget(tokens=tokens, usd=usd), **options) as gateway:
+            yield gateway
+
+
+async def ask_all(model, texts, limit=64):
+    replies = await run_all(texts, lambda text: model.complete(ask(text)), limit=limit)
+    return [reply.text for reply in replies]
