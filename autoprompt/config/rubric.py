@@ -1,6 +1,7 @@
 """A rubric file."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, model_validator
@@ -10,6 +11,7 @@ from autoprompt.config.section import NameOrPath, Section, listed
 REPLY_KEYS = ("analysis", "scores", "strengths", "weaknesses")
 
 
+@lru_cache(maxsize=1024)
 def plain_key(name: str) -> str:
     """A name as it is looked for in a judge's reply, whatever its case and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())

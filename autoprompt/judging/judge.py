@@ -56,7 +56,7 @@ class Judge:
             schema=prompt.schema,
             top_logprobs=TOP_LOGPROBS if self.expected_value else 0,
             repeat=repeat,
-            affinity=sample.trajectory.key,
+            affinity=sample.trajectory.unit,
         )
 
         def read(reply: Reply) -> tuple[Reading, Reply]:

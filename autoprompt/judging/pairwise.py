@@ -90,7 +90,7 @@ class PairwiseJudge:
             schema=object_schema({**analysis, "choice": choice}),
             top_logprobs=TOP_LOGPROBS if self.expected_value else 0,
             repeat=repeat,
-            affinity=sample.trajectory.key,
+            affinity=sample.trajectory.unit,
         )
         return await ask(self.model, request, lambda reply: self._chance_of_a(reply, f"{a}\n{b}"), self.attempts)
 

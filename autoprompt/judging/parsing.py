@@ -56,7 +56,7 @@ def read_judgement(
 def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: bool = False) -> Object:
     """The judge's own last object that holds one of `keys`. A faulty one is never passed over for an earlier draft."""
     objects = find_objects(reply)
-    start = _end_of_thinking(reply, objects)
+    start = _end_of_thinking(reply, objects, cut_off)
     stated = [found for found in objects if found.start >= start and states(found, keys)]
     if not stated and not cut_off and (lines := _as_lines(reply, start, keys, objects)):
         stated = [lines]
@@ -101,12 +101,14 @@ def _outside(objects: Sequence[Object], at: int) -> bool:
     return not before or objects[before - 1].end <= at
 
 
-def _end_of_thinking(reply: str, objects: Sequence[Object]) -> int:
+def _end_of_thinking(reply: str, objects: Sequence[Object], cut_off: bool) -> int:
     # A tag inside an object's strings is a quotation. The opening tag may have been part of the chat template.
     if ends := [match.end() for match in _THINK_CLOSE.finditer(reply) if _outside(objects, match.start())]:
         return ends[-1]
     if not _THINK_OPEN.match(reply):
         return 0
+    if cut_off:
+        return len(reply)
     return max((match.start() for match in _TAG_OPEN.finditer(reply)), default=len(reply))
 
 

@@ -16,6 +16,7 @@ _EDGE_CHARS = 2000
 _EXIT_STATUS = re.compile(r"(?:<returncode>|^\W{0,3}(?:command \w+ with )?exit (?:code|status):? )(-?\d+)", re.I | re.M)
 _OPENING = re.compile(
     r"\W{0,4}(?:(?:mcp |tool |http |tool_use_)?error|exception|fatal|failed to|unable to|could not|cannot|invalid)\b"
+    r"|(?:\w++ ){1,6}error(?::|\(s\))|[^\n]{0,80}\bError executing tool\b"
     r"|(?:HTTP\S{0,4} )?[45]\d\d (?:bad|unauthorized|forbidden|not found|too many|internal|service)"
     r"|[^\n]{0,80}\b(?:not found|does not exist)\.?\s*\Z",
     re.IGNORECASE,
@@ -23,8 +24,9 @@ _OPENING = re.compile(
 # Anchored at a line's start, so that source code that raises or mentions an error is not taken for one.
 _LINE = re.compile(
     r"^(?:Traceback \(most recent call last\)|[\w.]{0,60}(?:Error|Exception): |(?:fatal|error|ERROR|E): |npm ERR!"
-    r"|[\w./-]{1,40}: [^\n]{0,200}?(?i:no such file|not found|permission denied|not permitted|cannot |can't |failed to"
-    r"|is a directory|not a directory|file exists|not empty|syntax error|invalid |unrecognized |missing \w* ?operand))",
+    r"|FAILED\b|(?!\d)[\w./-]{1,40}: [^\n]{0,200}?(?i:no such file|not found|permission denied|not permitted|cannot "
+    r"|can't |failed to|is a directory|not a directory|file exists|not empty|syntax error|invalid |unrecognized "
+    r"|missing \w* ?operand))",
     re.MULTILINE,
 )
 
