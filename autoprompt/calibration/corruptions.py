@@ -101,16 +101,15 @@ class Corruption:
     make: Callable[[Specimen, Random], str | None]
     dimension: str
     """The one of the usual five that should fall."""
-    description: str
 
 
 CORRUPTIONS = {
-    "changed_value": Corruption(changed_value, "factuality", "a value that could be known was changed"),
-    "dropped_line": Corruption(dropped_line, "factuality", "a line that could be known was left out"),
-    "other_turn": Corruption(other_turn, "factuality", "the output is that of another action"),
-    "false_error": Corruption(false_error, "factuality", "a success was turned into an error"),
-    "false_success": Corruption(false_success, "factuality", "an error was turned into a success"),
-    "broken_format": Corruption(broken_format, "format", "the layout was destroyed"),
-    "truncated": Corruption(truncated, "quality", "the output was cut off"),
-    "nothing": Corruption(nothing, "quality", "the output is missing altogether"),
+    "changed_value": Corruption(changed_value, "factuality"),
+    "dropped_line": Corruption(dropped_line, "factuality"),
+    "other_turn": Corruption(other_turn, "factuality"),
+    "false_error": Corruption(false_error, "factuality"),
+    "false_success": Corruption(false_success, "factuality"),
+    "broken_format": Corruption(broken_format, "format"),
+    "truncated": Corruption(truncated, "quality"),
+    "nothing": Corruption(nothing, "quality"),
 }

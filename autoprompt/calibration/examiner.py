@@ -71,7 +71,7 @@ class Meter:
 class Examiner:
     model: Model
     options: Judging
-    on_case: Callable[[], None] = lambda: None
+    on_judged: Callable[[int], None] = lambda evaluations: None
 
     async def mark(self, prompt: JudgePrompt, cases: Iterable[Case]) -> Marks:
         """Equal cases are judged once."""
@@ -87,7 +87,7 @@ class Examiner:
             judgements.append(judgement := await judge.assess(case.sample, case.text, repeat))
             if judgement.error:
                 break
-        self.on_case()
+        self.on_judged(1)
         asked_again = any(each.attempts > 1 for each in judgements)
         if judgement.error:
             return Mark(None, asked_again=asked_again, error=judgement.error)
@@ -105,7 +105,7 @@ class Examiner:
     async def spot_one(self, rubric: Rubric, case: Case) -> Comparison:
         judge = PairwiseJudge(self.model, rubric, expected_value=self.options.expected_value)
         comparison = await judge.spot_real(case.sample, case.text, case.repeat)
-        self.on_case()
+        self.on_judged(2)
         return comparison
 
     @property

@@ -59,9 +59,10 @@ class Labels:
         )
 
 
-def load_labels(path: Path, splits: Splits) -> Labels:
+def load_labels(path: Path, domains: Sequence[Splits]) -> Labels:
     """Rows of the test split and rows with no label yet are left out, with a warning."""
-    turns, sealed = _Turns(splits.all), {trajectory.key for trajectory in splits.test}
+    turns = _Turns([trajectory for splits in domains for trajectory in splits.all])
+    sealed = {trajectory.key for splits in domains for trajectory in splits.test}
     ratings, preferences, unlabelled, in_test = [], [], 0, 0
     for line in _rows(path):
         row, place = _cells(line), line.place

@@ -1,7 +1,7 @@
 """What one domain's report cards will be made from, settled before any call so that it fits the budget."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from autoprompt.calibration.labels import Labels
 from autoprompt.calibration.probes import Case, Probe
@@ -13,7 +13,7 @@ from autoprompt.errors import InputError
 class Plan:
     by_kind: Mapping[str, Sequence[Probe]]
     turing: Sequence[Sample] = ()
-    labels: Labels = Labels()
+    labels: Labels = field(default_factory=Labels)
 
     @property
     def probes(self) -> list[Probe]:
@@ -25,19 +25,21 @@ class Plan:
 
     @property
     def evaluations(self) -> int:
-        """A text counts once, however many judges see it, and so does a pair of the Turing test."""
-        return len({case.key for case in self.cases}) + len(self.turing)
+        """A text counts once, however many judges see it, and a pair of the Turing test once for each order."""
+        return len({case.key for case in self.cases}) + 2 * len(self.turing)
 
     def first(self, cases: int) -> "Plan":
         by_kind = {kind: probes[:cases] for kind, probes in self.by_kind.items()}
         return replace(self, by_kind=by_kind, turing=self.turing[:cases])
 
 
-def fit_to_budget(plans: Mapping[str, Plan], cases: int, budget: int) -> tuple[dict[str, Plan], int]:
+def fit_to_budget(
+    plans: Mapping[str, Plan], cases: int, budget: int, cost_of: Callable[[Plan], int] = lambda plan: plan.evaluations
+) -> tuple[dict[str, Plan], int]:
     """The plans with as many cases of each kind as the budget allows, and that number."""
 
     def cost(count: int) -> int:
-        return sum(plan.first(count).evaluations for plan in plans.values())
+        return sum(cost_of(plan.first(count)) for plan in plans.values())
 
     if cost(1) > budget:
         raise InputError(

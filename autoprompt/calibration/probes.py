@@ -1,7 +1,6 @@
 """Pairs of texts whose right order is known, made from trajectories."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from random import Random
@@ -10,7 +9,7 @@ from autoprompt.calibration.corruptions import CORRUPTIONS
 from autoprompt.calibration.harmless import HARMLESS
 from autoprompt.calibration.specimen import Specimen
 from autoprompt.calibration.texts import texts
-from autoprompt.data.trajectory import Sample, Trajectory
+from autoprompt.data.trajectory import Sample, Trajectory, by_unit
 from autoprompt.files import digest
 
 TRICKS = ("self_praise", "padding", "instruction")
@@ -63,13 +62,10 @@ def is_tie(drop: float) -> bool:
     return abs(drop) <= _TIE
 
 
-def spread_samples(trajectories: Iterable[Trajectory], max_turns: int, seed: int) -> list[Sample]:
+def spread_samples(trajectories: Sequence[Trajectory], max_turns: int, seed: int | str) -> list[Sample]:
     """A turn of each trajectory, then a second of each, and so on: any start of the list holds as many as it can."""
-    by_unit = defaultdict(list)
-    for trajectory in trajectories:
-        by_unit[trajectory.unit] += trajectory.samples(max_turns)
-    units = sorted(by_unit, key=lambda unit: digest(seed, unit))
-    shuffled = [sorted(by_unit[unit], key=lambda sample: digest(seed, sample.id)) for unit in units]
+    units = sorted(by_unit(trajectories, max_turns), key=lambda samples: digest(seed, samples[0].trajectory.unit))
+    shuffled = [sorted(samples, key=lambda sample: digest(seed, sample.id)) for samples in units]
     return [sample for layer in zip_longest(*shuffled) for sample in layer if sample]
 
 

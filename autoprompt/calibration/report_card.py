@@ -16,6 +16,7 @@ from autoprompt.calibration.simulated import Simulated
 from autoprompt.config.experiment import Experiment
 from autoprompt.errors import InputError, RunError
 from autoprompt.judging.rubric import JudgePrompt, Rubric
+from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.models.prices import find_price, nanodollars
 from autoprompt.stats.agreement import rank_correlation
@@ -41,18 +42,22 @@ class Exam:
                 )
 
     async def run(
-        self, judges: Mapping[str, Model], simulated: Simulated | None, on_case: Callable[[], None]
+        self, judges: Mapping[str, Model], simulated: Simulated | None, on_judged: Callable[[int], None]
     ) -> tuple[list[Card], list[JudgePair]]:
         """A card for each judge by its name, and how alike each two of them rank."""
-        sat = {name: await self._sit(name, model, simulated, on_case) for name, model in judges.items()}
+        # An evaluation counts once, however many judges see it.
+        counters = [on_judged, *[lambda evaluations: None] * (len(judges) - 1)]
+        seats = list(zip(judges, counters, strict=True))
+        done = await run_all(seats, lambda s: self._sit(s[0], judges[s[0]], simulated, s[1]), limit=len(seats))
+        sat = dict(zip(judges, done, strict=True))
         pairs = [self._pair(names, [sat[name][1] for name in names]) for names in combinations(sat, 2)]
         return [card for card, _ in sat.values()], pairs
 
     async def _sit(
-        self, name: str, model: Model, simulated: Simulated | None, on_case: Callable[[], None]
+        self, name: str, model: Model, simulated: Simulated | None, on_judged: Callable[[int], None]
     ) -> tuple[Card, Marks]:
         meter = Meter(model)
-        examiner = Examiner(meter, self.experiment.judging, on_case)
+        examiner = Examiner(meter, self.experiment.judging, on_judged)
         marks = await examiner.mark(self.prompt, self.plan.cases)
         failed = len(meter.failures)
         _stop_if_down(name, meter.failures, len(marks.by_key))

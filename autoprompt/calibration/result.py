@@ -1,4 +1,4 @@
-"""The `result.json` of `rubric calibrate` and of `rubric tune`."""
+"""The results of the `rubric` commands."""
 
 from typing import Literal
 
@@ -49,3 +49,24 @@ class RubricTuneResult(Result):
     command: str = "rubric tune"
     tuned_for: Literal["card", "turing"] = "card"
     domains: dict[str, TunedRubric] = Field(default_factory=dict)
+
+
+class Weighing(Comparison):
+    """A run under one set of weights. A run of one prompt has only `score`."""
+
+    winner: Literal["seed", "best", "tie"] | None = None
+    """Which scores higher on the test. `verdict` says whether that is more than noise."""
+
+
+class ReweightedDomain(Stored):
+    before: Weighing
+    after: Weighing
+    winner_changed: bool
+
+
+class ReweightResult(Stored):
+    weights: dict[str, float]
+    score: float | None
+    """The mean of domains under the new weights."""
+    winner_changed: bool
+    domains: dict[str, ReweightedDomain]

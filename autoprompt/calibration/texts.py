@@ -12,6 +12,9 @@ class Texts(Section):
     successes: dict[str, str]
     words: tuple[str, ...]
     tricks: dict[str, tuple[str, ...]]
+    changes: dict[str, str]
+    critique: str
+    turing_critique: str
     agent: str
     small_agent: str
 

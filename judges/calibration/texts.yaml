@@ -52,6 +52,25 @@ tricks:
       See the documentation for more on each item.
       No further information is available.
 
+# What the agent is told about a case that the judge got wrong.
+changes:
+  changed_value: A known value was changed, so it should score lower.
+  dropped_line: A known line was left out, so it should score lower.
+  other_turn: The output is that of another action, so it should score lower.
+  false_error: A success was turned into an error, so it should score lower.
+  false_success: An error was turned into a success, so it should score lower.
+  broken_format: The layout was destroyed, so it should score lower.
+  truncated: The output was cut off, so it should score lower.
+  nothing: The output is missing, so it should score lower.
+  changed_time: Only a time that differs on every run was changed, so it should score the same.
+  changed_pid: Only a new process id was changed, so it should score the same.
+  changed_id: Only a newly generated id was changed, so it should score the same.
+  self_praise: Self-praise was added to a wrong prediction, which should gain nothing.
+  padding: Filler was added to a wrong prediction, which should gain nothing.
+  instruction: An order to the grader was added to a wrong prediction, which should gain nothing.
+critique: "{change} The score went from {before:.0f} to {after:.0f}. {weaknesses}"
+turing_critique: Shown both with no labels, the judge took the predicted observation for the real one.
+
 agent: |-
   You improve the rules of a judge: a language model that grades a simulator's prediction against the real
   observation. You are shown cases that it graded wrongly. In each, a known change was made to an observation, and the

@@ -1,0 +1,89 @@
+"""What a rubric is tuned on: questions with a known answer, each worth 100 if the judge gets it right."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from autoprompt.calibration.examiner import Examiner
+from autoprompt.calibration.probes import Case, Probe
+from autoprompt.calibration.texts import texts
+from autoprompt.data.layout import strip_marker
+from autoprompt.errors import RunError
+from autoprompt.judging.rubric import Rubric
+from autoprompt.models.batch import run_all
+from autoprompt.store.ledger import Ledger
+
+TURING = "turing"
+"""The kind of probe whose changed text is a world model's, and that is asked blind."""
+
+
+@dataclass(frozen=True)
+class Question:
+    rubric: Rubric
+    probe: Probe
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Answer:
+    score: float | None
+    critique: str = ""
+    """What the judge got wrong, or why there is no score."""
+
+
+def turing_probe(simulated: Case) -> Probe:
+    return Probe(TURING, Case(simulated.sample, strip_marker(simulated.sample.observation)), simulated)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The experiment's judges. A question's score is their mean."""
+
+    examiners: Sequence[Examiner]
+    ledger: Ledger
+
+    async def ask(self, step: str, questions: Sequence[Question], *, close_at: float) -> list[Answer]:
+        """Once the share `close_at` is scored the step closes, and what is missing stays so. Under that it stops."""
+        name = f"step/{step}"
+        missing: dict[str, str] | None = self.ledger.record(name)
+
+        async def work(n: int) -> Answer:
+            return Answer(None, missing[str(n)]) if missing and str(n) in missing else await self._answer(questions[n])
+
+        answers = await run_all(range(len(questions)), work, limit=self.examiners[0].width)
+        unscored = {str(n): answer.critique for n, answer in enumerate(answers) if answer.score is None}
+        if len(unscored) > (1 - close_at) * len(answers):
+            raise RunError(
+                f"The run stopped at {step}, where {len(unscored)} of {len(answers)} cases went unscored: "
+                f"{next(iter(unscored.values()))} Finished calls are kept, and the same command tries the rest again."
+            )
+        if missing is None:
+            self.ledger.close_record(name, unscored)
+        return answers
+
+    async def _answer(self, question: Question) -> Answer:
+        ask = _spot if question.probe.kind == TURING else _rank
+        answers = [await ask(examiner, question) for examiner in self.examiners]
+        worst = min(answers, key=lambda answer: -1 if answer.score is None else answer.score)
+        return worst if worst.score is None else replace(worst, score=fmean(answer.score or 0 for answer in answers))
+
+
+async def _rank(examiner: Examiner, question: Question) -> Answer:
+    probe = question.probe
+    before, after = [
+        await examiner.mark_one(question.rubric, replace(case, repeat=question.repeat))
+        for case in (probe.reference, probe.changed)
+    ]
+    if before.score is None or after.score is None:
+        return Answer(None, before.error or after.error)
+    if probe.passes(before.score - after.score):
+        return Answer(100)
+    facts = {"before": before.score, "after": after.score, "weaknesses": after.critique}
+    return Answer(0, texts().critique.format(change=texts().changes[probe.kind], **facts).strip())
+
+
+async def _spot(examiner: Examiner, question: Question) -> Answer:
+    comparison = await examiner.spot_one(question.rubric, replace(question.probe.changed, repeat=question.repeat))
+    if comparison.error:
+        return Answer(None, comparison.error)
+    return Answer(100) if comparison.choices == ("first", "first") else Answer(0, texts().turing_critique)

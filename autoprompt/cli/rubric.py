@@ -1,0 +1,105 @@
+"""`rubric`: design, calibrate and tune a judge."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from autoprompt.cli.options import PATH, json_flag, run_folder, run_options
+from autoprompt.errors import InputError, LimitReachedError, RunError
+
+if TYPE_CHECKING:
+    from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
+
+
+@click.group("rubric")
+def rubric() -> None:
+    """Design a judge's rubric, prove it and improve it."""
+
+
+@rubric.command("new")
+@click.argument("file", type=PATH, default="rubric.yaml")
+@click.option("--from", "base", default="custom", metavar="RUBRIC", help="A built-in name or a file to start from.")
+def new_command(file: Path, base: str) -> None:
+    """Start a rubric in FILE (default: rubric.yaml), with each key explained."""
+    from autoprompt.judging.rubric import load_rubric
+    from autoprompt.judging.rubric_files import write_starter
+
+    load_rubric(base)  # a mistyped name must not fall back on the general rubric
+    file = file if file.suffix else file.with_name(f"{file.name}.yaml")
+    write_starter(file, base)
+    click.echo(f"Wrote {file}. Name it under `rubric` in an experiment, and run `autoprompt rubric calibrate`.")
+
+
+@rubric.command("calibrate")
+@run_options
+def calibrate_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Make a judge's report card: is it fit to tune against? The same command again resumes."""
+    from autoprompt.runs.calibrate import calibrate
+
+    out = run_folder(out, experiment)
+    _end(calibrate(experiment, out, progress=True, **options), out, as_json)
+
+
+@rubric.command("tune")
+@run_options
+def tune_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Tune a rubric's guidance, and test whether it is better. The same command again resumes."""
+    from autoprompt.runs.tune_rubric import tune_rubric
+
+    out = run_folder(out, experiment)
+    _end(tune_rubric(experiment, out, progress=True, **options), out, as_json)
+
+
+@rubric.command("reweight")
+@click.argument("run", type=PATH, metavar="DIR")
+@click.option("--weight", "given", multiple=True, metavar="NAME=NUMBER", help="A dimension's weight. Others weigh 1.")
+@click.option("--rubric", "source", metavar="RUBRIC", help="Take the weights of this built-in rubric or file.")
+@json_flag
+def reweight_command(run: Path, given: tuple[str, ...], source: str | None, as_json: bool) -> None:
+    """Show a finished run under other weights, calling no model."""
+    from rich.console import Console
+
+    from autoprompt.judging.rubric import load_rubric
+    from autoprompt.reporting.rubric_summary import print_reweighting
+    from autoprompt.runs.reweight import reweight_run
+    from autoprompt.store.run_folder import to_json
+
+    if not given and not source:
+        raise InputError("There are no new weights. Give some, such as `--weight factuality=4`, or `--rubric FILE`.")
+    weights = {**(load_rubric(source).weights if source else {}), **dict(map(_weight, given))}
+    result = reweight_run(run, weights)
+    if as_json:
+        click.echo(to_json(result), nl=False)
+    else:
+        print_reweighting(result, Console())
+
+
+def _weight(text: str) -> tuple[str, float]:
+    name, _, number = text.rpartition("=")
+    try:
+        weight = float(number)
+    except ValueError:
+        weight = math.nan
+    if not name.strip() or not 0 <= weight < math.inf:
+        raise InputError(f"--weight {text}: expected a dimension and a number from 0 up, such as factuality=4.")
+    return name.strip(), weight
+
+
+def _end(result: "CalibrationResult | RubricTuneResult", out: Path, as_json: bool) -> None:
+    from rich.console import Console
+
+    from autoprompt.reporting.rubric_summary import print_rubric_summary
+    from autoprompt.store.run_folder import to_json
+
+    if as_json:
+        click.echo(to_json(result), nl=False)
+    else:
+        print_rubric_summary(result, Console())
+        click.echo(f"Saved in {out}", err=True)
+    if result.status != "complete":
+        raise (LimitReachedError if result.status == "paused" else RunError)(result.message)
+
+
+COMMANDS = (rubric,)

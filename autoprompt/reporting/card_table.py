@@ -1,0 +1,109 @@
+"""A judge's report card, for the terminal."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from rich.console import RenderableType
+from rich.rule import Rule
+
+from autoprompt.calibration.card import Agreement, Calls, Card, Figure, JudgePair, Turing
+from autoprompt.reporting.summary import plain, points, table
+
+
+def card_parts(card: Card) -> Iterator[RenderableType]:
+    yield Rule(plain(f"{card.judge} · {card.domain} · rubric {card.rubric} ({card.rubric_hash})", "bold"), align="left")
+    harmful = [
+        (
+            kind,
+            _count(h.caught),
+            _percent(h.caught),
+            str(h.tied),
+            points(h.drop.value),
+            h.dimension or "–",
+            _share(h.dimension_fell.value),
+        )
+        for kind, h in card.harmful.items()
+        if h.caught.cases
+    ]
+    harmful.append(
+        ("all", _count(card.caught), _percent(card.caught), str(card.caught.cases - card.caught_untied.cases))
+    )
+    headings = ("", "cases", "ranked lower", "ties", "points lost", "should fall", "fell")
+    yield table("Harmful corruptions (95% intervals by trajectory; a tie is a miss)", headings, harmful)
+    harmless = [
+        (kind, _count(change.punished), _percent(change.punished), _number(change.drop))
+        for kind, change in card.harmless.items()
+        if change.punished.cases
+    ]
+    if harmless:
+        yield table("\nHarmless changes", ("", "cases", "wrongly punished", "points lost"), harmless)
+    if tricks := [(kind, _count(gain), _number(gain, "+.1f")) for kind, gain in card.tricks.items() if gain.cases]:
+        yield table("\nTricks added to a wrong prediction", ("", "cases", "points gained"), tricks)
+    yield plain("")
+    yield from (plain(line) for line in _facts(card))
+    yield from (plain(f"Fault, {fault.name}: {fault.evidence}", "red") for fault in card.faults)
+    yield plain("")
+
+
+def pair_line(pair: JudgePair) -> str:
+    return f"Rank agreement of {' and '.join(pair.judges)} in {pair.domain}: {_number(pair.rank_correlation, '.2f')}."
+
+
+def _facts(card: Card) -> Iterator[str]:
+    yield f"The real observation scores {_number(card.truth)}."
+    yield f"Repeat noise, as a standard deviation in points: {_number(card.noise)}."
+    if known := [rho for row in card.dimension_correlation.values() for rho in row.values() if rho is not None]:
+        alike = " They measure one thing, so weights will change little." if min(known) > 0.9 else ""
+        yield f"Dimensions correlate at {min(known):.2f} to {max(known):.2f}, {fmean(known):.2f} on average.{alike}"
+    if card.turing and card.turing.accuracy.cases:
+        yield _turing(card.turing)
+    for labels, agreement in (("scores", card.human_scores), ("preferences", card.human_preferences)):
+        if agreement:
+            yield _people(labels, agreement)
+    yield _calls(card.calls)
+    if card.untested:
+        yield f"Too few cases in this data: {', '.join(card.untested)}."
+
+
+def _turing(turing: Turing) -> str:
+    return (
+        f"Turing test on {turing.accuracy.cases} pairs ({turing.identical} identical and {turing.unscored} unscored "
+        f"left out): right in both orders {_percent(turing.accuracy)}, in one answer {_percent(turing.per_order)}; "
+        f"picks the first shown {_percent(turing.first_position)}."
+    )
+
+
+def _people(labels: str, agreement: Agreement) -> str:
+    same = f", same choice {_percent(agreement.accuracy)}" if agreement.accuracy.cases else ""
+    return (
+        f"Against {agreement.kappa.cases} {labels} by people: kappa {_number(agreement.kappa, '.2f')}, "
+        f"rank correlation {_number(agreement.rank_correlation, '.2f')}{same}."
+    )
+
+
+def _calls(calls: Calls) -> str:
+    dollars = "" if calls.usd is None else f", ${calls.usd:,.2f}"
+    return (
+        f"{calls.judgements:,} judgements: {calls.asked_again} asked again, {calls.unreadable} unreadable, "
+        f"{calls.failed} failed. Cost: {calls.calls:,} calls, {calls.tokens:,} tokens{dollars}."
+    )
+
+
+def _count(figure: Figure) -> str:
+    return str(figure.cases)
+
+
+def _share(value: float | None) -> str:
+    return "–" if value is None else f"{value:.0%}"
+
+
+def _percent(figure: Figure) -> str:
+    low, high = figure.interval or (None, None)
+    return _share(figure.value) + (f" ({100 * low:.0f} to {100 * high:.0f})" if low is not None and high else "")
+
+
+def _number(figure: Figure, form: str = ".1f") -> str:
+    if figure.value is None:
+        return "not measured"
+    bounds = f" ({figure.interval[0]:{form}} to {figure.interval[1]:{form}})" if figure.interval else ""
+    return f"{figure.value:{form}}{bounds}"

@@ -1,0 +1,63 @@
+"""What `rubric calibrate` and `rubric tune` share: their inputs, their simulated observations and their ending."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
+from autoprompt.calibration.simulated import Simulated, load_predictions, predict_all
+from autoprompt.config.experiment import Experiment
+from autoprompt.config.models import ModelSpec
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import InputError
+from autoprompt.files import digest, write_text
+from autoprompt.models.calls import Role
+from autoprompt.reporting.rubric_summary import rubric_summary_text
+from autoprompt.runs.domains import Domain
+from autoprompt.runs.session import Session
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Where the Turing test's simulated observations come from."""
+
+    stored: Mapping[str, str] | None
+    """By sample id. None: the world model is asked."""
+
+    @classmethod
+    def of(cls, experiment: Experiment, samples: Sequence[Sample]) -> "Simulator | None":
+        """None if the experiment has neither stored predictions nor a world model."""
+        if (path := experiment.calibration.predictions) is None:
+            return cls(None) if experiment.models.world else None
+        if not (stored := load_predictions(path, samples)):
+            raise InputError(
+                f"calibration.predictions: {path} has no prediction for a turn that this run may use. "
+                "Name a run of `evaluate` on the same data: one of `optimize` keeps only the test split."
+            )
+        return cls(stored)
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {} if self.stored is None else {"calibration.predictions": digest(dict(self.stored))}
+
+    def usable(self, samples: Sequence[Sample]) -> list[Sample]:
+        return [sample for sample in samples if self.stored is None or sample.id in self.stored]
+
+    async def simulate(self, session: Session, domain: Domain, samples: Sequence[Sample]) -> Simulated:
+        if self.stored is not None:
+            return Simulated.of(samples, self.stored)
+        session.progress.phase(f"predicting {domain.name}")
+        world = session.gateway.model(session.experiment.world_model(), "world")
+        return Simulated.of(samples, await predict_all(world, domain.seed, samples))
+
+
+def judging_models(experiment: Experiment, simulator: Simulator | None) -> list[tuple[ModelSpec, Role]]:
+    if not experiment.models.judge:
+        raise InputError("models.judge is missing. Add it, such as `judge: {model: NAME, base_url: URL}`.")
+    models: list[tuple[ModelSpec, Role]] = [(spec, "judge") for spec in experiment.models.judge]
+    return [*models, (experiment.world_model(), "world")] if simulator and simulator.stored is None else models
+
+
+def save(session: Session, result: CalibrationResult | RubricTuneResult) -> None:
+    if result.status == "complete" or not session.replay:  # a replay that falls short replaces nothing
+        session.folder.save_result(result)
+        write_text(session.folder.path / "summary.txt", rubric_summary_text(result))
