@@ -1,0 +1,15 @@
+# Tunes the os template. Set the models, then run `autoprompt check` and `autoprompt optimize` on this file.
+# The example set was recorded from a text editor and a calculator on a Linux desktop.
+name: os
+data: trajectories.jsonl  # replace with your own logs: a file, folder or glob
+domain: os  # for logs that name none
+template: os  # a built-in name or your own file
+rubric: os  # likewise
+models:
+  world: {model: Qwen/Qwen-AgentWorld-35B-A3B, base_url: "http://localhost:8000/v1", concurrency: 64}  # your vLLM server
+  judge: {model: openai/gpt-5.2}  # any LiteLLM model; this one reads OPENAI_API_KEY
+  optimizer: {model: anthropic/claude-sonnet-4-6}  # proposes the edits; reads ANTHROPIC_API_KEY
+search:
+  rounds: 10  # times the optimizer is asked, at most
+  ideas: ["An editor's title starts with * from the first change until the file is saved."]  # tested like any edit
+budget: {evaluations: 1400, usd: 25}  # hard limits, the final test included
