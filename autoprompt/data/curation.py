@@ -35,6 +35,14 @@ class Curated:
     dropped_turns: dict[str, int]
     """Counts by reason, in the trajectories that passed the filters."""
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(
+            f"Curation dropped {what}: {', '.join(f'{why} ({count:,})' for why, count in counts.items())}."
+            for what, counts in (("trajectories", self.dropped_trajectories), ("turns", self.dropped_turns))
+            if counts
+        )
+
 
 def category(turn: Turn) -> str:
     """One of `KEEP_RATIOS`. The signatures overlap, so the narrower is tested first."""

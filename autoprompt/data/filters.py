@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from autoprompt.data.lines import parse_json
-from autoprompt.data.rows import bare_action
+from autoprompt.data.rows import BENCHMARK_DOMAINS, bare_action
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 
 GUI_DOMAINS = ("android", "web", "os")
@@ -18,8 +18,8 @@ _ERROR = re.compile(
 
 
 def trajectory_fault(trajectory: Trajectory) -> str | None:
-    # A row holds only the turns up to its own, and a table's records have one turn by design.
-    if len(trajectory.turns) < 2 and trajectory.system_prompt is None and trajectory.domain != "custom":
+    # A row holds only the turns up to its own, and a custom domain may have one turn by design.
+    if len(trajectory.turns) < 2 and trajectory.system_prompt is None and trajectory.domain in BENCHMARK_DOMAINS:
         return "fewer than two turns"
     if trajectory.tools and trajectory.domain in _TOOL_DOMAINS:
         declared = {tool_name(tool) for tool in trajectory.tools}

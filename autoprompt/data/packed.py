@@ -40,15 +40,15 @@ class PackedTurn(Turn):
         )
 
     @property
-    def action(self) -> str:  # type: ignore[override]
+    def action(self) -> str:
         return _unpack(self._user)[: self._action] if isinstance(self._action, int) else self._action
 
     @property
-    def observation(self) -> str:  # type: ignore[override]
+    def observation(self) -> str:
         return strip_marker(_unpack(self._assistant)) if self._observation is None else self._observation
 
     @property
-    def messages(self) -> tuple[str, str]:  # type: ignore[override]
+    def messages(self) -> tuple[str, str]:
         return _unpack(self._user), _unpack(self._assistant)
 
     def __eq__(self, other: object) -> bool:

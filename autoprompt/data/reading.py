@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from autoprompt.config.data import DataConfig
-from autoprompt.data.importers.conversation import bundle_messages
+from autoprompt.data.importers.conversation import bundle_messages, is_message
 from autoprompt.data.importers.conversion import to_trajectories
 from autoprompt.data.importers.episode import Importer
 from autoprompt.data.importers.registry import IMPORTERS
@@ -79,12 +79,14 @@ class FileReader:
         if (columns.input or columns.output) and is_table_row(line.value, columns):
             return TABLE
         keys = lower_keys(line.value)
-        if "turns" in keys and not isinstance(keys["turns"], int):
+        turns = keys.get("turns")
+        if isinstance(turns, list) and not any(map(is_message, turns)):
             return OURS
         if is_row(keys):
             return ROWS
         logs = (importer.name for importer in IMPORTERS if importer.recognises(line.value))
-        return next(logs, TABLE if is_table_row(line.value, columns) else None)
+        # Our own reader can say best what is wrong with any other `turns`.
+        return next(logs, TABLE if is_table_row(line.value, columns) else OURS if "turns" in keys else None)
 
     def _convert(self, name: str, line: Line) -> Trajectory:
         if name == ROWS:

@@ -106,7 +106,7 @@ def from_record(record: Any, place: str, domain: str | None = None) -> Trajector
         read = _Record.model_validate(record)
     except ValidationError as error:
         raise InputError(f"{place}: {_explain(error)}") from None
-    built = {
+    built: dict[str, Any] = {
         "turns": tuple(Turn(turn.action, turn.observation, turn.messages) for turn in read.turns),
         "domain": domain_name(read.domain.strip() or domain or DEFAULT_DOMAIN, place),
         "group": read.group or None,

@@ -11,6 +11,7 @@ from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.errors import InputError
 from autoprompt.files import digest
 
+BENCHMARK_DOMAINS = ("mcp", "search", "terminal", "swe", "android", "web", "os")
 DEFAULT_DOMAIN = "mcp"
 _ACTION_BLOCK = re.compile(r"\*\*Action:\*\*\s*(`{3,}+)(?:[\w-]*\n)?(.*?)\n?\1", re.DOTALL)
 

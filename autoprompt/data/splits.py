@@ -76,11 +76,11 @@ def _clean(trajectories: Sequence[Trajectory], config: DataConfig, warnings: lis
         warnings.append(f"Duplicates are used once: {copies} of {len(trajectories)} trajectories repeat another.")
     if config.curate:
         curated = curate(kept, config.curate)
-        for what, counts in (("trajectories", curated.dropped_trajectories), ("turns", curated.dropped_turns)):
-            if counts:
-                warnings.append(f"Curation dropped {what}: {', '.join(f'{why} ({n})' for why, n in counts.items())}.")
+        warnings += curated.warnings
         if kept and not curated.trajectories:
-            raise InputError(f"curate: nothing is left. {warnings[-1]} Remove the key, or set `filters: false` in it.")
+            raise InputError(
+                f"curate: nothing is left. {curated.warnings[0]} Remove the key, or set `filters: false` in it."
+            )
         kept = curated.trajectories
     return sorted(kept, key=lambda t: (t.domain, digest(t.unit), len(t.turns), t.key))
 
@@ -95,9 +95,13 @@ def _check_apart(parts: dict[str, tuple[Trajectory, ...]]) -> Iterator[str]:
         one = shared[0]
         example = f"trajectory '{one.id or one.key}'" if one.key in seen else f"group '{one.group}'"
         fault = f"data: {example} is in both {first} and {second} ({len(shared)} of {second}'s trajectories overlap)"
-        if second == "test":
+        if second != "test":
+            yield f"{fault}, so edits are measured on what the agent has read."
+        elif all(t.key not in seen and t.unit.isdigit() for t in shared):
+            # Unrelated benchmarks number their tasks alike.
+            yield f"{fault}. If equal numbers mean the same task, the test is not sealed: remove them from one."
+        else:
             raise InputError(f"{fault}, so the test is not sealed. Remove them from one of the two.")
-        yield f"{fault}, so edits are measured on what the agent has read."
 
 
 def _lopsided(splits: Splits) -> Iterator[str]:

@@ -36,7 +36,9 @@ def bundle_messages(lines: Iterable[Line]) -> Iterator[Line]:
     """Turns a file that is nothing but messages, or lists of them, into records with `messages`."""
     for (_, bare), run in groupby(lines, lambda line: (line.array, is_message(line.value))):
         if not bare:
-            yield from (replace(x, value={"messages": x.value}) if isinstance(x.value, list) else x for x in run)
+            for line in run:
+                listed = isinstance(line.value, list) and any(map(is_message, line.value))
+                yield replace(line, value={"messages": line.value}) if listed else line
         else:
             messages = list(run)
             yield replace(messages[0], value={"messages": [line.value for line in messages]})

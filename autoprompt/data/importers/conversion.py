@@ -65,9 +65,11 @@ def _trajectory(episode: Episode, domain: str, inferred: tuple[dict[str, Any], .
     declared = declared_tools(episode.tools) if uses_tools else ()
     targets = tuple(index for index, call in enumerate(episode.calls) if not _thinks(call))
     same_task = f"task-{digest(episode.task.split())}" if len(episode.task) >= _TELLING_TASK else None
+    turns = tuple(Turn(_action(call), call.result or "") for call in episode.calls)
+    run = digest([(turn.action, turn.observation) for turn in turns])[:8]
     return Trajectory(
-        tuple(Turn(_action(call), call.result or "") for call in episode.calls),
-        id=episode.id or episode.group or digest(episode.task, [call.result for call in episode.calls]),
+        turns,
+        id=episode.id or f"{episode.group}-{run}".removeprefix("-"),
         domain=domain,
         group=episode.group or same_task,
         initial_state=episode.initial_state,

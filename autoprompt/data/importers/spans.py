@@ -77,9 +77,9 @@ def _attributes(given: Any) -> dict[str, Any]:
 
 def _value(value: Any) -> Any:
     """OTLP wraps a value in an object whose one key names its type."""
-    if not isinstance(value, dict):
-        return value
-    kind, inner = next(iter(value.items()), ("", None))
+    if not isinstance(value, dict) or not value:
+        return None if value == {} else value
+    kind, inner = next(iter(value.items()))
     if kind.startswith("array"):
         return [_value(item) for item in inner.get("values", [])]
     if kind.startswith("kvlist"):
