@@ -11,7 +11,11 @@ from autoprompt.data.trajectory import Trajectory
 _START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
 _QUOTE = r"""\\{0,7}["']"""
 _VALUE = r"""[^\s"'\\`]"""
-_NAME = r"(?:pass(?:word|wd|phrase)|secret|(?:api|access|secret|private|account)[_-]?key|(?<!page)(?<!page_)token)"
+_BARE = r"[\w+/!@#*=-]"
+_NO_CODE = r"(?![(\[]|\.\w)"
+_IS_QUOTED = rf"(?:{_QUOTE})? ?[:=] ?{_QUOTE}"
+_PASSWORD = r"pass(?:word|wd|phrase)"
+_NAME = rf"(?:{_PASSWORD}|secret|(?:api|access|secret|private|account)[_-]?key|(?<!page)(?<!page_)token)"
 _TOKENS = (
     r"sk-(?=[\w-]{0,99}\d)[\w-]{20,}",
     r"[sr]k_(?:live|test)_\w{16,}",
@@ -29,10 +33,11 @@ _PATTERNS = (
     re.compile(rf"(?=[sgrAyxhnpte]){_START}({'|'.join(_TOKENS)})"),
     re.compile(r"(?:[Bb]earer|[Aa]uthorization\W{1,9}(?:[Bb]asic|[Tt]oken)) +((?=[a-z_-]*[A-Z\d])[\w.~+/=-]{12,})"),
     re.compile(r"""://[^\s/:@"']{0,99}:([^\s/@"'\\]{3,200})@"""),
-    re.compile(rf"{_NAME}(?:{_QUOTE})? ?[:=] ?{_QUOTE}({_VALUE}{{6,}}){_QUOTE}", re.IGNORECASE),
-    # Without quotes, only a digit or the form NAME=value tells a secret from a variable in source code.
-    re.compile(rf"{_NAME}(?: ?[:=] ?| )(?=[^\s&;,]{{0,99}}\d)(?=[\d-]*[a-z])([\w+/!@#*=-]{{8,}}+)(?![(\[]|\.\w)", re.I),
-    re.compile(r"(?:PASSWORD|PASSWD|SECRET|_KEY|TOKEN|--password)=([\w+/!@#*=-]{6,}+)(?![(\[]|\.\w)"),
+    re.compile(rf"{_PASSWORD}{_IS_QUOTED}({_VALUE}{{6,}}){_QUOTE}", re.I),
+    # Elsewhere only a digit, a great length or the form NAME=value tells a secret from a name in source code.
+    re.compile(rf"{_NAME}{_IS_QUOTED}((?={_VALUE}{{0,23}}\d|{_VALUE}{{24}}){_VALUE}{{8,}}){_QUOTE}", re.I),
+    re.compile(rf"(?:{_NAME} ?[:=] ?|--{_NAME} )(?=[^\s&;,]{{0,99}}\d)(?=[\d-]*[a-z])({_BARE}{{8,}}+){_NO_CODE}", re.I),
+    re.compile(rf"(?:PASSWORD|PASSWD|SECRET|(?:API|ACCESS|SECRET)_KEY|TOKEN|--password)=({_BARE}{{6,}}+){_NO_CODE}"),
 )
 _PLACEHOLDER = re.compile(r"[$<{%\[]|[*x.]+$|(?:new_|old_)?password\d?$|your[_-]|(?:string|none|null|false)$", re.I)
 

@@ -42,7 +42,7 @@ class FileReader:
     _line: Line | None = None
 
     def read(self) -> None:
-        self.unknown = f"{self.path}: the file is empty. Add records, or leave it out."
+        self.unknown = f"{self.path}: the file holds no records. Add some, or leave it out."
         if suffix_of(self.path) in TABLE_SUFFIXES:
             rows = read_csv(self.path, self.config.columns, self.notes)
             if rows is None:

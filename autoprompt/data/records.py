@@ -85,7 +85,7 @@ class _Record(_Fields):
     tools_inferred: bool = False
     instruction: _Text = ""
     task: _Text = ""
-    answer: _Text = ""
+    answer: str = ""
     checks: list[_Check] = []
     system_prompt: _Text | None = None
     targets: list[int] | None = None
