@@ -18,8 +18,8 @@ from autoprompt.models.flights import Flights
 from autoprompt.models.limits import Limits
 from autoprompt.models.paid_call import PaidCall
 from autoprompt.models.prices import find_price, nanodollars
-from autoprompt.models.usage import Usage, total_usage
 from autoprompt.store.ledger import Call, Ledger
+from autoprompt.store.usage import Usage, total_usage
 
 
 class Gateway:

@@ -16,12 +16,12 @@ from autoprompt.evaluation.evaluator import Evaluator
 from autoprompt.judging.scorer import build_scorer
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
-from autoprompt.models.usage import Usage
 from autoprompt.reporting.progress import Progress
 from autoprompt.store.ledger import Ledger
 from autoprompt.store.manifest import Manifest
 from autoprompt.store.result import RunUsage
 from autoprompt.store.run_folder import RunFolder, locked
+from autoprompt.store.usage import Usage
 
 T = TypeVar("T")
 
@@ -87,6 +87,9 @@ async def open_session(
         await stack.enter_async_context(gateway)
         if folder.started:
             _refuse_changes(folder, manifest, None if shared else gateway.usage())
+            manifest = manifest.model_copy(update={"id": folder.manifest().id})
+        if shared:
+            manifest = manifest.model_copy(update={"id": ledger.close_record("id", manifest.id)})
         if not options.replay:
             folder.save_manifest(manifest)
         for spec, role in models:
@@ -106,6 +109,11 @@ def scoring_models(experiment: Experiment, *objectives: Objective | None) -> lis
             raise InputError(f"models.judge is missing, and the objective '{judged}' needs it. Add it, or use 'rules'.")
         models += [(spec, "judge") for spec in experiment.models.judge]
     return models
+
+
+def search_models(experiment: Experiment) -> list[tuple[ModelSpec, Role]]:
+    models = scoring_models(experiment, experiment.search.objective)
+    return [*models, (experiment.models.optimizer, "optimizer")] if experiment.models.optimizer else models
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from autoprompt.models.usage import Usage
+from autoprompt.store.usage import Usage
 
 Finding = Literal["improved", "inconclusive", "worse"]
 RunStatus = Literal["complete", "running", "paused", "incomplete", "no_proposals"]
@@ -48,6 +48,8 @@ class NoModel(Stored):
 class DomainResult(Figures):
     rubric_hash: str | None = None
     no_model: NoModel | None = None
+    seed_file: str | None = None
+    """The experiment's own template, relative to the run folder."""
 
 
 class Comparison(Stored):
@@ -110,7 +112,6 @@ class TunedDomain(DomainResult, Comparison):
 
     recommended: Literal["seed", "best"] = "seed"
     prompt_file: str | None = None
-    seed_file: str | None = None
     seed: Figures | None = None
     validation_score: float | None = None
     edits: tuple[EditEffect, ...] = ()
