@@ -18,8 +18,9 @@ class Screen(pyte.Screen):
         above = [self._row(y) for y in range(self.cursor.y)]
         self._scrolled = []
         self._stream.feed(output)
-        lines = self._scrolled + [self._row(y) for y in range(self.lines)]
-        return "\n".join(lines[len(above) :] if lines[: len(above)] == above else lines).rstrip()
+        visible = [self._row(y) for y in range(self.lines)]
+        lines = self._scrolled + visible
+        return "\n".join(lines[len(above) :] if lines[: len(above)] == above else visible).rstrip()
 
     def index(self) -> None:
         top, bottom = self.margins or (0, self.lines - 1)

@@ -72,9 +72,7 @@ class Shell:
             if len(text) > LONGEST_OUTPUT:
                 kept = text[-LONGEST_OUTPUT:]
                 text, cut = kept.partition("\n")[2] or kept, True
-            # A prompt that the typed line follows is only being drawn again, as after Tab.
-            marks = list(MARK.finditer(text))
-            prompt = marks[-1] if marks and "\n" not in text[marks[-1].end() :] else None
+            prompt = _waiting_prompt(text, keys)
         text = MARK.sub("", text)
         for pattern, disguise in self._disguises:
             text = pattern.sub(disguise, text)
@@ -106,6 +104,14 @@ def open_shell(spared: str = "") -> Iterator[Shell]:
             _end_session(process.pid)
             process.ptyproc.delayafterclose = 0.01
             process.close(force=True)
+
+
+def _waiting_prompt(text: str, keys: str) -> re.Match[str] | None:
+    """The last prompt, unless it ended an earlier command, and the typed line has been entered at it since."""
+    marks = list(MARK.finditer(text))
+    if not marks or (keys.endswith("\n") and text.startswith(keys.replace("\n", "\r")[:40], marks[-1].end())):
+        return None
+    return marks[-1]
 
 
 def _usual_settings() -> None:

@@ -53,8 +53,10 @@ class Chat:
         turns = [{"role": message.role, "content": self._as_text(message.content)} for message in messages]
         try:
             text = self._template.render({**variables, **self._named}, messages=turns, add_generation_prompt=True)
-        except (TemplateError, TypeError) as error:
+        except Exception as error:  # a template is a program, and can fail in any way
             raise InputError(f"local/{self._name}: its chat template failed ({error}). Use another model.") from None
+        if not text:
+            raise InputError(f"local/{self._name}: its chat template gave no text. Use another model.")
         return [
             token for part in text.split(CUT) for token in self._tokenizer.encode(part, add_special_tokens=False).ids
         ]

@@ -17,7 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 PAGE = 4096
 WEIGHT_RANGE = 63  # AVX2 adds two products in 16 bits, which full 8-bit weights would overflow
 INPUT_RANGE = 127
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 64  # few enough to stay in the processor's cache
 
 
 class Graph:

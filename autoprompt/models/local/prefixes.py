@@ -22,7 +22,7 @@ class Prefixes:
         self._lock = threading.Lock()
 
     def restore(self, model: str, tokens: Sequence[int], state: State, length: int = 0) -> int:
-        """Extend the `length` tokens in `state`, a whole number of blocks, with all that is known. Give the new length."""
+        """Extend the `length` tokens in `state`, a whole number of blocks, with what is known. Give the new length."""
         with self._lock:
             for key in _keys(model, tokens)[length // BLOCK :]:
                 if key not in self._blocks:
