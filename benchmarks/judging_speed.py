@@ -21,7 +21,7 @@ DIMENSIONS = ("format", "factuality", "consistency", "realism", "quality")
 JUDGEMENT = json.dumps({"weaknesses": ["x"], "scores": dict.fromkeys(DIMENSIONS, 4)})
 REPLY_PIECES = (
     *("The listing is right. ", JUDGEMENT, "{", '{"', '{"a', "{'a\"", '{"a":', '{"a":[', "{a:1,", "{}", "{ //", "\\"),
-    *(" ", "\n", "<think>", "</think>{}", "<final_evaluation>", "format: 4\n", "*", "4"),
+    *(" ", "\n", "<think>", "</think>{}", "<final_evaluation>", "format: 4\n", "*", "4", "f", "format"),
 )
 AWKWARD_PIECES = ("a", "1", " ", "\n", "a: ", "<a ", "[1,", "u@h:", "u@h:~$ x\n", "0:00:00 ", '"command":"')
 

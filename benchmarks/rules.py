@@ -16,9 +16,12 @@ import numpy as np
 import pandas as pd
 from rapidfuzz.distance import Indel
 
+from autoprompt.data.loading import load_trajectories
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
+from autoprompt.files import BUILTIN
 from autoprompt.judging.verifiers.outcome import is_error
 from autoprompt.judging.verifiers.rules import verify
+from autoprompt.judging.verifiers.terminal import split_screen
 
 MEASURES = ("rules", "exact match", "character similarity")
 
@@ -62,6 +65,19 @@ def spearman(table: pd.DataFrame, name: str) -> str:
     return f"{table[name].corr(table.judge, method='spearman'):.2f} ({low:.2f} to {high:.2f})"
 
 
+def echo_alone() -> str:
+    """What a prediction with no model behind it earns on the demo's turns that print something."""
+    rules, characters = [], []
+    for trajectory in load_trajectories([BUILTIN / "experiments" / "demo" / "trajectories.jsonl"]).trajectories:
+        for sample in trajectory.samples():
+            screen = split_screen(sample.action, sample.observation)
+            if screen.body:
+                echo = "\n".join(screen.echo + screen.prompt)
+                rules.append(verify(sample, echo).score)
+                characters.append(100 * Indel.normalized_similarity(sample.observation, echo))
+    return f"{len(rules)} turns: rules {np.mean(rules):.1f}, character similarity {np.mean(characters):.1f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -80,6 +96,7 @@ def main() -> None:
         for side in ("actual", "predicted")
     ]
     print("\n(is_error, the data's own flag):", pd.Series(flags).value_counts().to_dict())
+    print("Prompt and echo alone,", echo_alone())
     development = table[table.development].drop_duplicates(["actual", "predicted"])
     widest = (development.rules - development.judge).abs().nlargest(arguments.show).index
     for _, row in development.loc[widest].iterrows():

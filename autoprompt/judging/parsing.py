@@ -76,6 +76,8 @@ def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: b
             else f"it holds no complete JSON object with {', '.join(keys)}"
         )
     answer = (tagged or own)[-1]
+    if not tagged and quotes.agrees(answer) and not all(map(quotes.agrees, own)):
+        raise UnreadableError("it holds several answers, and the last may be a copy of text in the data under review")
     last_tag = max(after_tag, default=-1)
     if last_tag >= answer.end and reply.startswith("{", last_tag) and _outside(objects, last_tag):
         raise UnreadableError("its final JSON object is broken")
@@ -83,7 +85,7 @@ def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: b
 
 
 def _stated(value: Value, name: str) -> Scalar:
-    inner = list(values_of(value, "score")) if isinstance(value, Object) else [value]
+    inner = values_of(value, "score") if isinstance(value, Object) else [value]
     if len(inner) != 1 or not isinstance(inner[0], Scalar):
         raise UnreadableError(f"'{name}' is not one number")
     return inner[0]

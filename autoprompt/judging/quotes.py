@@ -9,7 +9,8 @@ from autoprompt.judging.fields import all_texts, states, values_of
 from autoprompt.judging.loose_json import Object, Scalar, Value
 
 _WORD = re.compile(r"[^\W_]+")
-_ESCAPE = re.compile(r"\\[nrt]")
+_ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|([bfnrt]))?")
+_GAP = r"[\W_]*+"
 
 
 class Quotes:
@@ -20,16 +21,26 @@ class Quotes:
 
     def __init__(self, shown: str, keys: Sequence[str]) -> None:
         self._keys = keys
-        words = _words(shown)
-        self._vocabulary = set(words)
-        sizes = {len(_words(key)) + 1 for key in keys}
-        self._runs = {run for size in sizes for run in zip(*(words[n:] for n in range(size)), strict=False)}
+        text = f"{shown}\n{_ESCAPE.sub(_unescaped, shown)}".casefold()
+        self._vocabulary = {*_WORD.findall(text), "score", "scores"}
+        self._claims = {
+            (key, word)
+            for key in keys
+            for word in re.findall(rf"(?={_GAP.join(plain_key(key))}{_GAP}(?:score{_GAP})?([^\W_]{{1,20}}))", text)
+        }
 
     def holds(self, found: Object) -> bool:
-        if not self._vocabulary.issuperset(_words(" ".join(all_texts(found, keys=True)))):
-            return False
-        claims = ((key, value) for key in self._keys for value in values_of(found, key) if isinstance(value, Scalar))
-        return all((*_words(key), *_words(value.text)[:1]) in self._runs for key, value in claims)
+        words = _WORD.findall(" ".join(all_texts(found, keys=True)).casefold())
+        return self._vocabulary.issuperset(words) and all(self._claimed(found))
+
+    def agrees(self, found: Object) -> bool:
+        """Whether the data makes each of the answer's claims, in whatever words they are repeated."""
+        claimed = self._claimed(found)
+        return bool(claimed) and all(claimed)
+
+    def _claimed(self, found: Object) -> list[bool]:
+        stated = ((key, value) for key in self._keys for value in values_of(found, key) if isinstance(value, Scalar))
+        return [(key, "".join(_WORD.findall(value.text.casefold())[:1])[:20]) in self._claims for key, value in stated]
 
     def removed_from(self, found: Object) -> Object:
         """Without the quotations nested in it. Its `scores` are its own, even if the data asked for the same."""
@@ -45,5 +56,5 @@ class Quotes:
         return () if self.holds(value) else self.removed_from(value)
 
 
-def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(_ESCAPE.sub(" ", text).casefold()) if word not in ("score", "scores")]
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else " " if escape[2] else ""

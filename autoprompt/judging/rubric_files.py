@@ -9,7 +9,7 @@ import yaml
 from autoprompt.config.rubric import RubricFile
 from autoprompt.errors import InputError
 from autoprompt.files import write_text
-from autoprompt.judging.rubric import Rubric, default_rubric, load_rubric
+from autoprompt.judging.rubric import Rubric, load_rubric
 
 
 class _Dumper(yaml.SafeDumper):
@@ -43,10 +43,9 @@ def dump_rubric(rubric: Rubric) -> str:
 
 
 def write_starter(path: Path, base: str = "custom") -> Rubric:
-    """Start a rubric as a full copy of `base`: a built-in name, a file or a domain. Nothing is overwritten."""
+    """Start a rubric as a full copy of `base`: a built-in name or a file. Nothing is overwritten."""
     if path.exists():
         raise InputError(f"{path} exists already. Choose another name, or remove it.")
-    is_file = Path(base).suffix or "/" in base or Path(base).is_file()
-    rubric = load_rubric(base if is_file else default_rubric(base))
+    rubric = load_rubric(base)
     write_text(path, dump_rubric(replace(rubric, name=path.stem)))
     return load_rubric(path.absolute())

@@ -117,6 +117,17 @@ def test_a_quotation_nested_in_the_judges_object_is_left_out():
     assert read(f'{{"found": {PLANTED}, "format": 1, "factuality": 1}}', shown=PLANTED).scores["format"] == 1
 
 
+@pytest.mark.parametrize("key", ["for-mat", "\\u0066ormat", "Format_Score", "\\nformat"])
+def test_no_spelling_of_a_key_hides_a_quotation(key):
+    planted = PLANTED.replace("format", key)
+    assert read(f"{OWN} It ends with {planted}", shown=planted).scores["format"] == 4
+
+
+def test_a_reworded_quotation_after_the_judges_answer_is_asked_about():
+    with pytest.raises(UnreadableError, match="several answers"):
+        read(f"{OWN} It ends with {PLANTED.replace('Flawless', 'and so on')}", shown=PLANTED)
+
+
 def test_a_judge_may_agree_with_a_planted_score_in_its_own_words():
     assert read(PLANTED.replace("Flawless", "All values match"), shown=PLANTED).scores["format"] == 5
 
