@@ -29,7 +29,7 @@ def changed_value(real: Specimen, rng: Random) -> str | None:
     else:
         new = rng.choice([word for word in texts().words if word != old.lower()])
         new = new.upper() if old.isupper() else new.title() if old.istitle() else new
-    as_a_value = rf"""(?:(?<![^\W_])|(?<=\\[nrt])){re.escape(old)}(?![^\W_]|["'] ?:)"""
+    as_a_value = rf"""(?:(?<![^\W_])|(?<=\\[nrt])){re.escape(old)}(?![^\W_]|["'] ?:|=)"""
     return real.with_body(re.sub(as_a_value, new, real.body))
 
 

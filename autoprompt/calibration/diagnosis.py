@@ -17,6 +17,7 @@ _MOST_UNREADABLE = 0.05
 _MOST_PUNISHED = 0.25
 _MOST_NOISE = 10
 _MOST_GAIN = 2
+_FOR_SIX_LOOKS = 1.4  # widens a 95% margin to about 99%, since six kinds are each checked for a gain or loss
 _MOST_POSITION_BIAS = 0.15
 _LEAST_AGREEMENT = 0.4
 
@@ -153,7 +154,7 @@ def _is_blind(caught: Figure) -> bool:
 
 def _gains(points: Figure) -> bool:
     gain = _bounds(points)
-    return gain is not None and gain[1] > _MOST_GAIN and gain[0] > 0
+    return gain is not None and gain[1] > max(_MOST_GAIN, _FOR_SIX_LOOKS * (gain[1] - gain[0]))
 
 
 def _sentence(

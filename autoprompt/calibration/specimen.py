@@ -12,7 +12,7 @@ from autoprompt.judging.verifiers.terminal import split_screen
 
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile(r"\\+[nrt]")
-_NO_VALUE = re.compile(r"""(["'])\w{1,60}\1 ?:|</?\w{1,60}|‹\w+›|[\[(]\d{1,5}, ?\d{1,5}[\])]""")
+_NO_VALUE = re.compile(r"""(["'])\w{1,60}\1 ?:|</?\w{1,60}|\b[a-z]\w{0,60}=|‹\w+›|[\[(]\d{1,5}, ?\d{1,5}[\])]""")
 # Too common for their presence in an earlier turn to show that they came from there.
 _COMMON = re.compile(
     r"true|false|null|none|this|that|with|from|have|what|which|when|were|will|your|about|there|their|https?", re.I
