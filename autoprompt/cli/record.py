@@ -36,7 +36,8 @@ def terminal(script: Path, output: Path, as_json: bool) -> None:
     scenes = read_script(script)
     if output.exists() and output.samefile(script):
         raise InputError(f"{output} is the script itself. Give -o another file.")
-    trajectories, warnings = [], []
+    trajectories = []
+    warnings: list[str] = []
     try:
         for number, scene in enumerate(scenes, 1):
             click.echo(f"Recording {number} of {len(scenes)}: {scene.id}", err=True)

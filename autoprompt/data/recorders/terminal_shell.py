@@ -102,7 +102,6 @@ def open_shell(spared: str = "") -> Iterator[Shell]:
             yield Shell(process, root, spared)
         finally:
             _end_session(process.pid)
-            process.ptyproc.delayafterclose = 0.01
             process.close(force=True)
 
 
@@ -121,7 +120,7 @@ def _usual_settings() -> None:
         signal.signal(number, signal.SIG_DFL)
 
 
-def _end_session(leader: int) -> None:
+def _end_session(leader: int | None) -> None:
     """End the shell and whatever it started, background jobs included."""
     for pid in [int(entry.name) for entry in Path("/proc").glob("[0-9]*")]:
         with suppress(OSError):

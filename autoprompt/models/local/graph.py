@@ -52,10 +52,10 @@ class Graph:
         width = weights[0].shape[1]
         side = max(n for n in range(1, math.isqrt(width) + 1) if width % n == 0)
         left, right = _spreading(side), _spreading(width // side).T
-        x = self.op("Reshape", x, self.constant(np.int64([-1, side, width // side])))
+        x = self.op("Reshape", x, self.constant([-1, side, width // side]))
         x = self.op("MatMul", self.constant(left), self.op("MatMul", x, self.constant(right)))
-        x = self.op("Reshape", x, self.constant(np.int64([-1, width])))
-        peak = self.op("ReduceMax", self.op("Abs", x), self.constant(np.int64([1])))
+        x = self.op("Reshape", x, self.constant([-1, width]))
+        peak = self.op("ReduceMax", self.op("Abs", x), self.constant([1]))
         peak = self.op("Add", peak, self.constant(np.float32(1e-20)))
         step, zero = self.constant(np.float32(1 / INPUT_RANGE)), self.constant(np.uint8(128))
         x = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero)

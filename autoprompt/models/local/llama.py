@@ -52,9 +52,7 @@ def write_network(folder: Path, model: Architecture, path: Path) -> None:
     with path.with_suffix(".weights").open("wb") as weights:
         graph = Graph(weights)
         angles = np.outer(np.arange(model.context), model.frequencies())
-        last = graph.op(
-            "Sub", graph.op("Unsqueeze", "length", graph.constant(np.int64([0]))), graph.constant(np.int32(1))
-        )
+        last = graph.op("Sub", graph.op("Unsqueeze", "length", graph.constant([0])), graph.constant(np.int32(1)))
         position = (last, "length", *(graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)))
         table = checkpoint.weight("model.embed_tokens", model.vocab_size, width)
         x = graph.op(
@@ -95,7 +93,7 @@ def _attention(
     (x,) = _normed_linear(graph, model, x, checkpoint.weight(f"{name}.input_layernorm", width), weight)
     x = graph.op(
         "GroupQueryAttention",
-        graph.op("Unsqueeze", x, graph.constant(np.int64([0]))),
+        graph.op("Unsqueeze", x, graph.constant([0])),
         *("", "", f"past{2 * layer}", f"past{2 * layer + 1}", *position),
         outputs=(f"attended{layer}", f"now{2 * layer}", f"now{2 * layer + 1}"),
         domain="com.microsoft",
