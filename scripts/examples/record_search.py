@@ -1,4 +1,4 @@
-"""Record the search examples: SQLite FTS5, ranked by BM25, over a fictional web of a few dozen pages."""
+"""Record the search examples: SQLite FTS5, ranked by BM25, over a small fictional web."""
 
 import re
 import sqlite3

@@ -24,7 +24,7 @@ help-menu: {text: "Where is the manual?", blocks: [click Help, key escape, "writ
 document-menu: {text: "A long paragraph", blocks: [click Document, click Word Wrap]}
 find-bar: {text: "needle in a haystack", blocks: [key ctrl+f, write hay, key escape]}
 find-nothing: {text: "apples and pears", blocks: [click Search, click Find, write plum]}
-find-and-type: {text: "The fee is ten pounds", blocks: [key ctrl+f; write ten, key escape, write six]}
+find-twice: {text: "ten pens, ten pads", blocks: [key ctrl+f, write ten, key escape]}
 go-to: {text: "alpha\nbeta\ngamma", blocks: [click Search, click Go to..., key escape]}
 move-line: {text: "tea\ncoffee\njuice\n", blocks: [key alt+down, key alt+down]}
 discard: {text: "Old address", blocks: [key ctrl+n; write scratch, key ctrl+w, click Don't Save]}
@@ -35,9 +35,10 @@ table: {text: "name,age\n", blocks: [key ctrl+end, "write Ravi,34\\n", "write El
 cut-all: {text: "secret recipe", blocks: [key ctrl+a; key ctrl+x, key ctrl+n, key ctrl+v]}
 blank: {text: "", blocks: [write Call the plumber, "key home; write 1. ", key ctrl+s]}
 signature: {text: "Best,\nJo", blocks: [key ctrl+end; key shift+home; write Joanna, key up; key end; key backspace]}
+# Galculator drops a key that is repeated within a moment, so no sum here repeats one.
 product: {blocks: [write 12*34=, click sqrt]}
 precedence: {blocks: [write 2+3*4, click =]}
 by-zero: {blocks: [write 7/0=, click AC]}
-keypad: {blocks: [click 9; click 5, click +/-]}
-brackets: {blocks: [write (8-3)*6=, write /4=]}
+keypad: {blocks: [click 9, click +/-]}
+chain: {blocks: [write 75-39=, write /4=]}
 rub-out: {blocks: [write 1234, click <-]}
