@@ -1,7 +1,9 @@
 """Our own format: a trajectory as one JSON object."""
 
 import json
+import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Self
@@ -20,9 +22,20 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def as_name(value: Any) -> str:
+    """An id as text. A column with gaps comes out of pandas with 7 as 7.0, and a gap as NaN."""
+    if is_missing(value):
+        return ""
+    return as_text(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
 def domain_name(text: str, place: str) -> str:
     """A domain in lower case. It names files in a run folder, so it must be a plain word."""
-    name = text.strip().lower()
+    name = unicodedata.normalize("NFKC", text).strip().lower().rstrip(".")
     if not re.fullmatch(r"\w[\w .-]{0,63}", name):
         raise InputError(f"{place}: {text[:80]!r} cannot name a domain. Use up to 64 letters, digits, '-' and '_'.")
     return name
@@ -33,6 +46,7 @@ def lower_keys(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 _Text = Annotated[str, BeforeValidator(as_text)]
+_Name = Annotated[str, BeforeValidator(as_name)]
 
 
 class _Fields(BaseModel):
@@ -43,7 +57,7 @@ class _Fields(BaseModel):
     def _tidy(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             raise ValueError(f"expected an object with the keys {', '.join(list(cls.model_fields)[:2])}")
-        return {key: value for key, value in lower_keys(data).items() if value is not None}
+        return {key: value for key, value in lower_keys(data).items() if not is_missing(value)}
 
 
 class _Turn(_Fields):
@@ -77,9 +91,9 @@ class _Check(_Fields):
 
 class _Record(_Fields):
     turns: list[_Turn] = Field(min_length=1)
-    id: _Text = ""
+    id: _Name = ""
     domain: str = ""
-    group: _Text = ""
+    group: _Name = ""
     initial_state: _Text = ""
     tools: list[dict[str, Any]] = []
     tools_inferred: bool = False

@@ -6,7 +6,7 @@ from typing import Any
 
 from autoprompt.data.layout import action_text, exchange
 from autoprompt.data.packed import TextPool
-from autoprompt.data.records import domain_name
+from autoprompt.data.records import as_name, domain_name
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.errors import InputError
 from autoprompt.files import digest
@@ -21,7 +21,7 @@ def is_row(record: Mapping[str, Any]) -> bool:
 
 
 def row_domain(row: Mapping[str, Any], default: str | None = None) -> str:
-    return str(row.get("task") or "").rsplit("/", 1)[-1].strip().lower() or default or DEFAULT_DOMAIN
+    return as_name(row.get("task")).rsplit("/", 1)[-1].strip().lower() or default or DEFAULT_DOMAIN
 
 
 def row_sample(row: Any, place: str, *, need_truth: bool = True) -> Sample:
@@ -49,12 +49,12 @@ def from_row(
         for action, prompt, response in zip(actions, prompts, [*responses, ""], strict=False)
     )
     name = domain_name(row_domain(row, domain), place)
-    row_id = "" if row.get("id") is None else str(row["id"])
+    row_id = as_name(row.get("id"))
     return Trajectory(
         turns,
         id=row_id,
         domain=name,
-        group=str(row.get("group") or "") or _group(name, row_id, turns[0]),
+        group=as_name(row.get("group")) or _group(name, row_id, turns[0]),
         system_prompt=pool.text(_text(row, "system_str", place)),
         targets=(count - 1,),
         simulated=row.get("simulated") is True,
@@ -109,10 +109,10 @@ def _text(row: Mapping[str, Any], key: str, place: str) -> str:
 def _turn_number(row: Mapping[str, Any], prompts: int, place: str) -> int:
     if not prompts:
         raise InputError(f"{place}: `prompt` is missing or empty. A row lists an action text for each turn.")
-    given = prompts if row.get("turn_idx") is None else row["turn_idx"]
-    digits = str(given).strip().removesuffix(".0")
+    given = row.get("turn_idx", 1 if prompts == 1 else None)
+    digits = as_name(given)
     if not re.fullmatch(r"[0-9]{1,9}", digits) or not 1 <= int(digits) <= prompts:
         raise InputError(
-            f"{place}: turn_idx is {given!r}. Make it a number from 1 to {prompts}, the length of `prompt`."
+            f"{place}: turn_idx is {digits or 'missing'}. Make it a number from 1 to {prompts}, the length of `prompt`."
         )
     return int(digits)

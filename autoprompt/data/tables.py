@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from autoprompt.config.data import Columns
 from autoprompt.data.lines import MAX_CHARS, Line
 from autoprompt.data.notes import Notes
-from autoprompt.data.records import from_record
+from autoprompt.data.records import from_record, is_missing
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 from autoprompt.files import open_text
@@ -35,13 +35,12 @@ def from_table_row(line: Line, columns: Columns, domain: str | None, notes: Note
     cells = {_plain(name): cell for name, cell in line.value.items()}
     names = {role: _choose(role, cells, columns, line.place) for role in _USUAL}
     for name in names.values():
-        if cells[name] is None:
+        if is_missing(cells[name]):
             raise InputError(f"{line.place}: `{name}` has no value. Fill it in, or remove the row.")
         notes.add(f"Rows kept with an empty `{name}`", line.place, cells[name] == "")
     record = {name: cells[name] for name in _OPTIONAL if name not in names.values() and cells.get(name, "") != ""}
     if columns.group:
         record["group"] = cells[_choose("group", cells, columns, line.place)]
-    record |= {key: record[key].strip() for key in ("id", "group") if isinstance(record.get(key), str)}
     turn = {"action": cells[names["input"]], "observation": cells[names["output"]]}
     return from_record(record | {"turns": [turn]}, line.place, domain or DEFAULT_DOMAIN)
 

@@ -35,6 +35,11 @@ def test_loose_records_are_understood(tmp_path):
     assert (found.id, found.domain, found.group, pairs(found)) == ("7", "mcp", "0", [('{"é": 1}', "[2]")])
 
 
+def test_gaps_and_numbers_as_pandas_writes_them(tmp_path):
+    path = write_jsonl(tmp_path / "a.jsonl", ONE | {"group": 7.0}, ONE | {"group": float("nan"), "task": float("nan")})
+    assert [(found.group, found.task) for found in load(path).trajectories] == [("7", ""), (None, "")]
+
+
 def test_the_experiments_domain_is_for_records_without_one(tmp_path):
     path = write_jsonl(tmp_path / "a.jsonl", ONE, ONE | {"domain": "web"})
     assert [found.domain for found in load(path, domain="SQL").trajectories] == ["sql", "web"]

@@ -41,7 +41,7 @@ def test_rows_of_a_trajectory_share_text_and_unit_and_a_colliding_id_does_not(tm
     first = row(1)
     first["prompt"] = [first["prompt"][0].replace("**Action", "**Current State:**\nidle\n**Action")]
     first["current_prompt"] = ""
-    path = write_jsonl(tmp_path / "a.jsonl", first, row(2, id="1"), row(3), row(2, name="y"))
+    path = write_jsonl(tmp_path / "a.jsonl", first, row(2, id="1"), row(3, id=1.0), row(2, name="y"))
     one, two, three, other = load(path).trajectories
     assert one.unit == two.unit == three.unit != other.unit
     assert two.turns[1] is three.turns[1]
@@ -65,7 +65,15 @@ def test_lenient_where_rows_vary():
 
 @pytest.mark.parametrize(
     "keys",
-    [{"turn_idx": 0}, {"turn_idx": 4}, {"turn_idx": True}, {"response": []}, {"prompt": [1]}, {"system_str": ["a"]}],
+    [
+        {"turn_idx": 0},
+        {"turn_idx": 4},
+        {"turn_idx": True},
+        {"turn_idx": None},
+        {"response": []},
+        {"prompt": [1]},
+        {"system_str": ["a"]},
+    ],
 )
 def test_a_broken_row_is_named(keys):
     with pytest.raises(InputError, match=f"a.jsonl:9: .*{next(iter(keys))}"):

@@ -7,6 +7,7 @@ from typing import Any
 
 from autoprompt.data.lines import Line, parse_json
 from autoprompt.data.notes import Notes
+from autoprompt.data.records import as_name
 
 
 @dataclass
@@ -42,13 +43,13 @@ class Episode:
 
     def call(self, name: Any, arguments: Any, call_id: Any = None) -> Call:
         arguments = parse_json(arguments) if name else arguments
-        call = Call(str(name or ""), {} if arguments in (None, "") else arguments, self._step, _text(call_id))
+        call = Call(str(name or ""), {} if arguments in (None, "") else arguments, self._step, as_name(call_id))
         self.calls.append(call)
         return call
 
     def result(self, text: str, call_id: Any = None) -> None:
         """Answer the open call with that id, or else the next one of the latest step."""
-        if call := self._open_call(_text(call_id)):
+        if call := self._open_call(as_name(call_id)):
             call.result = text
         else:
             self.skip("results without a call")
@@ -101,7 +102,7 @@ def each_record(
 def first_text(record: Any, *keys: str) -> str:
     """The first of `keys` that holds text or a number."""
     values = (record.get(key) for key in keys) if isinstance(record, dict) else ()
-    return next((str(value) for value in values if isinstance(value, str | int) and value != ""), "")
+    return next(filter(None, (as_name(value) for value in values if isinstance(value, str | int | float))), "")
 
 
 def task_id(record: dict[str, Any]) -> str:
@@ -112,7 +113,3 @@ def task_id(record: dict[str, Any]) -> str:
     ]
     ids = (first_text(holder, "group", "instance_id", "task_id", "taskId", "task_name") for holder in [record, *nested])
     return next(filter(None, ids), "")
-
-
-def _text(call_id: Any) -> str:
-    return "" if call_id is None else str(call_id)
