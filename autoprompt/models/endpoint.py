@@ -14,7 +14,7 @@ from autoprompt.models.calls import Message, Reply, Request, Transport
 from autoprompt.models.connections import Connections, is_embedded
 from autoprompt.models.faults import PASSING, FaultError, Kind
 from autoprompt.models.fitting import Capacity, Fitter
-from autoprompt.models.replicas import Scheduler, Slot
+from autoprompt.models.replicas import Replica, Scheduler, Slot
 
 Result = TypeVar("Result")
 Send = Callable[[ModelSpec], Awaitable[Reply]]
@@ -38,28 +38,27 @@ class Endpoint:
         self._scheduler = Scheduler(len(spec.base_url) or 1, spec.concurrency)
         self._fitters = [Fitter() for _ in self._scheduler.replicas]
         self._transports: list[Transport] = []
-        self._opening = asyncio.Lock()
+        self._opening: asyncio.Event | None = None
         self._has_answered = False
         self._failed_calls = 0
         self._warned: set[int] = set()
 
-    async def open(self, *, strict: bool = False) -> None:
-        """Connect, and ask for the model's limits. One replica that answers is enough, unless `strict`."""
-        async with self._opening:
-            if self._transports and not strict:
-                return
-            transports = await self._connections.open(self._spec, self.advice.api_key())
-            faults = await asyncio.gather(*(self._greet(each, index) for index, each in enumerate(transports)))
-            dead = {index: fault for index, fault in enumerate(faults) if fault}
-            if dead and (strict or len(dead) == len(transports)):
-                raise self.advice.mistake(dead[min(dead)], min(dead))
-            for index, fault in dead.items():
-                self._note(Slot(self._scheduler.replicas[index], 0.0), fault)
-            self._transports = transports
+    async def open(self) -> None:
+        """Connect at the first call. One replica that answers is enough."""
+        # A lock would let the waiting calls through one at a time, and the scheduler would never see a batch.
+        while self._opening:
+            await self._opening.wait()
+        if not self._transports:
+            self._opening = opened = asyncio.Event()
+            try:
+                await self._connect(least=1)
+            finally:
+                self._opening = None
+                opened.set()
 
     async def check(self) -> None:
         """Try every replica. One that lists the model with its length has checked key and name for nothing."""
-        await self.open(strict=True)
+        await self._connect(least=len(self._fitters))
         spec = self._spec.model_copy(update={"max_tokens": 16})
         for index, (transport, fitter) in enumerate(zip(self._transports, self._fitters, strict=True)):
             if fitter.capacity.context and spec.base_url and not spec.extra_body:
@@ -82,9 +81,9 @@ class Endpoint:
                 result = await attempt(partial(self._send, slot, request, timeouts), capacity)
             except FaultError as error:
                 fault = error
-                self._note(slot, fault)
+                self._note(slot.replica, fault, slot.started)
             else:
-                self._scheduler.succeeded(slot)
+                self._scheduler.succeeded(slot.replica)
                 self.is_proven, self._has_answered, self._failed_calls = True, True, 0
                 return result
             finally:
@@ -108,7 +107,19 @@ class Endpoint:
             return await sending  # Calls queue inside the engine, which may have a download to finish.
         # Time for a queue and a prefill, and then for ten tokens a second. It doubles after a timeout.
         usual = (300 + (spec.max_tokens or USUAL_MAX_TOKENS) / 10) * 2 ** min(timeouts, 1)
-        return await _within(spec.timeout or usual, sending)
+        reply = await _within(spec.timeout or usual, sending)
+        self._scheduler.sharing.observe(slot, reply.prompt_tokens, reply.cached_tokens)
+        return reply
+
+    async def _connect(self, *, least: int) -> None:
+        transports = await self._connections.open(self._spec, self.advice.api_key())
+        faults = await asyncio.gather(*(self._greet(each, index) for index, each in enumerate(transports)))
+        dead = {index: fault for index, fault in enumerate(faults) if fault}
+        if len(transports) - len(dead) < least:
+            raise self.advice.mistake(dead[min(dead)], min(dead))
+        for index, fault in dead.items():
+            self._note(self._scheduler.replicas[index], fault)
+        self._transports = transports
 
     async def _greet(self, transport: Transport, index: int) -> FaultError | None:
         """Learn a replica's limits. Returns the fault if it cannot be reached."""
@@ -127,10 +138,10 @@ class Endpoint:
     def _has_healthy_replica(self) -> bool:
         return any(replica.is_healthy for replica in self._scheduler.replicas)
 
-    def _note(self, slot: Slot, fault: FaultError) -> None:
-        self._scheduler.failed(slot, fault)
-        index = slot.replica.index
-        if not slot.replica.is_healthy and self._has_healthy_replica() and index not in self._warned:
+    def _note(self, replica: Replica, fault: FaultError, started: float = 0.0) -> None:
+        self._scheduler.failed(replica, fault, started)
+        index = replica.index
+        if not replica.is_healthy and self._has_healthy_replica() and index not in self._warned:
             self._warned.add(index)
             message = "%s: %s is failing (%s). The other replicas take its calls until it is back."
             logger.warning(message, self.advice.key("base_url"), self.advice.where(index), self.advice.said(fault))

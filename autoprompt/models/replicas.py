@@ -1,7 +1,6 @@
 """Which call goes next, and to which replica."""
 
 import asyncio
-import itertools
 import math
 import time
 from collections import OrderedDict, deque
@@ -11,7 +10,7 @@ from autoprompt.models.faults import PASSING, FaultError, Kind
 
 FAILURES_TO_REST = 3
 LONGEST_REST = 30.0
-HOMES_KEPT = 100_000
+LANES_KEPT = 100_000
 
 
 @dataclass(eq=False)
@@ -25,84 +24,109 @@ class Replica:
     """It seems dead. Until then it gets work only if all the others seem dead too."""
     paused_until: float = 0.0
     """It sent Retry-After."""
-    queue: deque["_Waiter"] = field(default_factory=deque)
+    lanes: list["Lane"] = field(default_factory=list)
+    """Its lanes in which calls wait."""
 
     @property
     def is_healthy(self) -> bool:
         return self.failures < FAILURES_TO_REST
 
 
+@dataclass(eq=False)
+class Lane:
+    """The calls of one affinity."""
+
+    home: Replica | None = None
+    load: int = 0
+    waiting: deque["asyncio.Future[Slot]"] = field(default_factory=deque)
+
+
 @dataclass(frozen=True)
 class Slot:
     replica: Replica
+    lane: Lane
     started: float
+    overlaps: bool
+    """It left while an earlier call of its lane was in flight."""
 
 
-@dataclass(frozen=True)
-class _Waiter:
-    affinity: str | int
-    slot: asyncio.Future[Slot]
+class Sharing:
+    """Learns whether a server shares a prefix between calls in flight. vLLM does, and hosted caches do not."""
+
+    def __init__(self) -> None:
+        self.is_absent = False
+        self._reports = False
+        self._recent: deque[tuple[int, int]] = deque(maxlen=24)
+
+    def observe(self, slot: Slot, prompt_tokens: int, cached_tokens: int) -> None:
+        self._reports |= cached_tokens > 0
+        if slot.overlaps and not self.is_absent:
+            self._recent.append((prompt_tokens, cached_tokens))
+            if self._reports and len(self._recent) == self._recent.maxlen:
+                prompt, cached = map(sum, zip(*self._recent, strict=True))
+                self.is_absent = cached < 0.35 * prompt
 
 
 class Scheduler:
-    """Calls with one affinity go to one replica, together and in order, so that their prefix is computed once.
+    """Calls with one affinity go to one replica, in order, so that their prefix is computed once.
 
-    An affinity gets its home only when its first call leaves, so a faster replica takes more of them. Calls leave
-    their home only if it is dead, or if another replica would stand half empty.
+    They go together, which also keeps one copy of the prefix in the server's memory. If the server turns out not to
+    share it that way, each waits for the one before, for as long as there is other work to send.
+
+    An affinity gets its home only when its first call leaves, so a faster replica takes more of them. It moves only
+    if its home is dead, or if another replica would stand half empty.
     """
 
     def __init__(self, replicas: int, concurrency: int) -> None:
         self.replicas = [Replica(index) for index in range(replicas)]
-        self.window = float(concurrency)
-        """The calls allowed in flight: cut at a 429, and regained with each success."""
+        self.sharing = Sharing()
         self._concurrency = concurrency
+        self._window = float(concurrency)
+        """The calls allowed in flight: cut at a 429, and regained with each success."""
         self._cut_at = 0.0
-        self._homes: OrderedDict[str | int, Replica] = OrderedDict()
-        self._homeless: OrderedDict[str | int, list[_Waiter]] = OrderedDict()
-        self._serial = itertools.count()
+        self._lanes: OrderedDict[str, Lane] = OrderedDict()
+        self._homeless: deque[Lane] = deque()
         self._is_due = False
 
     async def acquire(self, affinity: str) -> Slot:
-        waiter = _Waiter(affinity or next(self._serial), asyncio.get_running_loop().create_future())
-        self._enqueue(waiter)
+        lane = self._lanes.setdefault(affinity, Lane()) if affinity else Lane()
+        if len(self._lanes) > LANES_KEPT:
+            self._lanes.popitem(last=False)
+        if not lane.waiting:
+            (lane.home.lanes if lane.home else self._homeless).append(lane)
+        slot = asyncio.get_running_loop().create_future()
+        lane.waiting.append(slot)
         self._dispatch_soon()
         try:
-            return await waiter.slot
+            granted: Slot = await slot
         except asyncio.CancelledError:
-            if not waiter.slot.cancelled():
-                self.release(waiter.slot.result())
+            if not slot.cancelled():
+                self.release(slot.result())
             raise
+        return granted
 
     def release(self, slot: Slot) -> None:
         slot.replica.load -= 1
+        slot.lane.load -= 1
         self._dispatch_soon()
 
-    def succeeded(self, slot: Slot) -> None:
-        slot.replica.failures, slot.replica.rest, slot.replica.resting_until = 0, 0.0, 0.0
-        self.window = min(self.window + 0.1, self._concurrency)
+    def succeeded(self, replica: Replica) -> None:
+        replica.failures, replica.rest, replica.resting_until = 0, 0.0, 0.0
+        self._window = min(self._window + 0.1, self._concurrency)
 
-    def failed(self, slot: Slot, fault: FaultError) -> None:
-        replica, now = slot.replica, time.monotonic()
+    def failed(self, replica: Replica, fault: FaultError, started: float) -> None:
+        now = time.monotonic()
         if fault.retry_after and fault.kind in PASSING:
             replica.paused_until = max(replica.paused_until, now + fault.retry_after)
-            self._wake_at(replica.paused_until)
+            asyncio.get_running_loop().call_later(fault.retry_after + 0.02, self._dispatch_soon)
         # Calls that left before the last cut say nothing about the new window.
-        if fault.kind in (Kind.THROTTLED, Kind.TIMED_OUT) and slot.started >= self._cut_at:
-            self.window, self._cut_at = max(self.window * 0.7, 1.0), now
+        if fault.kind in (Kind.THROTTLED, Kind.TIMED_OUT) and started >= self._cut_at:
+            self._window, self._cut_at = max(self._window * 0.7, 1.0), now
         if fault.kind in PASSING and fault.kind is not Kind.THROTTLED:
             replica.failures += FAILURES_TO_REST if fault.kind is Kind.UNREACHABLE else 1
             if not replica.is_healthy and now >= replica.resting_until:
                 replica.rest = min(replica.rest * 2 or 0.5, LONGEST_REST)
                 replica.resting_until = now + replica.rest
-
-    def _enqueue(self, waiter: _Waiter) -> None:
-        if home := self._homes.get(waiter.affinity):
-            home.queue.append(waiter)
-        else:
-            self._homeless.setdefault(waiter.affinity, []).append(waiter)
-
-    def _wake_at(self, moment: float) -> None:
-        asyncio.get_running_loop().call_later(moment - time.monotonic() + 0.02, self._dispatch_soon)
 
     def _dispatch_soon(self) -> None:
         # Not at once: a batch is placed better when all of it is in view.
@@ -113,58 +137,46 @@ class Scheduler:
     def _dispatch(self) -> None:
         self._is_due = False
         now = time.monotonic()
-        # One call at a time finds out whether a dead replica is back.
-        alive = [each for each in self.replicas if each.is_healthy or (each.resting_until <= now and not each.load)]
-        if not any(each.is_healthy for each in alive):
-            alive = self.replicas
-        for replica in self.replicas:
-            if replica not in alive:
-                self._evict(replica)
-        ready = [each for each in alive if each.paused_until <= now]
-        while ready and sum(each.load for each in self.replicas) < int(self.window):
-            replica = self._choose(ready)
-            if replica is None:
+        while sum(each.load for each in self.replicas) < int(self._window):
+            choice = self._choose(self._ready(now))
+            if choice is None:
                 return
-            waiter = replica.queue.popleft()
-            if not waiter.slot.cancelled():
+            replica, lane = choice
+            slot = lane.waiting.popleft()
+            if not lane.waiting:
+                replica.lanes.remove(lane)
+            if not slot.cancelled():
+                slot.set_result(Slot(replica, lane, now, overlaps=lane.load > 0))
                 replica.load += 1
-                waiter.slot.set_result(Slot(replica, now))
-                if not replica.is_healthy and any(each.is_healthy for each in ready):
-                    ready.remove(replica)
-                    self._dispatch_soon()
+                lane.load += 1
 
-    def _choose(self, ready: list[Replica]) -> Replica | None:
+    def _ready(self, now: float) -> list[Replica]:
+        """The replicas that may be sent a call. The others that seem dead lose their lanes."""
+        alive = self.replicas
+        if any(each.is_healthy for each in alive):
+            # One call at a time finds out whether a dead replica is back.
+            alive = [each for each in alive if each.is_healthy or (each.resting_until <= now and not each.load)]
+        for replica in self.replicas:
+            while replica.lanes and replica not in alive:
+                self._homeless.appendleft(replica.lanes.pop())
+        return [each for each in alive if each.paused_until <= now]
+
+    def _choose(self, ready: list[Replica]) -> tuple[Replica, Lane] | None:
         """The least loaded replica that has work, or can be given some."""
-        share = math.ceil(self.window / len(ready))
         for replica in sorted(ready, key=lambda each: each.load):
-            if not replica.queue and self._homeless:
-                affinity, waiters = self._homeless.popitem(last=False)
-                self._settle(affinity, replica)
-                replica.queue.extend(waiters)
-            if not replica.queue and replica.load < share / 2:
-                full = (each for each in self.replicas if each.queue and (each.load >= share or each not in ready))
-                if busiest := max(full, key=lambda each: len(each.queue), default=None):
-                    self._move(busiest, replica)
-            if replica.queue:
-                return replica
+            lane = next((each for each in replica.lanes if not (each.load and self.sharing.is_absent)), None)
+            if lane is None and (lane := self._spare_lane(replica, ready)):
+                lane.home = replica
+                replica.lanes.append(lane)
+            if lane := lane or next(iter(replica.lanes), None):
+                return replica, lane
         return None
 
-    def _move(self, source: Replica, target: Replica) -> None:
-        """Hand over the affinity that would have waited longest."""
-        affinity = source.queue[-1].affinity
-        self._settle(affinity, target)
-        while source.queue and source.queue[-1].affinity == affinity:
-            target.queue.appendleft(source.queue.pop())
-
-    def _settle(self, affinity: str | int, replica: Replica) -> None:
-        if isinstance(affinity, str):
-            self._homes[affinity] = replica
-            if len(self._homes) > HOMES_KEPT:
-                self._homes.popitem(last=False)
-
-    def _evict(self, replica: Replica) -> None:
-        while replica.queue:
-            waiter = replica.queue.pop()
-            self._homes.pop(waiter.affinity, None)
-            self._homeless.setdefault(waiter.affinity, []).insert(0, waiter)
-            self._homeless.move_to_end(waiter.affinity, last=False)
+    def _spare_lane(self, replica: Replica, ready: list[Replica]) -> Lane | None:
+        if self._homeless:
+            return self._homeless.popleft()
+        share = math.ceil(self._window / len(ready))
+        if replica.lanes or replica.load >= share / 2:
+            return None
+        full = [each.lanes for each in self.replicas if each.lanes and (each.load >= share or each not in ready)]
+        return max(full, key=len).pop() if full else None

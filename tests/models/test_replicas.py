@@ -1,11 +1,12 @@
 import asyncio
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
 
 from autoprompt.models.batch import run_all
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
-from tests.support.server import Fault, ScriptedServer
+from tests.support.server import Answer, Fault, ScriptedServer
 
 
 @pytest.fixture
@@ -38,6 +39,24 @@ async def test_one_affinity_does_not_leave_the_other_replicas_idle(gateway, serv
     model = gateway.model(spec_for(*servers, concurrency=6), "world")
     await run_all([ask(n, affinity="one") for n in range(24)], model.complete, limit=24)
     assert all(server.requests for server in servers)
+
+
+@pytest.mark.parametrize("shares", [True, False])
+async def test_turns_wait_for_each_other_only_if_the_server_shares_no_prefix_in_flight(gateway, shares):
+    flying, overlapped = Counter(), []
+
+    async def respond(body):
+        name = body["messages"][0]["content"][:3]
+        overlapped.append(flying[name] > 0)
+        flying[name] += 1
+        await asyncio.sleep(0.02)
+        flying[name] -= 1
+        return Answer("ok", cached_tokens=90 if shares else 1)
+
+    requests = [ask(f"{n // 3:3} {n:400}", affinity=str(n // 3)) for n in range(240)]
+    with ScriptedServer(respond) as server:
+        await run_all(requests, gateway.model(spec_for(server, concurrency=12), "world").complete, limit=72)
+    assert any(overlapped[100:180]) == shares
 
 
 async def test_concurrency_is_shared_by_specs_that_differ_in_sampling(gateway, servers):

@@ -55,8 +55,8 @@ def start():
 
     yield start
     for worker in workers:
-        worker.kill()
-        worker.communicate()
+        with worker:
+            worker.kill()
 
 
 def wait_for(condition):

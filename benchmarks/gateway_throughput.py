@@ -1,0 +1,114 @@
+"""Calls a second through the gateway, with the ledger on, against a stand-in server of fixed latency.
+
+python benchmarks/gateway_throughput.py [--sweep] [--ledger URL] [--profile]
+"""
+
+import argparse
+import asyncio
+import cProfile
+import multiprocessing
+import resource
+import socket
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import aiohttp
+import orjson
+from aiohttp import web
+
+from autoprompt.config.models import Budget, ModelSpec
+from autoprompt.models.batch import run_all
+from autoprompt.models.calls import Message, Request
+from autoprompt.models.gateway import Gateway
+from autoprompt.store.ledger import Ledger
+
+LATENCY = 0.2
+ANSWER = orjson.dumps(
+    {
+        "choices": [{"message": {"role": "assistant", "content": "word " * 200}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 500, "completion_tokens": 200},
+    }
+)
+
+
+def serve(listener):
+    async def answer(request):
+        await request.read()
+        await asyncio.sleep(LATENCY)
+        return web.Response(body=ANSWER, content_type="application/json")
+
+    app = web.Application(client_max_size=2**24)
+    app.router.add_post("/v1/chat/completions", answer)
+    web.run_app(app, sock=listener, backlog=4096, print=None, access_log=None)
+
+
+async def one_at_a_time(url, calls=25):
+    """A plain loop, with no gateway and no ledger."""
+    async with aiohttp.ClientSession() as session:
+        start = time.perf_counter()
+        for n in range(calls):
+            async with session.post(f"{url}/chat/completions", json={"messages": [f"{n} " + "x" * 2000]}) as response:
+                await response.json()
+        return calls / (time.perf_counter() - start)
+
+
+async def through_gateway(url, where, concurrency, kilobytes, limited):
+    """Calls a second, and milliseconds of this process's CPU for each."""
+    calls = min(50 * concurrency, 12_800)
+    system = Message("system", "$ ls -l\ntotal 0\n" * (64 * kilobytes))
+    spec = ModelSpec(model="m", base_url=url, concurrency=concurrency, max_tokens=1000)
+    with tempfile.TemporaryDirectory() as folder, Ledger(where or Path(folder, "ledger"), uuid.uuid4().hex) as ledger:
+        async with Gateway(ledger, Budget(tokens=10**12 if limited else None)) as gateway:
+            model = gateway.model(spec, "world")
+            requests = (Request((system, Message("user", str(n))), affinity=str(n // 4)) for n in range(calls))
+            start, cpu = time.perf_counter(), time.process_time()
+            await run_all(requests, model.complete, limit=4 * concurrency)
+            seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
+            assert gateway.usage().calls == calls
+    return calls / seconds, 1000 * cpu / calls
+
+
+async def measure(url, options):
+    cases = [(64, 2, False), (64, 200, False), (64, 2, True)]
+    if options.sweep:
+        cases += [(256, 2, False), (512, 2, False), (1024, 2, False), (1024, 2, True), (256, 200, False)]
+    serial = await one_at_a_time(url)
+    print(f"One at a time: {serial:.2f} calls/s\n")
+    print("| Concurrency | Prompt | Token limit | Calls/s | Of the ideal | Times the loop | CPU a call |")
+    print("|---" * 7 + "|")
+    for concurrency, kilobytes, limited in cases:
+        rate, cpu = await through_gateway(url, options.ledger, concurrency, kilobytes, limited)
+        print(
+            f"| {concurrency} | {kilobytes} KB | {'on' if limited else 'off'} | {rate:,.0f} "
+            f"| {rate * LATENCY / concurrency:.0%} | {rate / serial:.0f} | {cpu:.2f} ms |",
+            flush=True,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sweep", action="store_true", help="raise the concurrency until the rate tops out")
+    parser.add_argument("--ledger", help="a PostgreSQL URL, in place of a SQLite file")
+    parser.add_argument("--profile", action="store_true", help="print where the CPU goes")
+    options = parser.parse_args()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))
+    listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+    server = multiprocessing.Process(target=serve, args=(listener,), daemon=True)
+    server.start()
+    try:
+        if options.profile:
+            with cProfile.Profile(time.process_time) as profile:
+                asyncio.run(through_gateway(url, options.ledger, 64, 2, limited=True))
+            profile.print_stats("cumulative")
+        else:
+            asyncio.run(measure(url, options))
+    finally:
+        server.kill()
+
+
+if __name__ == "__main__":
+    main()
