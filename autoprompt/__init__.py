@@ -1,1 +1,44 @@
 """Tune the system prompts of language world models, and know whether the gain is real."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from autoprompt.errors import AutoPromptError, InputError, RunError
+
+if TYPE_CHECKING:
+    from autoprompt.config.experiment import Experiment, load_experiment
+    from autoprompt.runs.check import check
+    from autoprompt.runs.compare import compare
+    from autoprompt.runs.evaluate import evaluate
+    from autoprompt.runs.optimize import optimize
+    from autoprompt.runs.stored import load_result
+
+__all__ = [
+    "AutoPromptError",
+    "Experiment",
+    "InputError",
+    "RunError",
+    "check",
+    "compare",
+    "evaluate",
+    "load_experiment",
+    "load_result",
+    "optimize",
+]
+
+# Loaded on first use, so that the command line starts at once.
+_MODULES = {
+    "Experiment": "config.experiment",
+    "check": "runs.check",
+    "compare": "runs.compare",
+    "evaluate": "runs.evaluate",
+    "load_experiment": "config.experiment",
+    "load_result": "runs.stored",
+    "optimize": "runs.optimize",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'autoprompt' has no attribute '{name}'")
+    return getattr(import_module(f"autoprompt.{_MODULES[name]}"), name)

@@ -1,5 +1,6 @@
 """The flags and the ending that all run commands share."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -9,9 +10,14 @@ import click
 from autoprompt.errors import LimitReachedError, RunError
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+    from rich.console import Console
+
     from autoprompt.store.result import Result
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+R = TypeVar("R", bound="BaseModel")
 
 PATH = click.Path(path_type=Path)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
@@ -34,17 +40,26 @@ def run_folder(out: Path | None, experiment: Path) -> Path:
     return out or Path("runs") / f"{experiment.stem}-{click.get_current_context().info_name}"
 
 
-def end_run(result: "Result", out: Path, as_json: bool) -> None:
-    """Prints the result, and exits with its status."""
+def show(result: R, printer: Callable[[R, "Console"], None], as_json: bool) -> None:
     from rich.console import Console
 
-    from autoprompt.reporting.summary import print_summary
-    from autoprompt.store.run_folder import RunFolder, to_json
+    from autoprompt.store.run_folder import to_json
 
     if as_json:
         click.echo(to_json(result), nl=False)
     else:
-        print_summary(result, RunFolder(out), Console())
-        click.echo(f"Saved in {out}")
+        printer(result, Console(width=None if sys.stdout.isatty() else 110))
+
+
+def end_run(result: "Result", out: Path, as_json: bool) -> None:
+    """Prints the result and how to open the run, and exits with its status."""
+    from autoprompt.reporting.summary import print_summary
+    from autoprompt.store.run_folder import RunFolder
+    from autoprompt.tracking.mirror import viewer_commands
+
+    folder = RunFolder(out)
+    show(result, lambda result, console: print_summary(result, folder, console), as_json)
+    for name, command in {"Run": str(out), **viewer_commands(folder)}.items():
+        click.echo(f"{name + ':':8}{command}", err=as_json)
     if result.status != "complete":
         raise (LimitReachedError if result.status == "paused" else RunError)(result.message)

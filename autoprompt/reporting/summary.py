@@ -145,5 +145,6 @@ def _closing(result: Result) -> Iterator[Text]:
 
 
 def _one_line(kind: str, text: str) -> str:
-    line = " ".join(f"{'' if kind in ('add', 'retrieve') else kind + ':'} {text}".split())
-    return line if len(line) <= 160 else line[:159] + "…"
+    words = [word for word in text.split() if word != "```"]
+    line = " ".join(words if kind in ("add", "retrieve") else [f"{kind}:", *words])
+    return line if len(line) <= 120 else line[:119] + "…"

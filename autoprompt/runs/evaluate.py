@@ -84,12 +84,12 @@ async def _evaluate(experiment: Experiment, options: RunOptions, split: Split, l
 
 async def _score(session: Session, domain: Domain, samples: Sequence[Sample]) -> tuple[DomainResult, list[Outcome]]:
     session.progress.phase(f"scoring {domain.name}")
-    session.folder.save_prompt(domain.seed.template.source, domain.name, "seed")
     evaluator = session.evaluator(domain.name)
     outcomes = await evaluator.run(domain.name, [Job(domain.seed, sample) for sample in samples], close_at=None)
     figures = DomainResult(
         **dict(summarize(outcomes)),
         rubric_hash=evaluator.rubric_hash,
+        seed_file=session.folder.save_prompt(domain.seed.template.source, domain.name, "seed"),
         no_model=await no_model_baseline(evaluator.scorer, samples),
     )
     return figures, outcomes

@@ -44,7 +44,7 @@ class Tested:
 
 async def final_test(session: Session, finalists: Sequence[Finalist]) -> Tested:
     if not session.replay:
-        session.ledger.close_record(TEST_OPENED + session.manifest.key, sorted(_units([f.domain for f in finalists])))
+        session.ledger.close_record(TEST_OPENED + session.manifest.id, sorted(_units([f.domain for f in finalists])))
     domains, all_pairs, outcomes, trials, shortfall = {}, [], [], [], ""
     for finalist in finalists:
         domain = finalist.domain
@@ -99,7 +99,7 @@ async def _both_sides(session: Session, finalist: Finalist) -> tuple[list[Outcom
 
 
 def _comparison(verdict: Verdict, is_seed: bool) -> Comparison:
-    fields = {name: getattr(verdict, name) for name in Comparison.model_fields}
+    fields = dict(verdict)
     if is_seed and verdict.verdict:
         fields["reason"] = "Nothing beat the seed on validation, so there was no other prompt to test."
         fields["gain_interval"] = (0.0, 0.0)

@@ -1,12 +1,15 @@
 """The end of every run: save its result, then make what is derived from it."""
 
+import logging
 from collections.abc import Iterable
 
+from autoprompt.errors import RunError
 from autoprompt.files import write_text
 from autoprompt.reporting.summary import summary_text
 from autoprompt.runs.session import Session
 from autoprompt.store.outcome import Outcome
 from autoprompt.store.result import Result, Trial
+from autoprompt.tracking.mirror import mirror_run
 
 
 def finish(session: Session, result: Result, outcomes: Iterable[Outcome] = (), trials: Iterable[Trial] = ()) -> None:
@@ -16,6 +19,13 @@ def finish(session: Session, result: Result, outcomes: Iterable[Outcome] = (), t
     session.folder.save_trials(trials)
     session.folder.save_result(result)
     write_text(session.folder.path / "summary.txt", summary_text(result, session.folder))
+    if not session.replay:
+        session.progress.phase("writing to MLflow and Optuna")
+        experiment = session.experiment
+        try:
+            mirror_run(session.folder, result, mlflow=experiment.tracking.mlflow, storage=experiment.storage)
+        except RunError as error:
+            logging.getLogger(__name__).warning("Warning: %s", error)
 
 
 def save_standing(session: Session, result: Result) -> None:

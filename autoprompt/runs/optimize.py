@@ -1,6 +1,6 @@
 """`optimize`: search each domain on validation, then let the sealed test decide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from autoprompt.runs.final_test import Finalist, Tested, count_openings, final_t
 from autoprompt.runs.finish import finish, save_standing
 from autoprompt.runs.plan import Plan, plan_budget
 from autoprompt.runs.playoff import play_off
-from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, scoring_models
-from autoprompt.runs.track import Track, check_locked
+from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, search_models
+from autoprompt.runs.track import Track
 from autoprompt.store.result import OptimizeResult, RunStatus, StyleResult, TunedDomain
 
 _SEALED = "The test is still sealed, so there is no verdict."
@@ -34,10 +34,7 @@ def optimize(
 
 
 async def _optimize(experiment: Experiment, options: RunOptions, test: bool) -> OptimizeResult:
-    models, inputs = scoring_models(experiment, experiment.search.objective), load_inputs(experiment)
-    if experiment.models.optimizer:
-        models.append((experiment.models.optimizer, "optimizer"))
-    check_locked(experiment.search.locked, inputs.domains)
+    models, inputs = search_models(experiment), load_inputs(experiment)
     plan = plan_budget(experiment, inputs.domains)
     async with open_session(experiment, "optimize", options, inputs=inputs.hashes, models=models) as session:
         run = _Optimization(session, inputs, plan)
@@ -65,7 +62,7 @@ class _Optimization:
     tested: Tested | None = None
 
     def __post_init__(self) -> None:
-        styles = list(dict.fromkeys(self.session.experiment.search.styles)) or [None]
+        styles: Iterable[str | None] = dict.fromkeys(self.session.experiment.search.styles) or [None]
         self.tracks = [Track(self.session, domain, style) for domain in self.plan.searched for style in styles]
 
     async def search(self, test: bool) -> None:

@@ -32,6 +32,7 @@ def sealed_samples(experiment: Experiment, domain: Domain) -> list[Sample]:
 
 def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> Plan:
     search, has_agent = experiment.search, experiment.models.optimizer is not None
+    _check_locked(search.locked, domains)
     if search.styles and not has_agent:
         raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
     faults = {domain.name: fault for domain in domains if (fault := _too_few(domain, has_agent))}
@@ -67,3 +68,14 @@ def _too_few(domain: Domain, has_agent: bool) -> str | None:
         f"data: {domain.name} has too few trajectories to split ({train} in train, {validation} in validation, "
         f"{test} in test; a group counts once). Add more: about 30 give the 10 in test that a verdict needs."
     )
+
+
+def _check_locked(locked: Sequence[str], domains: Sequence[Domain]) -> None:
+    """A mistyped lock would protect nothing."""
+    blocks = [block for domain in domains for block in domain.seed.template.blocks]
+    sections = dict.fromkeys(["task", *(block.section for block in blocks), "demonstrations"])
+    if unknown := [name for name in locked if name not in sections and all(name != block.id for block in blocks)]:
+        raise InputError(
+            f"search.locked: '{unknown[0]}' is not in the template. Name a section ({', '.join(sections)}), "
+            "or a block by its section and number, such as task.1."
+        )

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from autoprompt.data.trajectory import by_unit
-from autoprompt.errors import InputError
 from autoprompt.evaluation.figures import mean
 from autoprompt.prompts.guards import Guards, case_values
 from autoprompt.prompts.template import Template
@@ -114,14 +113,3 @@ class Track:
         self.book = EditBook(replace(guards, seed=draft or guards.seed))
         self.book.refused += drafts.refused
         return draft is not None
-
-
-def check_locked(locked: tuple[str, ...], domains: tuple[Domain, ...]) -> None:
-    """A mistyped lock would protect nothing."""
-    blocks = [block for domain in domains for block in domain.seed.template.blocks]
-    sections = dict.fromkeys(["task", *(block.section for block in blocks), "demonstrations"])
-    if unknown := [name for name in locked if name not in sections and all(name != block.id for block in blocks)]:
-        raise InputError(
-            f"search.locked: '{unknown[0]}' is not in the template. Name a section ({', '.join(sections)}), "
-            "or a block by its section and number, such as task.1."
-        )

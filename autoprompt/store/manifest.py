@@ -5,8 +5,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from autoprompt.config.experiment import Experiment
 from autoprompt.config.models import PACING_KEYS
@@ -17,22 +18,14 @@ FORMAT = 1
 
 _PACKAGES = ("agentworld-autoprompt", "dspy", "jinja2", "litellm", "mlflow", "numpy", "onnxruntime", "optuna", "scipy")
 # Files count by their content, which is in `inputs`. The rest changes no result.
-_NO_CHANGE = (
-    "name",
-    "data",
-    "template",
-    "row_template",
-    "rubric",
-    "storage",
-    "tracking",
-    "budget.tokens",
-    "budget.usd",
-)
-_NO_CHANGE += ("judging.reference_repo", "judging.verifiers")
+_NO_CHANGE = ["data", "template", "row_template", "rubric", "judging.reference_repo", "judging.verifiers"]
+_NO_CHANGE += ["name", "storage", "tracking", "budget.tokens", "budget.usd"]
 
 
 class Manifest(BaseModel):
     format: int = FORMAT
+    id: str = Field(default_factory=lambda: uuid4().hex)
+    """Tells this run from another of the same experiment."""
     command: str
     experiment: dict[str, Any]
     """Resolved, with every default."""
@@ -101,15 +94,15 @@ def _without_secrets(value: Any) -> Any:
     """An address can carry a password before its host or in its query."""
     if isinstance(value, dict):
         return {
-            key: _bare_address(inner) if key in ("base_url", "storage", "mlflow") else _without_secrets(inner)
+            key: bare_address(inner) if key in ("base_url", "storage", "mlflow") else _without_secrets(inner)
             for key, inner in value.items()
         }
     return [_without_secrets(inner) for inner in value] if isinstance(value, list) else value
 
 
-def _bare_address(value: Any) -> Any:
+def bare_address(value: Any) -> Any:
     if isinstance(value, list):
-        return [_bare_address(inner) for inner in value]
+        return [bare_address(inner) for inner in value]
     if not isinstance(value, str) or not (parts := urlsplit(value)).netloc:
         return value
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()

@@ -1,0 +1,57 @@
+"""`demo`, `init` and `check`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from autoprompt.cli.options import PATH, json_flag, show
+from autoprompt.cli.runs import optimize_command
+
+_STARTERS = ("terminal", "mcp", "search", "swe", "android", "web", "os", "custom")
+
+
+@click.command("demo")
+@click.option("--out", type=PATH, default="runs/demo", show_default=True, metavar="DIR", help="The run folder.")
+@json_flag
+@click.pass_context
+def demo_command(context: click.Context, out: Path, as_json: bool) -> None:
+    """Tune a terminal prompt with small real models, on the CPU and with no key."""
+    from autoprompt.runs.starter import DEMO, describe_demo
+
+    click.echo(describe_demo(), err=True)
+    context.invoke(optimize_command, experiment=DEMO, out=out, as_json=as_json, reuse=())
+
+
+@click.command("init")
+@click.argument("folder", type=PATH, default=".")
+@click.option("--domain", type=click.Choice(_STARTERS, case_sensitive=False), default="terminal", show_default=True)
+def init_command(folder: Path, domain: str) -> None:
+    """Write a starter project: an experiment, a template and example data."""
+    from autoprompt.runs.starter import write_project
+
+    files = write_project(folder, domain)
+    click.echo("\n".join(f"Wrote {file}" for file in files))
+    click.echo(f"Name your models in the experiment, then run: autoprompt check {shlex.quote(str(files[0]))}")
+
+
+@click.command("check")
+@click.argument("experiment", type=PATH)
+@click.option(
+    "--pilot",
+    type=click.IntRange(min=2),
+    is_flag=False,
+    flag_value=8,
+    metavar="[N]",
+    help="Run N validation trajectories of each domain twice, to measure the noise.  [N: 8]",
+)
+@json_flag
+def check_command(experiment: Path, pilot: int | None, as_json: bool) -> None:
+    """Try an experiment's files and endpoints, and estimate its cost."""
+    from autoprompt.reporting.check_table import print_check
+    from autoprompt.runs.check import check
+
+    show(check(experiment, pilot=pilot or 0, progress=True), print_check, as_json)
+
+
+COMMANDS = (demo_command, init_command, check_command)

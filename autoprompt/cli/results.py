@@ -1,0 +1,45 @@
+"""`compare` and `track`."""
+
+from pathlib import Path
+
+import click
+
+from autoprompt.cli.options import PATH, json_flag, show
+from autoprompt.errors import RunError
+
+
+@click.command("compare")
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
+@click.option(
+    "--require",
+    type=click.Choice(["not-worse", "improved", "nothing"]),
+    default="not-worse",
+    show_default=True,
+    help="Exit with 1 unless B is so. `not-worse` also fails if any one domain is worse.",
+)
+@click.option("--any-judge", is_flag=True, help="Compare results from different judges or rubrics.")
+@json_flag
+def compare_command(a: Path, b: Path, require: str, any_judge: bool, as_json: bool) -> None:
+    """Is B better than A? Each is a run folder or a judged.jsonl."""
+    from autoprompt.reporting.compare_table import print_comparison
+    from autoprompt.runs.compare import compare
+
+    result = compare(a, b, any_judge=any_judge)
+    show(result, print_comparison, as_json)
+    if require != "nothing" and (fault := result.shortfall(improved=require == "improved")):
+        raise RunError(f"--require {require}: {fault}")
+
+
+@click.command("track")
+@click.argument("run", type=PATH)
+@click.option("--mlflow", metavar="URL", help="The server to fill in.  [default: the experiment's]")
+def track_command(run: Path, mlflow: str | None) -> None:
+    """Fill in MLflow and Optuna from a run folder, as after a server was down."""
+    from autoprompt.runs.stored import track
+
+    track(run, mlflow)
+    click.echo(f"{run} is mirrored.")
+
+
+COMMANDS = (compare_command, track_command)

@@ -1,0 +1,69 @@
+"""`check`: try an experiment before it costs anything."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from autoprompt.config.experiment import Experiment, load_experiment
+from autoprompt.data.trajectory import by_unit
+from autoprompt.evaluation.figures import failure_warnings
+from autoprompt.reporting.check_table import CheckedDomain, CheckResult, Pilot
+from autoprompt.runs.domains import Domain, load_inputs
+from autoprompt.runs.estimate import estimate_costs
+from autoprompt.runs.pilot import run_pilot
+from autoprompt.runs.plan import plan_budget
+from autoprompt.runs.session import RunOptions, open_session, run_blocking, search_models
+from autoprompt.search.verdict import LEAST_TRAJECTORIES
+
+
+def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool = False) -> CheckResult:
+    """Read every file, try every endpoint for a few tokens, and estimate what `optimize` would cost.
+
+    `pilot` is how many validation trajectories of each domain to run twice, to measure the noise.
+    """
+    with TemporaryDirectory() as scratch:
+        alone = load_experiment(experiment).model_copy(update={"storage": None})
+        return run_blocking(_check(alone, RunOptions(Path(scratch), progress=progress), pilot))
+
+
+async def _check(experiment: Experiment, options: RunOptions, size: int) -> CheckResult:
+    models, inputs = search_models(experiment), load_inputs(experiment)
+    plan = plan_budget(experiment, inputs.domains)
+    async with open_session(experiment, "check", options, inputs={}, models=models) as session:
+        for spec, role in models:
+            await session.gateway.check(spec, role)
+        pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in plan.searched if size}
+        usage = session.usage()
+    domains = {domain.name: _describe(domain, pilots.get(domain.name)) for domain in inputs.domains}
+    costs = estimate_costs(experiment, plan, usage if size else None)
+    tokens, prices = sum(cost.tokens for cost in costs), [cost.usd for cost in costs]
+    usd = None if None in prices else sum(price or 0 for price in prices)
+    warnings = [*inputs.warnings, *plan.warnings, *failure_warnings({name: p.seed for name, p in pilots.items()})]
+    warnings += [
+        f"{name} has {domain.test} test trajectories, and a verdict needs {LEAST_TRAJECTORIES}. Add data."
+        for name, domain in domains.items()
+        if domain.test < LEAST_TRAJECTORIES
+    ]
+    for key, limit, expected in (("tokens", experiment.budget.tokens, tokens), ("usd", experiment.budget.usd, usd)):
+        if limit and expected and expected > limit:
+            warnings.append(f"The estimate is above budget.{key} ({limit:,}), so the run may pause there.")
+    return CheckResult(
+        name=experiment.name,
+        status="complete",
+        usage=usage,
+        warnings=tuple(warnings),
+        domains=domains,
+        evaluations=experiment.budget.evaluations,
+        test_evaluations=plan.test,
+        costs=tuple(costs),
+        calls=sum(cost.calls for cost in costs),
+        tokens=tokens,
+        usd=usd,
+    )
+
+
+def _describe(domain: Domain, pilot: Pilot | None) -> CheckedDomain:
+    splits = domain.splits
+    train, validation, test = (len(by_unit(part, 1)) for part in (splits.train, splits.validation, splits.test))
+    return CheckedDomain(
+        train=train, validation=validation, test=test, template_chars=domain.seed.template.length, pilot=pilot
+    )

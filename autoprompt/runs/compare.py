@@ -1,0 +1,92 @@
+"""`compare`: two runs, or two `judged.jsonl` files, paired on the samples that they share."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autoprompt.errors import InputError
+from autoprompt.reporting.compare_table import ComparedDomain, CompareResult
+from autoprompt.runs.bench_judged import read_judged
+from autoprompt.search.verdict import Pair, decide, pool
+from autoprompt.store.result import Comparison
+from autoprompt.store.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class _Row:
+    domain: str
+    unit: str
+    score: float | None
+    dimensions: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class _Side:
+    rows: dict[Hashable, _Row]
+    judges: dict[str, str]
+    """What scored each domain, where that is recorded."""
+    is_run: bool
+
+
+def compare(a: Path | str, b: Path | str, *, any_judge: bool = False) -> CompareResult:
+    """Is B better than A? A tuning run stands for its best prompt, on its test samples."""
+    first, second = _read(Path(a)), _read(Path(b))
+    if first.is_run != second.is_run:
+        raise InputError(f"{a} and {b} are not of one kind. Name two run folders, or two judged.jsonl files.")
+    both = [(row, second.rows[key]) for key, row in first.rows.items() if key in second.rows]
+    if not both:
+        raise InputError(f"{a} and {b} share no sample. Score both on the same data, and let both finish.")
+    names = sorted({row.domain for row, _ in both})
+    warnings = []
+    for name in names:
+        judges = first.judges.get(name), second.judges.get(name)
+        if None in judges:
+            warnings.append("A file does not record its judge. Make sure that one judge and rubric scored both.")
+        elif judges[0] != judges[1]:
+            fault = f"{name} was scored by different judges: {judges[0]} in {a}, and {judges[1]} in {b}."
+            if not any_judge:
+                raise InputError(f"{fault} Score both with one (--reuse keeps the predictions), or pass --any-judge.")
+            warnings.append(fault)
+    if alone := len(first.rows) + len(second.rows) - 2 * len(both):
+        warnings.append(f"{alone} samples are on one side only, and were left out.")
+    domains = {name: _domain([pair for pair in both if pair[0].domain == name], len(names)) for name in names}
+    overall = pool(_pairs(both, lambda row: row.score))
+    return CompareResult(**dict(overall), domains=domains, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _domain(both: Sequence[tuple[_Row, _Row]], comparisons: int) -> ComparedDomain:
+    def dimension(name: str) -> Comparison:
+        pairs = _pairs(both, lambda row: None if row.score is None else row.dimensions.get(name, 0))
+        return Comparison(**dict(decide(pairs)))
+
+    in_a, in_b = (dict.fromkeys(name for pair in both for name in pair[side].dimensions) for side in (0, 1))
+    verdict = decide(_pairs(both, lambda row: row.score), comparisons=comparisons)
+    return ComparedDomain(**dict(verdict), dimensions={name: dimension(name) for name in in_a if name in in_b})
+
+
+def _pairs(both: Sequence[tuple[_Row, _Row]], value: Callable[[_Row], float | None]) -> list[Pair]:
+    return [Pair(a.unit, value(a), value(b), a.domain) for a, b in both]
+
+
+def _read(path: Path) -> _Side:
+    if RunFolder(path).started:
+        return _read_run(RunFolder.open(path))
+    rows: dict[Hashable, _Row] = {}
+    judges = {}
+    for row in read_judged(path / "judged.jsonl" if path.is_dir() else path):
+        rows[row.key] = _Row(row.domain, row.unit, row.score, row.dimensions)
+        if row.judge:
+            judges[row.domain] = f"{row.judge} with rubric {row.rubric_hash}"
+    return _Side(rows, judges, is_run=False)
+
+
+def _read_run(folder: RunFolder) -> _Side:
+    manifest = folder.manifest()
+    # The best prompt's outcomes follow the seed's, and so take their place.
+    rows: dict[Hashable, _Row] = {o.sample: _Row(o.domain, o.unit, o.score, o.dimensions) for o in folder.outcomes()}
+    objective = manifest.experiment["objective"]
+    judge = "the rule verifiers" if objective == "rules" else f"{' and '.join(manifest.models['judge'])} ({objective})"
+    judges = {
+        row.domain: f"{judge} with rubric {manifest.inputs.get(f'the rubric of {row.domain}')}" for row in rows.values()
+    }
+    return _Side(rows, judges, is_run=True)
