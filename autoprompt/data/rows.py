@@ -87,7 +87,7 @@ def bare_action(turn: Turn) -> str:
 def _group(domain: str, row_id: str, first: Turn) -> str:
     # Unrelated trajectories can share an id, so the first turn, which all of a trajectory's rows hold, is added.
     # The text around its action can differ between those rows.
-    block = _ACTION_BLOCK.search(first.action)
+    block = _ACTION_BLOCK.search(first.messages[0] if first.messages else first.action)
     return f"{row_id}#{digest(domain, block[2] if block else '', first.observation)}"
 
 

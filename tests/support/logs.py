@@ -158,6 +158,12 @@ LOGS = {
     "tagged, sharegpt": [{"conversations": [{"from": m["role"], "value": m["content"]} for m in TAGGED]}],
     "responses": [{"responses_create_params": {"input": TASK, "tools": [TOOL]}, "response": {"output": ITEMS}}],
     "responses, a bare list": [[USER, *ITEMS]],
+    "codex": [
+        {"type": "session_meta", "payload": {"id": "s"}},
+        {"type": "event_msg", "payload": {"type": "agent_reasoning", "text": THOUGHT}},
+        {"type": "response_item", "payload": USER | {"content": "<environment_context>"}},
+        *({"type": "response_item", "payload": item} for item in [USER, *ITEMS]),
+    ],
     "atif": [
         {
             "schema_version": "ATIF-v1.7",

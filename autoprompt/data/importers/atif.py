@@ -9,6 +9,7 @@ from autoprompt.data.importers.episode import Episode, Importer, first_text, tas
 from autoprompt.data.importers.terminus import add_written_calls
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.notes import Notes
+from autoprompt.files import digest
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -22,7 +23,7 @@ def _read(lines: Iterable[Line], notes: Notes) -> Iterator[Episode]:
         family = list(_episodes(line.value, line, notes, absorbed=[]))
         group = task_id(line.value) or _harbor_task(line.path)
         if not group and sum(bool(episode.calls) for episode in family) > 1:
-            group = family[0].id or line.place
+            group = family[0].id or digest(line.value)
         for episode in family:
             episode.group = group
             yield episode

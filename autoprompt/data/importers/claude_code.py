@@ -22,9 +22,14 @@ def _recognises(record: dict[str, Any]) -> bool:
 def _read(lines: Iterable[Line], notes: Notes) -> Iterable[Episode]:
     episodes: dict[tuple[str, str], Episode] = {}
     agents: dict[str, str] = {}
+    seen: set[str] = set()
     latest = ""
     for line in lines:
         record = line.value
+        if (uuid := first_text(record, "uuid")) in seen:
+            notes.add("Skipped lines that a resumed session repeats", line.place)
+            continue
+        seen.update([uuid] if uuid else [])
         agent = first_text(record, "agentId", "parent_tool_use_id")
         if record.get("isSidechain"):
             # Sub-agents run side by side, so only the chain of parents tells their lines apart.

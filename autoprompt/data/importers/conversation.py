@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from autoprompt.data.importers.episode import Episode
+from autoprompt.data.importers.episode import Episode, first_text
 from autoprompt.data.lines import Line, parse_json
 from autoprompt.data.records import as_text
 
 Message = dict[str, Any]
 _USUAL_KEYS = ("messages", "conversations", "traj", "trajectory")
 _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "function": "tool", "observation": "tool"}
-_ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output", "reasoning")
+_ITEMS = ("_call", "_call_output", "reasoning")
 
 
 def messages_of(record: dict[str, Any], depth: int = 2) -> list[Message]:
@@ -29,19 +29,19 @@ def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     spoken = "role" in value and any(key in value for key in ("content", "tool_calls", "function_call"))
-    return spoken or ("from" in value and "value" in value) or value.get("type") in _ITEMS
+    return spoken or ("from" in value and "value" in value) or str(value.get("type")).endswith(_ITEMS)
 
 
 def bundle_messages(lines: Iterable[Line]) -> Iterator[Line]:
     """Turns a file that is nothing but messages, or lists of them, into records with `messages`."""
-    for (_, bare), run in groupby(lines, lambda line: (line.array, is_message(line.value))):
+    for (bare, _, name), run in groupby(lines, _conversation):
         if not bare:
             for line in run:
                 listed = isinstance(line.value, list) and any(map(is_message, line.value))
                 yield replace(line, value={"messages": line.value}) if listed else line
         else:
             messages = list(run)
-            yield replace(messages[0], value={"messages": [line.value for line in messages]})
+            yield replace(messages[0], value={"id": name, "messages": [line.value for line in messages]})
 
 
 def text_of(content: Any) -> str:
@@ -65,6 +65,10 @@ def describe(record: dict[str, Any], episode: Episode) -> None:
     while isinstance(answer, list) and answer:
         answer = answer[0]
     episode.answer = str(answer) if isinstance(answer, str | int | float) else ""
+
+
+def _conversation(line: Line) -> tuple[bool, int, str]:
+    return is_message(line.value), line.array, first_text(line.value, "conversation_id", "session_id", "thread_id")
 
 
 def _block_text(block: Any) -> str | None:

@@ -27,7 +27,7 @@ def _recognises(record: dict[str, Any]) -> bool:
     return called or "responses_create_params" in record or record.get("object") == "response"
 
 
-def _fill(record: dict[str, Any], episode: Episode) -> None:
+def fill(record: dict[str, Any], episode: Episode) -> None:
     describe(record, episode)
     previous = ""
     for item in _items(record):
@@ -47,4 +47,4 @@ def _fill(record: dict[str, Any], episode: Episode) -> None:
         previous = kind
 
 
-IMPORTER = Importer("OpenAI Responses", _recognises, each_record(_fill))
+IMPORTER = Importer("OpenAI Responses", _recognises, each_record(fill))

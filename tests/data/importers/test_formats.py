@@ -37,6 +37,13 @@ def test_a_reused_id_does_not_answer_an_abandoned_call(tmp_path):
     assert found.group == "0"
 
 
+def test_a_message_a_line_is_split_by_conversation(tmp_path):
+    lines = [message | {"conversation_id": n} for n in "ab" for message in chat(("f", {}, n))["messages"]]
+    assert [(one.id, pairs(one)) for one in read(tmp_path, *lines).trajectories] == [
+        (n, [(call("f"), n)]) for n in "ab"
+    ]
+
+
 def test_legacy_function_calls_and_results_that_are_data(tmp_path):
     messages = [{"role": "assistant", "function_call": {"name": "f"}}, said("function", [{"type": "image", "id": 1}])]
     assert pairs(read(tmp_path, messages).trajectories[0]) == [(call("f"), '[{"type": "image", "id": 1}]')]
@@ -172,7 +179,7 @@ def test_claude_code_side_chains_are_told_apart(tmp_path):
     results = [
         line(f"{n}2", f"{n}1", "user", {"type": "tool_result", "tool_use_id": n, "content": n * 2}) for n in "abm"
     ]
-    found = read(tmp_path, *uses, *results).trajectories
+    found = read(tmp_path, *uses, *results, uses[0], results[2]).trajectories
     assert [pairs(one) for one in found] == [[(call("Read", f=n), n * 2)] for n in "mab"]
     assert {one.group for one in found} == {"s"}
 
