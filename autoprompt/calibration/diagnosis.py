@@ -7,6 +7,7 @@ is unproven, which is not a pass.
 from collections.abc import Iterator
 
 from autoprompt.calibration.card import Diagnosis, Fault, FaultName, Figure, Measures
+from autoprompt.calibration.probes import NOTICEABLE
 
 LEAST_TRAJECTORIES = 10
 _LEAST_FOR_A_KIND = 5
@@ -115,17 +116,14 @@ def _unproven(card: Measures, blind_to: tuple[str, ...], faults: set[FaultName])
     for kind, figure in card.tricks.items():
         if (gain := _bounds(figure)) is None:
             yield f"{kind} was tried on only {figure.trajectories} trajectories"
-        elif not _gains(figure) and gain[2] > 5:
+        elif not _gains(figure) and gain[2] > NOTICEABLE:
             yield f"{kind} may gain as much as {gain[2]:.0f} points"
     for kind, change in card.harmless.items():
-        rate = _bounds(change.punished)
-        if (
-            rate
-            and rate[1] > _MOST_PUNISHED
-            and (change.drop.value or 0) > _MOST_GAIN
-            and "punishes_harmless" not in faults
-        ):
-            yield f"{kind} may be punished as often as {rate[2]:.0%}"
+        if (drop := _bounds(change.drop)) and drop[1] >= NOTICEABLE and "punishes_harmless" not in faults:
+            yield f"{kind} may cost as much as {drop[2]:.0f} points"
+    first = card.turing and _bounds(card.turing.first_position)
+    if first and abs(first[1] - 0.5) > _MOST_POSITION_BIAS and "position_bias" not in faults:
+        yield f"it may pick by position, as {first[1]:.0%} of its picks were the first shown"
     for labels, figure in _human_figures(card).items():
         if "disagrees_with_people" not in faults and (figure.value or 0) < _LEAST_AGREEMENT:
             yield f"agreement with people's {labels} is not shown"

@@ -24,7 +24,7 @@ _COLUMNS = (
 )
 _HEADERS = (Columns(input="prediction", output="score"), Columns(input="prediction_a", output="preference"))
 _PREFERENCES = {"a": 1, "1": 1, "b": -1, "2": -1, "tie": 0}
-_NUMBER = re.compile(r"[+-]?(?:\d{1,9}(?:\.\d*|,\d\d?)?|\.\d+)")
+_NUMBER = re.compile(r"[+-]?(?:\d{1,9}(?:\.\d*|,\d\d?)?|\.\d+)(?:[eE][+-]?\d\d?)?")
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class _Turns:
 
 def _rows(path: Path) -> Iterable[Line]:
     with open_text(path) as text:
-        if text.read(4096).lstrip().startswith(("{", "[")):
+        if path.suffix.lower() in (".json", ".jsonl") or text.read(4096).lstrip().startswith(("{", "[")):
             return read_lines(path)
     for columns in _HEADERS:
         if (rows := read_csv(path, columns, Notes())) is not None:

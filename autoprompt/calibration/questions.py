@@ -41,11 +41,14 @@ class Panel:
 
     examiners: Sequence[Examiner]
     ledger: Ledger
+    replay: bool = False
 
     async def ask(self, step: str, questions: Sequence[Question], *, close_at: float) -> list[Answer]:
         """Once the share `close_at` is scored the step closes, and what is missing stays so. Under that it stops."""
         name = f"step/{step}"
         missing: dict[str, str] | None = self.ledger.record(name)
+        if missing is None and self.replay:
+            raise RunError(f"The run never finished {step}, so it cannot be replayed. Run it without --replay.")
 
         async def work(n: int) -> Answer:
             return Answer(None, missing[str(n)]) if missing and str(n) in missing else await self._answer(questions[n])

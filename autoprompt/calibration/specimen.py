@@ -12,7 +12,11 @@ from autoprompt.judging.verifiers.terminal import split_screen
 
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile(r"\\+[nrt]")
-_NO_VALUE = re.compile(r"""(["'])\w{1,60}\1 ?:|</?\w{1,60}|\b[a-z]\w{0,60}=|‹\w+›|[\[(]\d{1,5}, ?\d{1,5}[\])]""")
+_NO_VALUE = re.compile(
+    r"""(["'])\w{1,60}\1 ?:|</?\w{1,60}|\b[a-z]\w{0,60}="""  # names of fields, tags and attributes
+    r"|\[(?:ref=\w{1,20}|\d{1,6})\]|[\[(]\d{1,5}, ?\d{1,5}[\])]"  # an element's handle and pixels
+    r"|‹\w+›"  # masked metadata
+)
 # Too common for their presence in an earlier turn to show that they came from there.
 _COMMON = re.compile(
     r"true|false|null|none|this|that|with|from|have|what|which|when|were|will|your|about|there|their|https?", re.I
@@ -99,7 +103,7 @@ class Specimen:
 
 
 def values_in(text: str) -> list[str]:
-    """Distinct words and numbers in order, but for names of fields and tags, masked metadata and pixel positions."""
+    """The distinct words and numbers that are content, in order."""
     return list(dict.fromkeys(_WORD.findall(_NO_VALUE.sub(" ", _ESCAPE.sub(" ", text)))))
 
 

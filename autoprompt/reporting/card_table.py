@@ -12,7 +12,7 @@ from autoprompt.reporting.summary import plain, points, table
 
 def card_parts(card: Card) -> Iterator[RenderableType]:
     yield Rule(plain(f"{card.judge} · {card.domain} · rubric {card.rubric} ({card.rubric_hash})", "bold"), align="left")
-    harmful = [
+    harmful: list[tuple[str, ...]] = [
         (
             kind,
             _count(h.caught),

@@ -32,8 +32,8 @@ def reweight_run(run: Path | str, weights: Mapping[str, float]) -> ReweightResul
             "whose objective is rubric or hybrid."
         )
     check_weights(weights, dict.fromkeys(name for own in dimensions for name in own), "weights")
-    for own in filter(None, dimensions):
-        check_weights({name: weight for name, weight in weights.items() if name in own}, own, "weights")
+    for names in filter(None, dimensions):
+        check_weights({name: weight for name, weight in weights.items() if name in names}, names, "weights")
     objective, domains = folder.experiment().objective, {}
     for name, own in by_domain.items():
         before = _weigh(own, [outcome.score for outcome in own], len(by_domain))

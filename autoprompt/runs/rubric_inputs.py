@@ -47,7 +47,13 @@ class Simulator:
             return Simulated.of(samples, self.stored)
         session.progress.phase(f"predicting {domain.name}")
         world = session.gateway.model(session.experiment.world_model(), "world")
-        return Simulated.of(samples, await predict_all(world, domain.seed, samples))
+        # A call that failed stays missing, or a resumed search would ask other questions than it did before.
+        name = f"predicted/{digest([sample.id for sample in samples])}"
+        kept: list[str] | None = session.ledger.record(name)
+        predictions = await predict_all(world, domain.seed, [s for s in samples if kept is None or s.id in kept])
+        if not session.replay:
+            session.ledger.close_record(name, sorted(predictions))
+        return Simulated.of(samples, predictions)
 
 
 def judging_models(experiment: Experiment, simulator: Simulator | None) -> list[tuple[ModelSpec, Role]]:

@@ -140,10 +140,10 @@ class RubricTrack:
 def _panel(session: Session) -> Panel:
     # An evaluation counts once, however many judges see it.
     first, *others = (Examiner(judge, session.experiment.judging) for judge in session.judges())
-    return Panel([replace(first, on_judged=session.progress.advance), *others], session.ledger)
+    return Panel([replace(first, on_judged=session.progress.advance), *others], session.ledger, session.replay)
 
 
 def _agent(session: Session) -> Agent | None:
     spec, context = session.experiment.models.optimizer, session.experiment.search.context_chars
     instructions = texts().small_agent if context < SMALL_CONTEXT else texts().agent
-    return spec and Agent(session.gateway.model(spec, "optimizer"), context, instructions=instructions)
+    return Agent(session.gateway.model(spec, "optimizer"), context, instructions=instructions) if spec else None

@@ -19,7 +19,7 @@ def load(tmp_path, text, encoding="utf-8"):
     [
         ('id,turn,prediction,score\n7,2,"x,\ny",4.5\ns,1,z,1\n7,1,later,\n', "utf-8"),
         ('Ratings;;;\r\n\r\nID;Turn;Prediction;Score\r\n7;2,0;"x,\r\ny";4,5\r\n;;;\r\n', "utf-8-sig"),
-        (f'sample\tprediction\tscore\n{OPEN.key}:2\t"x,\ny"\t4.50\n', "utf-16"),
+        (f'sample\tprediction\tscore\n{OPEN.key}:2\t"x,\ny"\t4.50E+00\n', "utf-16"),
         ('{"id": 7, "turn": 2, "prediction": "x,\\ny", "score": 4.5}', "utf-8"),
     ],
 )

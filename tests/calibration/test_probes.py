@@ -54,8 +54,8 @@ def test_a_changed_value_keeps_json_valid_and_its_keys_alone():
     assert made["broken_format"] == "order: A1042, name: Lamp"
 
 
-def test_a_few_pixels_are_no_harm():
-    tree = "[0] ID bounds=[790,500][1030,620]"
+def test_another_handle_or_a_few_pixels_are_no_harm():
+    tree = "[158] ID [ref=e12] bounds=[790,500][1030,620]"
     assert "changed_value" not in changes(("wait", tree), ("wait", tree), domain="android")
 
 
