@@ -53,6 +53,13 @@ def test_named_columns_in_csv_and_json_lines(tmp_path):
     assert table(tmp_path / "a.csv", "question,gold label,user\nwhy,0,ada\n", **keys).trajectories == (found,)
 
 
+def test_a_type_column_does_not_make_a_table_a_log(tmp_path):
+    path = write_jsonl(
+        tmp_path / "a.jsonl", *({"type": kind, "input": "a", "output": kind} for kind in ("reasoning", "tool_call"))
+    )
+    assert [pairs(one) for one in load(path).trajectories] == [[("a", "reasoning")], [("a", "tool_call")]]
+
+
 def test_titles_and_empty_cells_are_reported(tmp_path):
     loaded = table(tmp_path / "a.csv", "Title\ninput,output\ncd,\n")
     assert noted(loaded) == {"Skipped lines above a table's header": 1, "Rows kept with an empty `output`": 1}

@@ -12,7 +12,7 @@ from autoprompt.data.records import as_text
 Message = dict[str, Any]
 _USUAL_KEYS = ("messages", "conversations", "traj", "trajectory")
 _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "function": "tool", "observation": "tool"}
-_ITEMS = ("_call", "_call_output", "reasoning")
+_ITEM_KEYS = {"call_id", "status", "summary", "encrypted_content"}
 
 
 def messages_of(record: dict[str, Any], depth: int = 2) -> list[Message]:
@@ -29,7 +29,8 @@ def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     spoken = "role" in value and any(key in value for key in ("content", "tool_calls", "function_call"))
-    return spoken or ("from" in value and "value" in value) or str(value.get("type")).endswith(_ITEMS)
+    item = str(value.get("type")).endswith(("_call", "_call_output", "reasoning")) and bool(_ITEM_KEYS & value.keys())
+    return spoken or item or ("from" in value and "value" in value)
 
 
 def bundle_messages(lines: Iterable[Line]) -> Iterator[Line]:
