@@ -28,7 +28,7 @@ def card_parts(card: Card) -> Iterator[RenderableType]:
     harmful.append(
         ("all", _count(card.caught), _percent(card.caught), str(card.caught.cases - card.caught_untied.cases))
     )
-    headings = ("", "cases", "ranked lower", "ties", "points lost", "should fall", "fell")
+    headings = ("", "cases", "ranked lower", "ties", "drop", "should fall", "fell")
     yield table("Harmful corruptions (95% intervals by trajectory; a tie is a miss)", headings, harmful)
     harmless = [
         (kind, _count(change.punished), _percent(change.punished), _number(change.drop))
@@ -99,7 +99,7 @@ def _share(value: float | None) -> str:
 
 def _percent(figure: Figure) -> str:
     low, high = figure.interval or (None, None)
-    return _share(figure.value) + (f" ({100 * low:.0f} to {100 * high:.0f})" if low is not None and high else "")
+    return _share(figure.value) + (f" ({100 * low:.0f}–{100 * high:.0f})" if low is not None and high else "")
 
 
 def _number(figure: Figure, form: str = ".1f") -> str:
