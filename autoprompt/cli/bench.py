@@ -52,7 +52,7 @@ def infer(
 
     from autoprompt.runs import bench_infer
 
-    spec = _spec(model_name, model_base_url, settings)
+    spec = _spec(model_name, model_base_url, settings, "world")
     result = asyncio.run(bench_infer.infer(data_dir, spec, output_dir, api_key=model_api_key, progress=True))
     click.echo(f"Wrote {result.samples} rows to {result.predictions}. {result.usage.describe()}", err=True)
     if as_json:
@@ -89,7 +89,7 @@ def judge(
 
     from autoprompt.runs import bench_judge
 
-    spec = _spec(judge_model, judge_base_url, settings)
+    spec = _spec(judge_model, judge_base_url, settings, "judge")
     key = judge_api_key or os.environ.get("OPENAI_API_KEY") or "EMPTY"
     result = asyncio.run(
         bench_judge.judge(
@@ -117,16 +117,18 @@ def score(predictions: Path, as_json: bool) -> None:
     _print_scores(bench_score.score(predictions), as_json)
 
 
-def _spec(model: str, urls: tuple[str, ...], settings: dict[str, Any]) -> "ModelSpec":
+def _spec(model: str, urls: tuple[str, ...], settings: dict[str, Any], role: str) -> "ModelSpec":
     from pydantic import ValidationError
 
     from autoprompt.config.models import ModelSpec
+    from autoprompt.runs.bench_pass import FLAGS
 
     try:
         return ModelSpec(model=model, base_url=urls, **settings)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise click.UsageError(f"{fault['loc'][0] if fault['loc'] else model}: {fault['msg']}") from None
+        flag = FLAGS[role].get(str(fault["loc"][0])) if fault["loc"] else None
+        raise click.BadParameter(fault["msg"].removeprefix("Value error, "), param_hint=flag) from None
 
 
 def _print_scores(scores: "BenchScores", as_json: bool) -> None:

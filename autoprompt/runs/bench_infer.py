@@ -115,7 +115,10 @@ def _warnings(statuses: Counter[str], errors: Counter[str], spec: ModelSpec) -> 
             f"replies were cut off at max_tokens ({spec.max_tokens}, or what the model's context had left), "
             "and count as 0. Thinking uses them too: raise --max-tokens."
         ),
-        "too_long": "prompts are longer than the model's context, and count as 0. Raise the server's --max-model-len and run again.",
+        "too_long": (
+            "prompts are longer than the model's context, and count as 0. "
+            "Raise the server's --max-model-len, and run the same command again."
+        ),
         "empty": "replies were empty, and count as 0.",
     }
     for error, _ in errors.most_common(1):

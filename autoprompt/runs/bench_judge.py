@@ -2,16 +2,19 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 from autoprompt.config.models import ModelSpec
 from autoprompt.data.layout import strip_marker
-from autoprompt.data.lines import Line, read_lines, write_lines
+from autoprompt.data.lines import Line, read_lines, to_line
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.evaluation.extraction import extract_observation
+from autoprompt.files import replacing
 from autoprompt.judging.judge import Judge, Judgement
 from autoprompt.judging.reference import ReferencePrompt, load_reference
 from autoprompt.judging.rubric import Rubric, combine, default_rubric, load_rubric
@@ -77,10 +80,17 @@ async def judge(
 
         await run.each_row(work, "judging")
         path = output_dir / "judged.jsonl"
-        write_lines(path, (line.value for line in run.rows.finished()))
+        with replacing(path) as file:
+            scores = summarize(judged_rows(_written(run.rows.finished(), file), path))
         for error, _ in errors.most_common(1):
             log.warning("The judge failed on %d of %d rows. Most often: %s", errors.total(), len(run.rows), error)
-        return Judged(**dict(summarize(judged_rows(run.rows.finished(), path))), judged=path, usage=run.usage())
+        return Judged(**dict(scores), judged=path, usage=run.usage())
+
+
+def _written(lines: Iterable[Line], file: TextIO) -> Iterator[Line]:
+    for line in lines:
+        file.write(to_line(line.value))
+        yield line
 
 
 def _read(line: Line) -> tuple[Sample, str | None]:

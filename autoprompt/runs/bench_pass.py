@@ -11,18 +11,20 @@ from autoprompt.config.models import Budget, ModelSpec
 from autoprompt.data.lines import Line
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
-from autoprompt.models.usage import Spend
 from autoprompt.reporting.progress import Progress
 from autoprompt.runs.bench_draws import Draws
 from autoprompt.runs.bench_rows import Fields, RowQueue, row_queue
 from autoprompt.store.ledger import Ledger
 from autoprompt.store.run_folder import RunFolder, locked
+from autoprompt.store.usage import Spend
 
-_FLAGS = {
-    "world": {"base_url": "--model-base-url", "model": "--model-name", "api_key_env": "--model-api-key"},
-    "judge": {"base_url": "--judge-base-url", "model": "--judge-model", "api_key_env": "--judge-api-key"},
+# The time allowed for a call grows with --max-tokens.
+_SHARED = {"temperature": "--temperature", "max_tokens": "--max-tokens", "timeout": "--max-tokens"}
+FLAGS = {
+    "world": _SHARED | {"base_url": "--model-base-url", "model": "--model-name", "api_key_env": "--model-api-key"},
+    "judge": _SHARED | {"base_url": "--judge-base-url", "model": "--judge-model", "api_key_env": "--judge-api-key"},
 }
-_SHARED_FLAGS = {"temperature": "--temperature", "max_tokens": "--max-tokens", "timeout": "--max-tokens"}
+"""By role, what messages call the keys of a model's spec."""
 
 
 class PassUsage(BaseModel):
@@ -84,7 +86,7 @@ async def open_pass(
             def spent() -> Spend:
                 return gateway.usage().roles.get(role, Spend())
 
-            model = gateway.model(spec, role, api_key=api_key, names=_FLAGS[role] | _SHARED_FLAGS)
+            model = gateway.model(spec, role, api_key=api_key, names=FLAGS[role])
             with Progress(shown=progress) as shown:
                 shown.phase("checking the rows")
                 yield Pass(model, Draws(ledger, spec), rows, shown, spent, spent())

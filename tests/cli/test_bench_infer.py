@@ -185,3 +185,10 @@ def test_a_folder_in_use_is_refused(tmp_path):
     with ScriptedServer(echo) as server, locked(tmp_path / "out"):
         result = run(*words(tmp_path, server))
     assert result.exit_code == 2 and "in use" in result.stderr and not server.requests
+
+
+@pytest.mark.parametrize(("flag", "value"), [("--model-base-url", "localhost:8000"), ("--temperature", "nan")])
+def test_a_bad_value_is_named_by_its_flag(tmp_path, flag, value):
+    with ScriptedServer(echo) as server:
+        result = run(*words(tmp_path, server, flag, value))
+    assert result.exit_code == 2 and f"Invalid value for {flag}" in result.stderr

@@ -1,0 +1,79 @@
+"""`infer` from rows to predictions.jsonl: the prompt tokens that it makes replicas compute, and its calls a second.
+
+    python benchmarks/infer_scheduling.py
+
+The replicas and the rows are the simulated ones of gateway_prefix_cache.py, with the rows shuffled in their file.
+"""
+
+import asyncio
+import random
+import tempfile
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from aiohttp import web
+from gateway_prefix_cache import CONCURRENCY, REPLICAS, Replica, least_possible, make_requests
+
+from autoprompt.config.models import ModelSpec
+from autoprompt.data.lines import write_lines
+from autoprompt.runs.bench_infer import infer
+
+LATENCY = 0.2
+
+
+class Steady(Replica):
+    async def answer(self, request):
+        await request.read()
+        await asyncio.sleep(LATENCY)
+        return web.json_response({"choices": [{"message": {"content": "."}, "finish_reason": "stop"}]})
+
+
+def to_rows(requests):
+    """A row also holds its own real observation, which is the next row's last."""
+    responses = {request.affinity: [m.content for m in request.messages[2::2]] + ["end"] for request in requests}
+    rows = [
+        {
+            "task": request.affinity.split()[0],
+            "id": request.affinity,
+            "system_str": request.messages[0].content,
+            "prompt": [message.content for message in request.messages[1::2]],
+            "response": responses[request.affinity][: len(request.messages) // 2],
+            "turn_idx": len(request.messages) // 2,
+        }
+        for request in requests
+    ]
+    return random.Random(0).sample(rows, len(rows))
+
+
+async def measure(rows, replicas):
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        write_lines(folder / "all_test.jsonl", rows)
+        spec = ModelSpec(model="m", base_url=[await each.start(stack) for each in replicas], concurrency=CONCURRENCY)
+        start = time.perf_counter()
+        result = await infer(folder, spec, folder / "results")
+        return result.usage, time.perf_counter() - start
+
+
+async def main():
+    requests = make_requests(random.Random(0))
+    rows, least = to_rows(requests), least_possible(requests)
+    print("| A prefix is shared | Cache of a replica | Computed / least | Seconds | Calls a replica |")
+    print("|---" * 5 + "|")
+    for shares, tokens in ((True, 1_000_000), (True, 300_000), (False, 1_000_000)):
+        replicas = [Replica(tokens, shares) for _ in range(REPLICAS)]
+        usage, seconds = await measure(rows, replicas)
+        computed, calls = usage.prompt_tokens - usage.cached_tokens, [replica.calls for replica in replicas]
+        print(
+            f"| {'once computed' if shares else 'after its reply'} | {tokens:,} tokens "
+            f"| {computed / least:.2f} | {seconds:.1f} | {min(calls)} to {max(calls)} |",
+            flush=True,
+        )
+    usage, seconds = await measure(rows, [Steady(0, shares=False)])
+    rate, ideal = usage.calls / seconds, CONCURRENCY / LATENCY
+    print(f"\n{usage.calls:,} calls of {LATENCY} s: {rate:.0f} a second, {rate / ideal:.0%} of the ideal {ideal:.0f}.")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
