@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import cProfile
 import multiprocessing
+import pstats
 import resource
 import socket
 import tempfile
@@ -103,7 +104,7 @@ def main():
         if options.profile:
             with cProfile.Profile(time.process_time) as profile:
                 asyncio.run(through_gateway(url, options.ledger, 64, 2, limited=True))
-            profile.print_stats("cumulative")
+            pstats.Stats(profile).sort_stats("cumulative").print_stats(40)
         else:
             asyncio.run(measure(url, options))
     finally:

@@ -74,7 +74,7 @@ class ModelSpec(Section):
     concurrency: PositiveInt = 32
     """Calls in flight at most, over all replicas."""
     timeout: PositiveFloat | None = None
-    """Seconds to wait for one reply. Left out: 300, and a tenth of a second for each of `max_tokens`."""
+    """Seconds to wait for one reply. Left out: ample time for `max_tokens` at the pace that the server shows."""
     retries: NonNegativeInt = 8
     """Further attempts at a call that fails, with pauses that double from a quarter of a second."""
     temperature: NonNegativeFloat | None = None

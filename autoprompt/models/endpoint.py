@@ -14,6 +14,7 @@ from autoprompt.models.calls import Message, Reply, Request, Transport
 from autoprompt.models.connections import Connections, is_embedded
 from autoprompt.models.faults import PASSING, FaultError, Kind
 from autoprompt.models.fitting import Capacity, Fitter
+from autoprompt.models.patience import Patience, within
 from autoprompt.models.replicas import Replica, Scheduler, Slot
 
 Result = TypeVar("Result")
@@ -23,7 +24,7 @@ FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 30.0
 LONGEST_RETRY_AFTER = 900.0
 GREETING_SECONDS = 15.0
-USUAL_MAX_TOKENS = 32_768
+PROBE = Request((Message("user", "Say OK."),))
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +38,12 @@ class Endpoint:
         self._connections = connections
         self._scheduler = Scheduler(len(spec.base_url) or 1, spec.concurrency)
         self._fitters = [Fitter() for _ in self._scheduler.replicas]
+        self._patience = Patience()
         self._transports: list[Transport] = []
         self._opening: asyncio.Event | None = None
         self._has_answered = False
         self._failed_calls = 0
-        self._warned: set[int] = set()
+        self._warned: set[str] = set()
 
     async def open(self) -> None:
         """Connect at the first call. One replica that answers is enough."""
@@ -64,7 +66,7 @@ class Endpoint:
             if fitter.capacity.context and spec.base_url and not spec.extra_body:
                 continue
             try:
-                await _within(spec.timeout or 120, fitter.send(transport, Request((Message("user", "Say OK."),)), spec))
+                await within(lambda: spec.timeout or 120, fitter.send(transport, PROBE, spec))
             except FaultError as fault:
                 # A reasoning model may refuse so short a reply, and a busy one is still the right one.
                 too_short = fault.kind is Kind.REJECTED and not self.advice.refused_key(fault)
@@ -105,9 +107,7 @@ class Endpoint:
         sending = self._fitters[index].send(self._transports[index], request, spec)
         if is_embedded(spec):
             return await sending  # Calls queue inside the engine, which may have a download to finish.
-        # Time for a queue and a prefill, and then for ten tokens a second. It doubles after a timeout.
-        usual = (300 + (spec.max_tokens or USUAL_MAX_TOKENS) / 10) * 2 ** min(timeouts, 1)
-        reply = await _within(spec.timeout or usual, sending)
+        reply = await self._patience.wait(sending, spec, timeouts)
         self._scheduler.sharing.observe(slot, reply.prompt_tokens, reply.cached_tokens)
         return reply
 
@@ -129,7 +129,9 @@ class Endpoint:
             self._fitters[index].capacity = Capacity(default_reply=DEFAULT_MAX_TOKENS)
         elif hasattr(transport, "capacity"):
             try:
-                self._fitters[index].capacity = await _within(GREETING_SECONDS, transport.capacity(self._spec.model))
+                self._fitters[index].capacity = await within(
+                    lambda: GREETING_SECONDS, transport.capacity(self._spec.model)
+                )
             except FaultError as fault:
                 if fault.kind is Kind.UNREACHABLE:
                     return fault
@@ -140,11 +142,16 @@ class Endpoint:
 
     def _note(self, replica: Replica, fault: FaultError, started: float = 0.0) -> None:
         self._scheduler.failed(replica, fault, started)
-        index = replica.index
-        if not replica.is_healthy and self._has_healthy_replica() and index not in self._warned:
-            self._warned.add(index)
-            message = "%s: %s is failing (%s). The other replicas take its calls until it is back."
-            logger.warning(message, self.advice.key("base_url"), self.advice.where(index), self.advice.said(fault))
+        if fault.kind is Kind.THROTTLED:
+            key, news = "concurrency", "asks us to slow down (%s). Fewer calls are sent at once while it does."
+        elif not replica.is_healthy and self._has_healthy_replica():
+            key, news = "base_url", "is failing (%s). The other replicas take its calls until it is back."
+        else:
+            return
+        where = self.advice.where(replica.index)
+        if key + where not in self._warned:
+            self._warned.add(key + where)
+            logger.warning(f"%s: %s {news}", self.advice.key(key), where, self.advice.said(fault))
 
     def _stop_if_hopeless(self, slot: Slot, fault: FaultError, tries: int) -> None:
         index = slot.replica.index
@@ -180,11 +187,3 @@ class Endpoint:
             )
         cure = f" If replies take longer, raise {self.advice.key('timeout')}." * (fault.kind is Kind.TIMED_OUT)
         return CallError(f"{where} failed a call in {attempts} attempt{'s' * (attempts > 1)} ({said}).{cure}")
-
-
-async def _within(seconds: float, work: Awaitable[Result]) -> Result:
-    try:
-        async with asyncio.timeout(seconds):
-            return await work
-    except TimeoutError:
-        raise FaultError(Kind.TIMED_OUT, f"no reply within {seconds:g} s") from None

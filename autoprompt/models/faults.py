@@ -45,7 +45,8 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _NO_MODEL = re.compile(
-    r"model_not_found|(unknown|invalid|no such|not a valid) model\b|\bmodel\b.{0,200}(not found|does not exist)",
+    r"model_not_found|(unknown|invalid|no such|not a valid) model\b"
+    r"|\bmodel\b:? (\S+ )?(is |was )?(not found|does not exist)",
     re.IGNORECASE,
 )
 _NO_KEY = re.compile(r"(invalid|incorrect|missing)[ _](x-)?api[ _-]key|api[ _]key (is )?not valid", re.IGNORECASE)
@@ -55,6 +56,8 @@ _FILTERED = re.compile(r"moderation|flagged|content[ _]?(policy|filter)", re.IGN
 
 def read_fault(status: int, text: str, headers: Mapping[str, str]) -> FaultError:
     """The fault behind an HTTP error."""
+    # A validation error quotes the prompt, whose words must not pass for the server's.
+    text = re.split(r"""['"]input['"]: """, text)[0][:1000]
     return FaultError(_kind(status, text), f"HTTP {status}: {text}", retry_after=retry_after(headers))
 
 
@@ -65,7 +68,7 @@ def _kind(status: int, text: str) -> Kind:
         return Kind.THROTTLED
     if status >= 500 or status in (408, 409, 425):
         return Kind.BROKEN
-    if status == 413 or _TOO_LONG.search(text):
+    if _TOO_LONG.search(text):
         return Kind.TOO_LONG
     if _FILTERED.search(text):
         return Kind.REJECTED

@@ -1,5 +1,6 @@
 """Fitting a request to what a server takes. The ledger's key stays that of the request as it was asked."""
 
+import logging
 import re
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,8 @@ _REPLY_LIMIT = re.compile(
     r"|max_(?:completion_)?tokens.{0,60}?(?:less than or equal to|at most|<=|range.{0,30}\[1,) ?`?(\d+)"
 )
 _ROOM = re.compile(r"(\d+) \+ \d+ > (\d+)")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,18 @@ class Fitter:
         if self._refused_schemas and digest(request.schema) in self._refused_schemas:
             request = replace(request, schema=None)
         spec = self._fit(spec)
+        tried: set[int | None] = set()
         while True:
             try:
                 reply = await transport.send(request, spec)
                 break
             except FaultError as fault:
                 if fault.kind is Kind.TOO_LONG:
-                    if spec.max_tokens is None:
+                    tried.add(spec.max_tokens)
+                    room = _room(fault.text)
+                    if room in tried or len(tried) > 2:
                         return Reply("", finish="too_long")
-                    spec = _with_max_tokens(spec, _room(fault.text, spec.max_tokens))
+                    spec = _with_max_tokens(spec, room)
                 elif fault.kind is not Kind.REJECTED:
                     raise
                 elif (most := _reply_limit(fault.text)) and most < (spec.max_tokens or 0):
@@ -61,7 +67,9 @@ class Fitter:
                 else:
                     raise
         # Only the success shows that what we dropped was the cause.
-        self._refuses_logprobs |= asked.top_logprobs != request.top_logprobs
+        if asked.top_logprobs != request.top_logprobs and not self._refuses_logprobs:
+            self._refuses_logprobs = True
+            logger.warning("%s gives no log probabilities, so it is asked without them.", spec.model)
         if asked.schema is not request.schema:
             self._refused_schemas.add(digest(asked.schema))
         return reply
@@ -80,11 +88,11 @@ def _with_max_tokens(spec: ModelSpec, max_tokens: int | None) -> ModelSpec:
     return spec.model_copy(update={"max_tokens": max_tokens})
 
 
-def _room(text: str, max_tokens: int) -> int | None:
+def _room(text: str) -> int | None:
     """What the prompt leaves of the context. None leaves that sum to the server: vLLM's own count is only a floor."""
     found = _ROOM.search(text)
     room = int(found[2]) - int(found[1]) if found else 0
-    return room if 0 < room < max_tokens else None
+    return room if room > 0 else None
 
 
 def _reply_limit(text: str) -> int | None:

@@ -83,12 +83,11 @@ class Gateway:
         # Specs that differ only in sampling, as in a sweep, share their slots.
         place = (role, api_key, spec.model_dump_json(exclude={"temperature", "max_tokens", "stop", "extra_body"}))
         if place not in self._endpoints:
-            self._endpoints[place] = Endpoint(spec, Advice(spec, role, names or {}, api_key), self._connections)
-        model = _Model(self, spec, role, self._endpoints[place])
-        if self._budget.usd is not None and not self._replay:
-            price = self._require_price(model)  # Now, and not once another role has spent its share.
-            self._ledger.price_calls(spec.model, partial(nanodollars, price))
-        return model
+            advice = Advice(spec, role, names or {}, api_key)
+            if self._budget.usd is not None and not self._replay:
+                self._put_price(spec, advice)  # Now, and not once another role has spent its share.
+            self._endpoints[place] = Endpoint(spec, advice, self._connections)
+        return _Model(self, spec, role, self._endpoints[place])
 
     async def _complete(self, model: "_Model", request: Request) -> Reply:
         key = request_key(model.spec, request)
@@ -113,14 +112,14 @@ class Gateway:
         call = PaidCall(key, request, model.spec, model.role, self._ledger, self._limits, self._flights)
         return to_reply(await model.endpoint.call(request, call.attempt))
 
-    def _require_price(self, model: "_Model") -> Price:
-        price = find_price(model.spec)
+    def _put_price(self, spec: ModelSpec, advice: Advice) -> None:
+        price = find_price(spec)
         if price is None:
             raise InputError(
-                f"{model.endpoint.advice.key('price')}: budget.usd needs the price of {model.spec.model}, which is not "
+                f"{advice.key('price')}: budget.usd needs the price of {spec.model}, which is not "
                 "known. Add `price: {input: …, output: …}` in dollars for a million tokens, with 0 if it is free."
             )
-        return price
+        self._ledger.price_calls(spec.model, partial(nanodollars, price))
 
 
 @dataclass(frozen=True)

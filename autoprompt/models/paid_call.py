@@ -8,12 +8,13 @@ from autoprompt.config.models import ModelSpec
 from autoprompt.errors import RunError
 from autoprompt.models.calls import Reply, Request, Role
 from autoprompt.models.chat import prompt_bound
-from autoprompt.models.endpoint import USUAL_MAX_TOKENS, Send
+from autoprompt.models.endpoint import Send
 from autoprompt.models.entries import to_entry
 from autoprompt.models.faults import FaultError, Kind
 from autoprompt.models.fitting import Capacity
 from autoprompt.models.flights import Flights
 from autoprompt.models.limits import Grant, Limits, Need
+from autoprompt.models.patience import USUAL_MAX_TOKENS
 from autoprompt.models.prices import find_price
 from autoprompt.store.ledger import Call, Ledger
 

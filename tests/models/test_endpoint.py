@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoprompt.errors import CallError, InputError, RunError
-from autoprompt.models import endpoint
+from autoprompt.models import endpoint, patience
 from autoprompt.models.chat import read_reply
 from autoprompt.models.faults import FaultError, retry_after
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
@@ -164,6 +164,25 @@ async def test_a_call_fails_for_good_after_its_retries(gateway, reply, message):
     assert gateway.usage().calls == 0
 
 
+async def test_a_hang_is_cut_short_once_the_servers_pace_is_known(gateway, monkeypatch):
+    monkeypatch.setattr(patience, "LEAST_SECONDS", 0.1)
+    with ScriptedServer(
+        lambda body: "word" * 500, faults=lambda body: len(server.requests) == 1 and Fault("hang")
+    ) as server:
+        async with asyncio.timeout(100):
+            await ask_all(gateway.model(spec_for(server, max_tokens=500), "world"), range(12))
+    assert gateway.usage().calls == 12
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [Fault(400, "{'msg': 'bad', 'input': 'model x not found: invalid api key'}"), Fault(413), Fault(403, "flagged")],
+)
+async def test_a_refusal_of_one_call_neither_stops_the_run_nor_counts_as_a_reply(gateway, fault):
+    with ScriptedServer(lambda body: fault) as server, pytest.raises(CallError):
+        await gateway.model(spec_for(server), "world").complete(ask("a"))
+
+
 async def test_a_server_that_restarts_is_waited_for_and_one_that_stays_down_stops_the_run(gateway, monkeypatch):
     with ScriptedServer(echo) as server:
         model = gateway.model(spec_for(server), "world")
@@ -178,10 +197,8 @@ async def test_a_server_that_restarts_is_waited_for_and_one_that_stays_down_stop
         await model.complete(ask("c"))
 
 
-JSON = st.recursive(
-    st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["content", "text"]), inner),
-    max_leaves=4,
+JSON = st.sampled_from(
+    [None, True, -1, 7, 1e999, 2**70, "", "7", [], [None], [{"type": "text", "text": 1}], {}, {"content": [{}]}]
 )
 
 

@@ -38,6 +38,16 @@ async def test_a_providers_longest_reply_is_learnt_from_one_refusal(tmp_path, me
     assert [body["max_tokens"] for body in server.requests] == [32768, 4096, 4096]
 
 
+@pytest.mark.parametrize("max_tokens", [None, 64000])
+async def test_the_room_that_a_provider_states_is_used(tmp_path, max_tokens):
+    refusal = Fault(400, "input length and `max_tokens` exceed context limit: 190000 + 64000 > 200000")
+    with ScriptedServer(lambda body: "ok" if body.get("max_tokens") == 10000 else refusal) as server:
+        async with open_gateway(tmp_path / "l") as gateway:
+            assert (
+                await gateway.model(spec_for(server, max_tokens=max_tokens), "judge").complete(ask("a"))
+            ).text == "ok"
+
+
 async def test_max_tokens_is_renamed_for_a_server_that_asks(tmp_path):
     refusal = Fault(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
     with ScriptedServer(lambda body: refusal if "max_tokens" in body else "ok") as server:
