@@ -127,5 +127,6 @@ def test_infer_reuses_a_trajectorys_prefix_and_counts_a_long_row(real, tmp_path)
     flags = ("--model-base-url", real.base_url[0], "--model-name", real.model, "--max-tokens", 4, "--concurrency", 1)
     result = run("infer", "--data-dir", tmp_path, "--output-dir", tmp_path, *flags, "--json")
     *answered, long = read_rows(tmp_path / "predictions.jsonl")
-    assert all(row["gen"] or row["gen_partial"] for row in answered) and long["gen_status"] == "too_long"
-    assert json.loads(result.stdout)["usage"]["cached_tokens"] >= 256
+    assert {row["gen_status"] for row in answered} <= {"ok", "cut_off", "empty"} and long["gen_status"] == "too_long"
+    usage = json.loads(result.stdout)["usage"]
+    assert usage["completion_tokens"] >= 3 and usage["cached_tokens"] >= 256

@@ -5,7 +5,7 @@ import socket
 import pytest
 import yaml
 
-from tests.support.bench import run, write_rows
+from tests.support.bench import read_rows, run, write_rows
 
 pytestmark = pytest.mark.vllm
 
@@ -24,7 +24,10 @@ def test_evaluate_starts_its_server_stops_it_and_resumes_without_it(served, tmp_
     assert first.exit_code == 0, first.stderr
     result = json.loads(first.stdout)
     domain = result["domains"]["terminal"]
-    assert (domain["samples"], domain["model_failed"], domain["unscored"]) == (3, 1, 0)
+    assert (domain["samples"], domain["unscored"]) == (3, 0)
+    long, *answered = sorted(read_rows(tmp_path / "run" / "outcomes.jsonl"), key=lambda row: row["completion_tokens"])
+    assert long["status"] == "model_failed" and "too long" in long["cause"]
+    assert all(row["completion_tokens"] for row in answered)
     assert result["usage"]["cached_tokens"] >= 128
 
     [log] = (tmp_path / "run").glob("vllm*.log")
