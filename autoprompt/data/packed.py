@@ -1,9 +1,10 @@
-"""A benchmark row's turn, held in as little memory as its text takes on disk."""
+"""A benchmark row's texts, held in as little memory as they take on disk."""
 
+from dataclasses import fields
 from typing import Any
 
 from autoprompt.data.layout import strip_marker
-from autoprompt.data.trajectory import Turn
+from autoprompt.data.trajectory import Trajectory, Turn
 
 
 def _pack(text: str) -> bytes:
@@ -58,23 +59,47 @@ class PackedTurn(Turn):
         return hash(_fields(self))
 
 
+class PackedTrajectory(Trajectory):
+    """Equal to the `Trajectory` with the same fields. Its system prompt is kept as UTF-8."""
+
+    _system: bytes | None
+
+    @property
+    def system_prompt(self) -> str | None:
+        return None if self._system is None else _unpack(self._system)
+
+    @system_prompt.setter
+    def system_prompt(self, text: str | None) -> None:
+        vars(self)["_system"] = None if text is None else _pack(text)
+
+    def __eq__(self, other: object) -> bool:
+        names = [field.name for field in fields(self)]
+        return isinstance(other, Trajectory) and all(getattr(self, name) == getattr(other, name) for name in names)
+
+    __hash__ = Trajectory.__hash__
+
+
 class TextPool:
     """Gives equal texts and turns one copy, so that the rows of a trajectory share their history."""
 
     def __init__(self) -> None:
         self._held: dict[Any, Any] = {}
 
-    def text(self, text: str) -> str:
-        shared: str = self._held.setdefault(text, text)
-        return shared
+    def trajectory(self, turns: tuple[Turn, ...], **others: Any) -> Trajectory:
+        trajectory = PackedTrajectory(turns, **others)
+        self._share(trajectory, "_system")
+        return trajectory
 
     def turn(self, action: str, messages: tuple[str, str]) -> Turn:
         turn = PackedTurn(action, strip_marker(messages[1]), messages)
-        parts = vars(turn)
         # A row may word a turn's action differently from the next row, while the long observation is the same.
-        parts.update({name: self._held.setdefault(parts[name], parts[name]) for name in ("_user", "_assistant")})
-        shared: Turn = self._held.setdefault(tuple(parts.values()), turn)
+        self._share(turn, "_user", "_assistant")
+        shared: Turn = self._held.setdefault(tuple(vars(turn).values()), turn)
         return shared
+
+    def _share(self, holder: object, *names: str) -> None:
+        parts = vars(holder)
+        parts.update({name: self._held.setdefault(parts[name], parts[name]) for name in names})
 
 
 def _fields(turn: Turn) -> tuple[str, str, tuple[str, str] | None]:

@@ -50,12 +50,12 @@ def from_row(
     )
     name = domain_name(row_domain(row, domain), place)
     row_id = as_name(row.get("id"))
-    return Trajectory(
+    return pool.trajectory(
         turns,
         id=row_id,
         domain=name,
         group=as_name(row.get("group")) or _group(name, row_id, turns[0]),
-        system_prompt=pool.text(_text(row, "system_str", place)),
+        system_prompt=_text(row, "system_str", place),
         targets=(count - 1,),
         simulated=row.get("simulated") is True,
     )

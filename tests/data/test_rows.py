@@ -1,3 +1,5 @@
+import gc
+import tracemalloc
 from dataclasses import replace
 
 import pytest
@@ -45,7 +47,17 @@ def test_rows_of_a_trajectory_share_text_and_unit_and_a_colliding_id_does_not(tm
     one, two, three, other = load(path).trajectories
     assert one.unit == two.unit == three.unit != other.unit
     assert two.turns[1] is three.turns[1]
-    assert two.system_prompt is three.system_prompt
+
+
+def test_rows_take_about_the_memory_of_their_distinct_text(tmp_path):
+    path = write_jsonl(tmp_path / "a.jsonl", *(row(n % 3 + 1, system_str="🙂" + "x" * 100_000) for n in range(9)))
+    tracemalloc.start()
+    loaded = load(path)
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(loaded.trajectories) == 9
+    assert held < 200_000
 
 
 def test_a_rows_turn_behaves_as_any_turn(tmp_path):
@@ -54,6 +66,7 @@ def test_a_rows_turn_behaves_as_any_turn(tmp_path):
     assert {turn} == {Turn("reworded", turn.observation, turn.messages)}
     assert replace(turn, observation="other").observation == "other"
     assert replace(turn, messages=None) == Turn("reworded", turn.observation)
+    assert replace(trajectory, id="other").system_prompt == trajectory.system_prompt
     write_trajectories(tmp_path / "a.jsonl", [trajectory])
     assert load(tmp_path / "a.jsonl").trajectories == (trajectory,)
 
