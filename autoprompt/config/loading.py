@@ -51,7 +51,7 @@ def _explain(path: Path, root: yaml.Node, errors: Sequence[ErrorDetails]) -> str
     # A union fails once for each of its forms: the one that got furthest is what the user meant.
     keys, line, error = max(
         ((*_locate(root, error), error) for error in errors),
-        key=lambda found: (found[2]["type"] == "unknown_key", len(found[0])),
+        key=lambda found: (found[2]["type"] == "unknown_key", len(found[0]) + (found[2]["type"] == "missing")),
     )
     message = error["msg"].removeprefix("Value error, ").rstrip(".")
     if error["type"] == "missing":

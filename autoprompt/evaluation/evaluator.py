@@ -13,6 +13,8 @@ from autoprompt.models.calls import Model
 from autoprompt.store.ledger import Ledger
 from autoprompt.store.outcome import Outcome
 
+_CHARS_IN_FLIGHT = 8_000_000
+
 
 @dataclass(frozen=True)
 class Evaluator:
@@ -24,6 +26,8 @@ class Evaluator:
     """An exact match needs no judge call."""
     replay: bool = False
     on_outcome: Callable[[Outcome], None] = lambda outcome: None
+    keep: Callable[[Outcome], Outcome] = lambda outcome: outcome
+    """What is held in memory of each outcome."""
 
     @property
     def rubric_hash(self) -> str | None:
@@ -46,9 +50,9 @@ class Evaluator:
                     self.world, self.scorer, jobs[n], objective=self.objective, shortcut=self.shortcut
                 )
             self.on_outcome(outcome)
-            return outcome
+            return self.keep(outcome)
 
-        outcomes = await run_all(range(len(jobs)), work, limit=4 * self.world.spec.concurrency)
+        outcomes = await run_all(range(len(jobs)), work, limit=self._outstanding(jobs))
         if missing is None and not self.replay and close_at is not None and coverage(outcomes) >= close_at:
             causes = {str(n): outcome.cause for n, outcome in enumerate(outcomes) if outcome.status == "unscored"}
             missing = self.ledger.close_record(name, causes)  # another worker may have closed it first
@@ -65,6 +69,13 @@ class Evaluator:
         if coverage(outcomes) < 0.5:
             raise RunError(f"The search stopped at {step}. {why_unscored(outcomes)}")
         return outcomes
+
+    def _outstanding(self, jobs: Sequence[Job]) -> int:
+        """Enough to keep the world model and the judge busy, and to order calls for the cache if prompts are short."""
+        some = jobs[:: len(jobs) // 8 + 1]
+        chars = sum(len(message.content) for job in some for message in job.prompt.messages(job.sample))
+        concurrency = self.world.spec.concurrency
+        return min(max(_CHARS_IN_FLIGHT * len(some) // (chars + 1), 2 * concurrency), 4 * concurrency)
 
 
 def coverage(outcomes: Sequence[Outcome]) -> float:

@@ -29,12 +29,15 @@ def _after_thinking(reply: str) -> str:
     kept, at, thinking, answering = [], 0, False, False
     tags = [(tag[0].lower(), tag) for tag in _TAG.finditer(reply)]
     last_close = max((tag.start() for name, tag in tags if name == "</think>"), default=-1)
+    # A reply that ends its answer and never opens another had any `</think>` since then inside that answer.
+    ends_in_answer = bool(tags) and tags[-1][0] == _CLOSE
     last_open = max((tag.start() for name, tag in tags if name == _OPEN), default=-1)
     for name, tag in tags:
         if thinking:
             if name == "</think>":
                 thinking, at = False, tag.end()
-            elif name == _OPEN and tag.start() > last_close:  # unclosed thinking ends where the answer begins
+            elif name == _OPEN and (tag.start() > last_close or (ends_in_answer and tag.start() == last_open)):
+                # Unclosed thinking ends where the answer begins.
                 thinking, answering, at = False, True, tag.start()
         elif name in (_OPEN, _CLOSE):
             answering = name == _OPEN

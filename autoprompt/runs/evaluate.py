@@ -1,7 +1,9 @@
 """`evaluate`: the experiment's prompt on its samples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Literal
 
 from autoprompt.config.experiment import Experiment, load_experiment
@@ -12,12 +14,13 @@ from autoprompt.evaluation.figures import failure_warnings, mean, summarize
 from autoprompt.evaluation.no_model import no_model_baseline
 from autoprompt.evaluation.worker import Job
 from autoprompt.files import digest
-from autoprompt.runs.domains import Domain, load_inputs
+from autoprompt.runs.domains import Domain, Inputs, load_inputs
 from autoprompt.runs.finish import finish
 from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, scoring_models
 from autoprompt.search.verdict import LEAST_COVERAGE
 from autoprompt.store.outcome import Outcome
 from autoprompt.store.result import DomainResult, EvaluateResult, RunStatus, Trial
+from autoprompt.store.spool import Spool
 
 Split = Literal["all", "train", "validation", "test"]
 
@@ -52,47 +55,53 @@ async def _evaluate(experiment: Experiment, options: RunOptions, split: Split, l
     _check_size(experiment, total := sum(map(len, samples.values())), split)
     async with open_session(experiment, "evaluate", options, inputs=inputs.hashes, models=models) as session:
         session.progress.total = total
-        outcomes: dict[str, list[Outcome]] = {}
-        domains: dict[str, DomainResult] = {}
-        status: RunStatus = "complete"
-        message = ""
-        try:
-            for domain in inputs.domains:
-                domains[domain.name], outcomes[domain.name] = await _score(session, domain, samples[domain.name])
-        except LimitReachedError as error:
-            status, message = "paused", str(error)
-        short = [f"{name}: {why_unscored(own)}" for name, own in outcomes.items() if coverage(own) < LEAST_COVERAGE]
-        if short and not message:
-            status, message = "incomplete", short[0]
-        result = EvaluateResult(
-            name=experiment.name,
-            status=status,
-            message=message,
-            score=mean(domain.score for domain in domains.values()) if status == "complete" else None,
-            usage=session.usage(),
-            domains=domains,
-            warnings=(*inputs.warnings, *failure_warnings(domains)),
-        )
-        trials = [
-            Trial(domain=d.name, split=split, prompt_hash=d.seed.template.hash, score=own.score, samples=own.samples)
-            for d in inputs.domains
-            if (own := domains.get(d.name))
-        ]
-        finish(session, result, [outcome for own in outcomes.values() for outcome in own], trials)
+        with TemporaryFile(dir=session.folder.path) as file:
+            spool = Spool(file)
+            result, outcomes = await _score_all(session, inputs, samples, spool)
+            trials = [
+                Trial(domain=d.name, split=split, prompt_hash=d.seed.template.hash, score=r.score, samples=r.samples)
+                for d in inputs.domains
+                if (r := result.domains.get(d.name))
+            ]
+            del inputs, samples  # makes room for MLflow
+            finish(session, result, map(spool.get, outcomes), trials)
         return result
 
 
-async def _score(session: Session, domain: Domain, samples: Sequence[Sample]) -> tuple[DomainResult, list[Outcome]]:
-    session.progress.phase(f"scoring {domain.name}")
-    evaluator = session.evaluator(domain.name)
-    outcomes = await evaluator.run(domain.name, [Job(domain.seed, sample) for sample in samples], close_at=None)
-    figures = DomainResult(
-        **dict(summarize(outcomes)),
-        rubric_hash=evaluator.rubric_hash,
-        seed_file=session.folder.save_prompt(domain.seed.template.source, domain.name, "seed"),
-        no_model=await no_model_baseline(evaluator.scorer, samples),
+async def _score_all(
+    session: Session, inputs: Inputs, samples: Mapping[str, Sequence[Sample]], spool: Spool
+) -> tuple[EvaluateResult, list[Outcome]]:
+    domains: dict[str, DomainResult] = {}
+    outcomes: list[Outcome] = []
+    status: RunStatus = "complete"
+    message = ""
+    for domain in inputs.domains:
+        session.progress.phase(f"scoring {domain.name}")
+        evaluator = replace(session.evaluator(domain.name), keep=spool.put)
+        try:
+            own = await evaluator.run(domain.name, [Job(domain.seed, s) for s in samples[domain.name]], close_at=None)
+        except LimitReachedError as error:
+            status, message = "paused", str(error)
+            break
+        if coverage(own) < LEAST_COVERAGE:
+            status, message = "incomplete", f"{domain.name}: {why_unscored(own)}"
+        outcomes += own
+        domains[domain.name] = DomainResult(
+            **dict(summarize(own)),
+            rubric_hash=evaluator.rubric_hash,
+            seed_file=session.folder.save_prompt(domain.seed.template.source, domain.name, "seed"),
+            no_model=await no_model_baseline(evaluator.scorer, samples[domain.name]),
+        )
+    result = EvaluateResult(
+        name=session.experiment.name,
+        status=status,
+        message=message,
+        score=mean(domain.score for domain in domains.values()) if status == "complete" else None,
+        usage=session.usage(),
+        domains=domains,
+        warnings=(*inputs.warnings, *failure_warnings(domains)),
     )
-    return figures, outcomes
+    return result, outcomes
 
 
 def _check_size(experiment: Experiment, samples: int, split: Split) -> None:

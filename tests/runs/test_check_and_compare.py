@@ -1,0 +1,84 @@
+import json
+import random
+
+import pytest
+from click.testing import CliRunner
+
+from autoprompt import InputError, check, compare, evaluate, optimize
+from autoprompt.cli.main import main
+from tests.support.world import DIMENSIONS, HELPFUL, respond, world, write_experiment, write_lines
+
+
+def patient(body):
+    return "Hello." if len(body["messages"]) == 1 and "Action" not in str(body) else respond(body)
+
+
+def test_the_estimate_is_near_what_the_run_then_spends(tmp_path, server):
+    server.respond = patient
+    priced = {"world": {"price": {"input": 1, "output": 1}}}
+    experiment = write_experiment(tmp_path, server.url, models=priced, template="terminal")
+    checked = check(experiment)
+    assert len(server.requests) <= 2
+    assert checked.domains["terminal"].test == 17
+    estimate = next(cost for cost in checked.costs if cost.role == "world")
+    spent = optimize(experiment, tmp_path / "run").usage.roles["world"]
+    assert estimate.tokens / estimate.calls == pytest.approx(spent.tokens / spent.calls, rel=0.25)
+    assert checked.usd == pytest.approx(estimate.tokens / 1e6, rel=0.01)
+
+
+def test_a_noisier_model_needs_a_larger_gain(tmp_path, server):
+    server.respond = patient
+    experiment = write_experiment(tmp_path, server.url)
+    quiet = check(experiment, pilot=8).domains["terminal"].pilot
+
+    def noisy(body):
+        if body["model"] == "world" and random.Random(str(body)).random() < 0.5:
+            return "WRONG"
+        return patient(body)
+
+    server.respond = noisy
+    loud = check(experiment, pilot=8).domains["terminal"].pilot
+    assert quiet.noise == 0 < loud.noise
+    assert quiet.smallest_provable_gain < loud.smallest_provable_gain
+    assert "With 17 test trajectories" in loud.advice
+
+
+def test_check_finds_a_wrong_model_name(tmp_path, server):
+    server.respond, server.models = patient, ["world"]
+    with pytest.raises(InputError, match=r"models\.judge\.model"):
+        check(write_experiment(tmp_path, server.url))
+
+
+def gate(*arguments):
+    return CliRunner().invoke(main, ["compare", *map(str, arguments)]).exit_code
+
+
+def test_two_runs_are_compared_by_domain_and_dimension_and_gate_ci(tmp_path, server):
+    a, b, c = (tmp_path / name for name in "abc")
+    first = evaluate(write_experiment(tmp_path, server.url), a)
+    (tmp_path / "seed.txt").write_text(HELPFUL["upper"])
+    second = evaluate(write_experiment(tmp_path, server.url), b)
+    result = compare(a, b)
+    assert (result.verdict, result.losses) == ("improved", 0)
+    assert result.gain == pytest.approx(second.score - first.score)
+    assert list(result.domains["terminal"].dimensions) == list(DIMENSIONS)
+    assert [gate(a, b), gate(b, a), gate(a, a), gate(a, a, "--require", "improved")] == [0, 1, 0, 1]
+    server.respond = lambda body: world(body) if body["model"] == "world" else respond(body | {"model": "judge"})
+    evaluate(write_experiment(tmp_path, server.url, models={"judge": {"model": "other"}}), c, reuse=[b])
+    with pytest.raises(InputError, match="different judges"):
+        compare(a, c)
+    assert gate(a, c, "--any-judge") == 0
+
+
+def test_two_judged_files_are_paired_whatever_their_order(tmp_path):
+    def rows(lift, judge="j"):
+        return [
+            {"task": "web", "id": n, "turn_idx": 1, "gen": "x", "failed": 0.0, "judge_model": judge}
+            | dict.fromkeys((*DIMENSIONS, "total_score"), 1 + n % 4 + lift)
+            for n in range(20)
+        ]
+
+    a, b = write_lines(tmp_path / "a.jsonl", rows(0)), write_lines(tmp_path / "b.jsonl", rows(1)[::-1])
+    printed = json.loads(CliRunner().invoke(main, ["compare", str(a), str(b), "--json"]).stdout)
+    assert (printed["verdict"], printed["gain"], printed["wins"]) == ("improved", 25, 20)
+    assert gate(a, write_lines(tmp_path / "c.jsonl", rows(1, "k"))) == 2
