@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from autoprompt.search.asking import Asker
 from autoprompt.search.dealing import Deck
 from autoprompt.search.evidence import Evidence
 from autoprompt.search.mixing import draw_mixes
@@ -13,7 +14,8 @@ from autoprompt.search.problem import Option, Problem, Standing
 
 __all__ = ["least_evaluations", "run_search"]
 
-SHOWN_TURNS = 3
+CALM_ROUNDS = 3
+"""With no edit in doubt, the best mix still meets its neighbours this many times before the search stops early."""
 
 
 async def run_search(
@@ -30,28 +32,22 @@ async def run_search(
     Rounds that only measure come on top of those. The result depends on `seed` and the scores alone.
     """
     rng = np.random.default_rng(seed % 2**64)
-    train, validation = Deck(problem.train, rng), Deck(problem.validation, rng)
-    pace, evidence = Pace(evaluations), Evidence(problem)
+    pace, evidence, validation = Pace(evaluations), Evidence(problem), Deck(problem.validation, rng)
+    asker = Asker(problem, Deck(problem.train, rng), pace, rounds)
     evidence.open(initial)
-    standing, calls_left, confirmed = evidence.standing(0), rounds, False
+    standing, calm = evidence.standing(0), 0
 
     for number in itertools.count(1):
         if validation.exhausted:
             break
-        room = pace.room(evidence.spent, evidence.doubtful) if calls_left and not train.exhausted else 0
-        if room:
-            hands = train.deal(min(pace.shown, train.samples), turns=SHOWN_TURNS)
-            shown = await evidence.show(f"show-{number}", hands, standing.best)
-            proposals = await problem.propose(standing, shown, room)
-            evidence.open(proposals.options, proposals.cost)
-            calls_left -= 1
+        if room := asker.room(evidence):
+            await asker.ask(f"show-{number}", evidence, standing, room)
 
-        # Once all is settled, one more round checks the best mix against its neighbours.
         belief, batch, doubtful = evidence.belief, pace.batch(evidence.spent), evidence.doubtful
-        if belief and batch >= 2 and (doubtful or not confirmed):
+        if belief and batch >= 2 and (doubtful or calm < CALM_ROUNDS):
             hands = validation.deal(batch // 2, turns=turns_per_duel(batch, doubtful))
             await evidence.duel(f"round-{number}", hands, draw_mixes(belief, len(hands), rng))
-            confirmed = not doubtful
+            calm = 0 if doubtful else calm + 1
         elif not room:
             break
 

@@ -6,40 +6,44 @@ BATCH = 64
 """Evaluations in a round, at least, where the budget allows: enough to keep a server busy."""
 GROWTH = 0.2
 """A round grows to this share of what is already spent, since a smaller one would change few beliefs."""
-LAST_CALL = 0.5
-"""The share of the budget after which a new edit could no longer be tested well."""
-WIDTH = 0.85
+LAST_CALL = 0.4
+"""Past this share of the budget, new edits are asked for only if none is in doubt."""
+WIDTH = 0.8
 """Edits that may be in doubt at once, as a multiple of the square root of the evaluations left."""
-MOST_ROOM = 8
-SHOWN_SHARE = 1 / 80
-DUELS_PER_EDIT = 2
-LEAST_DUELS = 12
+MOST_ROOM = 12
+SHOWN_SHARE = 1 / 36
 LEAST_SHOWN = 5
+LEAST_DUELS = 12
+DUELS_PER_EDIT = 2
+_ASKING = 16
+"""Evaluations allowed for one call of the proposer on the smallest budget."""
 
 
 def least_evaluations(options: int = 0, *, rounds: int = 1) -> int:
     """The smallest budget that can search, with this many initial options. It finds only large effects."""
-    return 2 * max(LEAST_DUELS, 2 * options) + (16 if rounds else 0)
+    return 2 * max(LEAST_DUELS, 2 * options) + (_ASKING if rounds else 0)
 
 
 @dataclass(frozen=True)
 class Pace:
     evaluations: int
 
-    @property
-    def shown(self) -> int:
-        """Train samples that the proposer sees each time."""
-        return min(max(round(SHOWN_SHARE * self.evaluations), LEAST_SHOWN), BATCH)
-
-    def room(self, spent: int, doubtful: int) -> int:
-        """How many edits to ask for now. Early is cheap: every later duel tests them at no extra cost."""
+    def room(self, spent: int, doubtful: int, *, first: bool) -> int:
+        """How many edits to ask for now. Early is cheap: every later duel tests them along with the others."""
         left = self.evaluations - spent
-        if left < least_evaluations() + self.shown - LEAST_SHOWN or (doubtful and spent > LAST_CALL * self.evaluations):
+        if left < least_evaluations() + self.shown(0) - LEAST_SHOWN or (
+            doubtful and spent > LAST_CALL * self.evaluations
+        ):
             return 0
-        width = WIDTH * left**0.5
-        room = min(int(width) - doubtful, MOST_ROOM)
-        # A call is one of few, so wait until it is worth making.
-        return room if room >= min(width, MOST_ROOM) / 2 else 0
+        width = int(WIDTH * left**0.5)
+        room, worthwhile = min(width - doubtful, MOST_ROOM), min(width, MOST_ROOM) // 2
+        # Calls are few, so one waits until there is room for several edits. Initial options never crowd out the first.
+        return room if room >= worthwhile else worthwhile if first else 0
+
+    def shown(self, carried: int) -> int:
+        """Train samples to measure for a proposer that will also see `carried` earlier ones."""
+        wanted = min(max(round(SHOWN_SHARE * self.evaluations), LEAST_SHOWN), BATCH)
+        return max(wanted - carried, wanted // 2)
 
     def batch(self, spent: int) -> int:
         """Evaluations for this round's duels. The last round takes what would be too little for another."""

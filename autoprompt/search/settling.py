@@ -1,4 +1,4 @@
-"""Which mix is best so far, and how sure the search is about each edit."""
+"""Which edits are settled, and which are still in doubt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,20 +6,15 @@ from typing import Literal
 
 import numpy as np
 
+from autoprompt.search.choosing import CLEARLY_GOOD, TIE, choose
 from autoprompt.search.problem import Option
 from autoprompt.stats.effects import Fit
 from autoprompt.stats.intervals import Estimate
 from autoprompt.stats.shrinkage import Array
 
-TIE = 0.25
-"""Scores this close, in points, are equal, and the shorter prompt wins."""
-CAUTION = 0.15
-"""An edit must also gain this many standard errors."""
-REMOVAL_LOSS = 1.0
-"""An edit that shortens the prompt wins a tie once a loss of this many points is unlikely."""
-CLEARLY_GOOD = 2.5
-CLEARLY_BAD = 1.3
-"""Standard errors from a tie at which an edit is settled."""
+WORTH_FINDING = 0.7
+CLEARLY_BAD = 1.5
+"""An edit is dropped when it lies this many standard errors short of a gain worth finding."""
 PRECISE = 0.25
 """A standard error at which more evidence would change little."""
 
@@ -42,37 +37,17 @@ class Belief:
 
 def settle(options: Sequence[Option], fit: Fit) -> Belief:
     rivals = np.array([[a is not b and bool(a.blocks & b.blocks) for b in options] for a in options], dtype=float)
-    alone = fit.effects(np.zeros(len(options)))
-    tolls = np.array([_toll(option, effect) for option, effect in zip(options, alone, strict=True)])
-    sizes = np.array([option.size for option in options])
-    # Among alternatives, the longer must lead by a margin.
-    longer = (rivals * (sizes[:, None] > sizes)).sum(axis=1) / np.maximum(rivals.sum(axis=1), 1)
-    best = _climb(fit, tolls + longer * np.maximum(tolls, TIE), rivals)
+    best = choose(fit, np.array([option.size for option in options], dtype=float), rivals)
     effects = fit.effects(best)
-    doubtful = []
-    for edit, effect in enumerate(effects):
-        displaced = [effects[other] for other in np.flatnonzero(rivals[edit] * best)]
-        lead = effect.mean - sum(other.mean for other in displaced) - (TIE if sizes[edit] >= 0 else -TIE)
-        error = effect.margin() / 1.96
-        clear = lead > CLEARLY_GOOD * error if best[edit] else lead < -CLEARLY_BAD * error
-        doubtful.append(not clear and error > PRECISE)
-    return Belief(fit, rivals, best, effects, tuple(doubtful))
-
-
-def _toll(option: Option, effect: Estimate) -> float:
-    """The expected gain that an edit needs to be worth keeping."""
-    toll = TIE + CAUTION * effect.error
-    return toll if option.size >= 0 else max(min(toll, effect.margin(0.8) - REMOVAL_LOSS), -TIE)
-
-
-def _climb(fit: Fit, tolls: Array, rivals: Array) -> Array:
-    """From the seed, make the best move until none pays. A move flips an edit or a known pair, and evicts rivals."""
-    single = np.eye(fit.edits)
-    moves = np.vstack([single, *(single[a] + single[b] for a, b in fit.pairs)])
-    best, worth = np.zeros(fit.edits), 0.0
-    while True:
-        mixes = abs(best - moves) * ((moves * (1 - best)) @ rivals == 0)
-        worths = fit.gain(mixes) - mixes @ tolls
-        if worths.max() <= worth + 1e-9:
-            return best
-        best, worth = mixes[worths.argmax()], worths.max()
+    means = np.array([effect.mean for effect in effects])
+    # Scaled by Student's t, since a few trajectories settle little.
+    errors = np.array([effect.margin() / 1.96 for effect in effects])
+    # An edit must beat the alternatives that it would displace.
+    leads = means - (rivals * best) @ means
+    # A removal is worth finding even at a tie.
+    wanted = np.array([WORTH_FINDING if option.size >= 0 else -WORTH_FINDING for option in options])
+    beaten = leads + CLEARLY_BAD * np.sqrt(errors**2 + (rivals * best) @ errors**2) < wanted
+    doubtful = ~np.where(best, leads - TIE > CLEARLY_GOOD * errors, beaten) & (errors > PRECISE)
+    # A kept edit stays in play while an alternative to it does.
+    doubtful |= (best * (rivals @ doubtful)) > 0
+    return Belief(fit, rivals, best, effects, tuple(doubtful.tolist()))

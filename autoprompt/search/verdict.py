@@ -83,7 +83,7 @@ def smallest_provable_gain(
     if trajectories < LEAST_TRAJECTORIES:
         return None
     noise = Estimate(0.0, spread / math.sqrt(trajectories), trajectories - 1)
-    margin = _margin(noise, trajectories, _confidence(comparisons))
+    margin = max(noise.margin(_confidence(comparisons)), UNSEEN_SWING / trajectories)
     return margin + t_quantile(power, noise.freedom) * noise.error
 
 
@@ -135,12 +135,9 @@ def _interval(parts: Sequence[_Scored], confidence: float) -> tuple[float, float
     estimate = mean_of_estimates(
         [clustered_mean(part.gains, part.units) or Estimate(fmean(part.gains), spread, 1.0) for part in parts]
     )
-    margin = _margin(estimate, len(parts) * min(len(set(part.units)) for part in parts), confidence)
-    return max(estimate.mean - margin, -100.0), min(estimate.mean + margin, 100.0)
-
-
-def _margin(estimate: Estimate, trajectories: int, confidence: float) -> float:
-    return max(estimate.margin(confidence), UNSEEN_SWING / trajectories)
+    least = UNSEEN_SWING / (len(parts) * min(len(set(part.units)) for part in parts))
+    below, above = (max(margin, least) for margin in estimate.skewed_margins(confidence))
+    return max(estimate.mean - below, -100.0), min(estimate.mean + above, 100.0)
 
 
 def _finding(

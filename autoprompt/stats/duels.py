@@ -12,7 +12,7 @@ import numpy as np
 
 from autoprompt.stats.shrinkage import Array
 
-LIKENESS = 0.3
+LIKENESS = 0.2
 """The assumed correlation between two turns of a trajectory, in noise and in what an edit does."""
 UNEVENNESS = np.array([0.005, 0.03, 0.12, 0.5, 3, 30])
 """Candidates for the variance of an edit's effect from turn to turn, as a multiple of the noise."""

@@ -33,6 +33,11 @@ class Fit:
         """The expected gain over the seed of each row of zeros and ones. Shrunk, so made for choosing."""
         return _terms(mixes, self.pairs) @ self.posterior.mean
 
+    def lead(self, mix: Array, other: Array) -> tuple[float, float]:
+        """How far `mix` is expected to be ahead of `other`, and the standard deviation of that."""
+        difference = _terms(mix, self.pairs) - _terms(other, self.pairs)
+        return float(difference @ self.posterior.mean), math.sqrt(difference @ self.posterior.covariance @ difference)
+
     def effects(self, mix: Array) -> tuple[Estimate, ...]:
         """What each edit adds to the rest of `mix`. Not shrunk, so that the intervals can be read as usual."""
         posterior, single = self.posterior, np.eye(self.edits)

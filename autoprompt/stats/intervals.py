@@ -1,5 +1,6 @@
 """Means and their intervals, where samples of one unit (a trajectory) are alike."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -19,10 +20,24 @@ class Estimate:
     """The standard error."""
     freedom: float
     """Degrees of freedom of the standard error."""
+    skew: float = 0.0
+    """The skewness of the mean, from -1 to 1. Near -1, a single unit lies far below the others."""
 
     def margin(self, confidence: float = 0.95) -> float:
         """Half the width of the two-sided t-interval."""
         return t_quantile(0.5 + confidence / 2, self.freedom) * self.error
+
+    def skewed_margins(self, confidence: float = 0.95) -> tuple[float, float]:
+        """The margins below and above. The side with the long tail is widened by Hall's (1992) transformation.
+
+        A sample tends to hold too few of a rare outlier, and then its mean and its error both mislead.
+        """
+        quantile, bend = t_quantile(0.5 + confidence / 2, self.freedom), abs(self.skew) / 3
+        plain = quantile * self.error
+        if bend < 1e-6:
+            return plain, plain
+        wide = max((1 - math.cbrt(1 - 3 * bend * (quantile + bend / 2))) / bend * self.error, plain)
+        return (wide, plain) if self.skew < 0 else (plain, wide)
 
 
 def t_quantile(probability: float, freedom: float) -> float:
@@ -49,7 +64,8 @@ def clustered_mean(values: Sequence[float], units: Sequence[Hashable]) -> Estima
     shifts = np.bincount(unit, scores - mean) / (len(scores) - lengths)
     error = np.sqrt((count - 1) / count * (shifts @ shifts))
     effective_units = len(scores) ** 2 / (lengths @ lengths)
-    return Estimate(float(mean), float(error), max(float(effective_units) - 1, 1.0))
+    skew = (shifts**3).sum() / (shifts @ shifts) ** 1.5 if error > 1e-12 else 0.0
+    return Estimate(float(mean), float(error), max(float(effective_units) - 1, 1.0), float(skew))
 
 
 def mean_interval(values: Sequence[float], units: Sequence[Hashable], confidence: float = 0.95) -> Interval | None:
@@ -70,4 +86,5 @@ def mean_of_estimates(estimates: Sequence[Estimate]) -> Estimate:
     total = variances.sum()
     freedom = 1 / ((variances / total) ** 2 / freedoms).sum() if total else freedoms.sum()
     mean = np.mean([estimate.mean for estimate in estimates])
-    return Estimate(float(mean), float(np.sqrt(total)) / len(estimates), float(freedom))
+    skew = (variances / total) ** 1.5 @ [estimate.skew for estimate in estimates] if total else 0.0
+    return Estimate(float(mean), float(np.sqrt(total)) / len(estimates), float(freedom), float(skew))

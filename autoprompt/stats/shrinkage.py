@@ -7,12 +7,22 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-SCALES = np.array([0.1, 2.0, 5.0, 20.0])
-"""A coefficient is drawn from one of these zero-mean normals, in points. The first stands for an idle edit."""
-ACTIVE_SHARES = np.array([0.01, 0.15, 0.4, 0.7])
-SIZE_MIXES = np.array([[0.85, 0.14, 0.01], [0.3, 0.5, 0.2]])
-PRIORS = np.array([[1 - share, *(share * sizes)] for share in ACTIVE_SHARES for sizes in SIZE_MIXES])
-"""Candidate weights for `SCALES`. The data choose among them, so a run of idle edits makes the fit sceptical."""
+CENTRES = np.array([0.0, 1.5, -1.5, 0.0, 0.0])
+SCALES = np.array([0.1, 1.3, 1.3, 5.0, 20.0])
+"""A coefficient comes from one of five normals, in points: idle, helpful, harmful, large and huge."""
+PRIORS = np.array(
+    [
+        [0.97, 0.01, 0.01, 0.005, 0.005],
+        [0.80, 0.02, 0.02, 0.08, 0.08],
+        [0.50, 0.05, 0.40, 0.04, 0.01],
+        [0.35, 0.25, 0.35, 0.04, 0.01],
+        [0.55, 0.30, 0.10, 0.04, 0.01],
+        [0.30, 0.45, 0.20, 0.04, 0.01],
+        [0.25, 0.50, 0.05, 0.18, 0.02],
+        [0.25, 0.15, 0.15, 0.30, 0.15],
+    ]
+)
+"""Candidate shares of the five. The data weigh them, so a run of idle edits makes the fit sceptical."""
 SWEEPS = 8
 DAMPING = 0.6
 
@@ -46,13 +56,13 @@ def shrink(precision: Array, pull: Array) -> Posterior:
 def _moments(estimate: Array, variance: Array) -> tuple[Array, Array]:
     """Each coefficient's posterior mean and variance, given one normal estimate of each."""
     total = variance[:, None] + SCALES**2
-    log_fit = -0.5 * (np.log(total) + estimate[:, None] ** 2 / total)
+    log_fit = -0.5 * (np.log(total) + (estimate[:, None] - CENTRES) ** 2 / total)
     fit = np.exp(log_fit - log_fit.max(axis=1, keepdims=True))
     evidence = fit @ PRIORS.T
     log_support = np.log(evidence).sum(axis=0)
     support = np.exp(log_support - log_support.max())
     chance = fit * ((support / support.sum() / evidence) @ PRIORS)
     kept = SCALES**2 / total
-    means = kept * estimate[:, None]
+    means = CENTRES + kept * (estimate[:, None] - CENTRES)
     mean = (chance * means).sum(axis=1)
     return mean, (chance * (kept * variance[:, None] + (means - mean[:, None]) ** 2)).sum(axis=1)

@@ -1,0 +1,62 @@
+"""The best mix on the evidence so far. At equal score the shorter prompt wins."""
+
+import numpy as np
+
+from autoprompt.stats.effects import Fit
+from autoprompt.stats.intervals import Estimate
+from autoprompt.stats.shrinkage import Array
+
+TIE = 0.2
+"""Points that an edit of `RULE_CHARS` must be expected to gain. Longer ones need more, by the square root."""
+RULE_CHARS = 100
+REMOVAL_LOSS = 1.0
+"""An edit that shortens the prompt wins a tie, but only once a loss of this many points is unlikely."""
+CLEARLY_GOOD = 2.5
+"""Standard errors above a tie at which an edit has proved itself."""
+JOINT_LEAD = 0.7
+"""Edits that have not must lead by this many standard deviations together, or the weakest leaves."""
+
+
+def choose(fit: Fit, sizes: Array, rivals: Array) -> Array:
+    alone = fit.effects(np.zeros(fit.edits))
+    tolls = np.array([_toll(size, effect) for size, effect in zip(sizes, alone, strict=True)])
+    # An edit with shorter alternatives must beat them by a margin.
+    shorter = (rivals * (sizes[:, None] > sizes)).sum(axis=1) / np.maximum(rivals.sum(axis=1), 1)
+    margins = shorter * np.array([min(effect.error, 1.0) for effect in alone])
+    return _prune(fit, _climb(fit, tolls + margins, rivals), tolls)
+
+
+def _toll(size: float, effect: Estimate) -> float:
+    """The expected gain that an edit needs to be worth keeping."""
+    if size < 0:
+        return min(max(effect.margin(0.8) - REMOVAL_LOSS, -TIE), TIE)
+    return float(TIE * np.sqrt(max(size / RULE_CHARS, 1)))
+
+
+def _climb(fit: Fit, tolls: Array, rivals: Array) -> Array:
+    """From the seed, make the best move until none pays. A move flips an edit or a known pair, and evicts rivals."""
+    single = np.eye(fit.edits)
+    moves = np.vstack([single, *(single[a] + single[b] for a, b in fit.pairs if not rivals[a, b])])
+    best, worth = np.zeros(fit.edits), 0.0
+    while True:
+        mixes = abs(best - moves) * ((moves * (1 - best)) @ rivals == 0)
+        worths = fit.gain(mixes) - mixes @ tolls
+        if worths.max() <= worth + 1e-9:
+            return best
+        best, worth = mixes[worths.argmax()], worths.max()
+
+
+def _prune(fit: Fit, best: Array, tolls: Array) -> Array:
+    """Many small gains can add up to a sure one. One or two by themselves are more likely luck."""
+    strength = np.array([(effect.mean - TIE) / effect.error for effect in fit.effects(best)])
+    unproved = [
+        edit for edit in np.argsort(strength) if best[edit] and tolls[edit] > 0 and strength[edit] < CLEARLY_GOOD
+    ]
+    while unproved:
+        without = best.copy()
+        without[unproved] = 0
+        lead, spread = fit.lead(best, without)
+        if lead - tolls[unproved].sum() > JOINT_LEAD * spread:
+            break
+        best[unproved.pop(0)] = 0
+    return best
