@@ -12,6 +12,7 @@ from autoprompt.config.loading import load_yaml
 from autoprompt.config.models import Budget, Models, ModelSpec
 from autoprompt.config.search import Search
 from autoprompt.config.section import NameOrPath, Section
+from autoprompt.config.sweep import Sweep
 from autoprompt.errors import InputError
 
 ByDomain = NameOrPath | dict[str, NameOrPath] | None
@@ -43,6 +44,8 @@ class Experiment(DataConfig):
     """The models of the three roles."""
     search: Search = Search()
     """What `optimize` tries."""
+    sweep: Sweep | None = None
+    """What `sweep` tries."""
     calibration: Calibration = Calibration()
     """What `rubric calibrate` and `rubric tune` use."""
     budget: Budget = Budget()

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from autoprompt.store.result import EvaluateResult, OptimizeResult, Result
 from autoprompt.store.run_folder import RunFolder
+from autoprompt.store.sweep_result import SweepResult
 from autoprompt.tracking.mirror import mirror_run
 
-_RESULTS: dict[str, type[Result]] = {"evaluate": EvaluateResult, "optimize": OptimizeResult}
+_RESULTS: dict[str, type[Result]] = {"evaluate": EvaluateResult, "optimize": OptimizeResult, "sweep": SweepResult}
 
 
 def load_result(run: Path | str) -> Result:
