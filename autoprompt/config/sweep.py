@@ -68,10 +68,13 @@ def _whole(span: Range) -> Range:
 
 
 _FORM = Discriminator(lambda value: "range" if isinstance(value, dict | Range) else "list")
-Choices = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct), Tag("list")]
-_Amounts = Annotated[Range, AfterValidator(_not_negative), Tag("range")]
-Counts = Annotated[Choices[NonNegativeInt] | Annotated[_Amounts, AfterValidator(_whole)], _FORM]
-Values = Annotated[Annotated[Choices[Any], AfterValidator(_plain_values)] | Annotated[Range, Tag("range")], _FORM]
+_LIST, _RANGE, _FROM_ZERO = Tag("list"), Tag("range"), AfterValidator(_not_negative)
+Choices = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
+Amounts = Annotated[Annotated[Choices[NonNegativeFloat], _LIST] | Annotated[Range, _FROM_ZERO, _RANGE], _FORM]
+Counts = Annotated[
+    Annotated[Choices[NonNegativeInt], _LIST] | Annotated[Range, _FROM_ZERO, AfterValidator(_whole), _RANGE], _FORM
+]
+Values = Annotated[Annotated[Choices[Any], AfterValidator(_plain_values), _LIST] | Annotated[Range, _RANGE], _FORM]
 
 
 class Sweep(Section):
@@ -89,7 +92,7 @@ class Sweep(Section):
     """How many similar turns from `train` are shown, retrieved as `search.demonstrations.per` says."""
     models: Choices[str | ModelSpec] = ()
     """World models, each written like `models.world`. A bare name takes its other keys from there."""
-    temperature: Annotated[Choices[NonNegativeFloat] | _Amounts, _FORM] = ()
+    temperature: Amounts = ()
     """The world model's temperatures."""
     max_tokens: Counts = ()
     """Limits on the length of its reply."""
