@@ -134,10 +134,9 @@ async def measure(policy, requests, tokens, shares):
         urls = [await replica.start(stack) for replica in replicas]
         ledger = stack.enter_context(Ledger(Path(stack.enter_context(tempfile.TemporaryDirectory()), "ledger")))
         gateway = await stack.enter_async_context(Gateway(ledger, Budget()))
-        start = time.perf_counter()
         await policy(gateway, urls, requests)
         usage, calls = gateway.usage(), [replica.calls for replica in replicas]
-        return usage.prompt_tokens - usage.cached_tokens, time.perf_counter() - start, calls
+        return usage.prompt_tokens - usage.cached_tokens, calls
 
 
 async def main():
@@ -148,14 +147,14 @@ async def main():
     total = SCALE * sum(len(message.content) for request in requests for message in request.messages)
     print(f"{len(requests):,} rows of {len({request.affinity for request in requests})} trajectories.")
     print(f"{total / 1e6:.1f}M prompt tokens, of which {least / 1e6:.1f}M must be computed.\n")
-    print("| A prefix is shared | Cache of a replica | Policy | Computed / least | Seconds | Calls a replica |")
-    print("|---" * 6 + "|")
+    print("| A prefix is shared | Cache of a replica | Policy | Computed / least | Calls a replica |")
+    print("|---" * 5 + "|")
     for shares, tokens in ((True, 1_000_000), (True, 300_000), (False, 1_000_000)):
         for name, policy in (("gateway", scheduled), ("shuffled round-robin", round_robin)):
-            computed, seconds, calls = await measure(policy, requests, tokens, shares)
+            computed, calls = await measure(policy, requests, tokens, shares)
             print(
                 f"| {'once computed' if shares else 'after its reply'} | {tokens:,} tokens | {name} "
-                f"| {computed / least:.2f} | {seconds:.1f} | {min(calls)} to {max(calls)} |",
+                f"| {computed / least:.2f} | {min(calls)} to {max(calls)} |",
                 flush=True,
             )
 

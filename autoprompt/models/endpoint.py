@@ -107,8 +107,10 @@ class Endpoint:
         sending = self._fitters[index].send(self._transports[index], request, spec)
         if is_embedded(spec):
             return await sending  # Calls queue inside the engine, which may have a download to finish.
+        sharing = self._scheduler.sharing
+        expected = sharing.expect(slot, sum(len(message.content) for message in request.messages))
         reply = await self._patience.wait(sending, spec, timeouts)
-        self._scheduler.sharing.observe(slot, reply.prompt_tokens, reply.cached_tokens)
+        sharing.observe(expected * reply.prompt_tokens, reply.cached_tokens)
         return reply
 
     async def _connect(self, *, least: int) -> None:

@@ -38,6 +38,8 @@ class Lane:
 
     home: Replica | None = None
     load: int = 0
+    characters: int = 0
+    """In the last prompt that left."""
     waiting: deque["asyncio.Future[Slot]"] = field(default_factory=deque)
 
 
@@ -56,15 +58,20 @@ class Sharing:
     def __init__(self) -> None:
         self.is_absent = False
         self._reports = False
-        self._recent: deque[tuple[int, int]] = deque(maxlen=24)
+        self._recent: deque[tuple[float, int]] = deque(maxlen=24)
 
-    def observe(self, slot: Slot, prompt_tokens: int, cached_tokens: int) -> None:
+    def expect(self, slot: Slot, characters: int) -> float:
+        """The part of a prompt that is leaving which an earlier call, still in flight, should have put in the cache."""
+        earlier, slot.lane.characters = slot.lane.characters, characters
+        return min(earlier / max(characters, 1), 1.0) if slot.overlaps else 0.0
+
+    def observe(self, expected_tokens: float, cached_tokens: int) -> None:
         self._reports |= cached_tokens > 0
-        if slot.overlaps and not self.is_absent:
-            self._recent.append((prompt_tokens, cached_tokens))
+        if expected_tokens and not self.is_absent:
+            self._recent.append((expected_tokens, cached_tokens))
             if self._reports and len(self._recent) == self._recent.maxlen:
-                prompt, cached = map(sum, zip(*self._recent, strict=True))
-                self.is_absent = cached < 0.35 * prompt
+                expected, cached = map(sum, zip(*self._recent, strict=True))
+                self.is_absent = cached < expected / 2
 
 
 class Scheduler:

@@ -59,17 +59,18 @@ class Account:
         self._charge = adding.on_conflict_do_update(index_elements=["run", "role"], set_=sums | peaks)
 
     def balance(self) -> Balance:
-        return self._database.write(self._balance)
+        return self._database.write(lambda connection: self._balance(connection, self._database.now(connection)))
 
     def reserve(self, role: str, decide: Callable[[Balance], Cost | None]) -> str | None:
         """Hold what `decide` grants, and return the hold's id. No other worker moves between its look and the hold."""
 
         def work(connection: Connection) -> str | None:
-            cost = decide(self._balance(connection))
+            now = self._database.now(connection)
+            cost = decide(self._balance(connection, now))
             if cost is None:
                 return None
             hold = uuid.uuid4().hex
-            expires = self._database.now(connection) + LEASE_SECONDS
+            expires = now + LEASE_SECONDS
             connection.execute(_HOLD, {"run": self._run, "id": hold, "role": role, "expires": expires, **vars(cost)})
             return hold
 
@@ -104,11 +105,11 @@ class Account:
             lambda connection: connection.execute(chosen.values(expires=self._database.now(connection) + seconds))
         )
 
-    def _balance(self, connection: Connection) -> Balance:
+    def _balance(self, connection: Connection, now: float) -> Balance:
         roles = {row.role: row for row in connection.execute(_SPENT, {"of": self._run})}
         spent = sum((Cost(row.tokens, row.nanodollars) for row in roles.values()), Cost())
         held, lost, lost_calls = Cost(), Cost(), 0
-        groups = connection.execute(_HELD, {"of": self._run, "now": self._database.now(connection)})
+        groups = connection.execute(_HELD, {"of": self._run, "now": now})
         for role, live, count, tokens, nanodollars in groups:
             if live:
                 held += Cost(int(tokens), int(nanodollars))

@@ -39,6 +39,7 @@ SPENT = Table(
     Column("nanodollars", BigInteger, nullable=False),
     Column("peak_tokens", BigInteger, nullable=False),
     Column("peak_nanodollars", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 # The maximum of each call in flight. One that has expired was lost: its process died or gave up on it.
@@ -51,4 +52,5 @@ HOLDS = Table(
     Column("tokens", BigInteger, nullable=False),
     Column("nanodollars", BigInteger, nullable=False),
     Column("expires", Double, nullable=False),
+    sqlite_with_rowid=False,
 )
