@@ -14,21 +14,28 @@ _LONGEST = 2000
 """Characters shown of an action or an observation, and compared of a query."""
 
 
-def format_turns(turns: Iterable[Turn], limit: int = _LONGEST) -> str:
+def format_turns(turns: Iterable[Turn], limit: int = _LONGEST, *, plain: bool = False) -> str:
+    """With `plain` turns they read as the chat itself does, since a model would copy headings and fences."""
+    if plain:
+        return "\n\n".join(f"user\n{clip(t.action, limit)}\nassistant\n{clip(t.observation, limit)}" for t in turns)
     return "\n\n".join(
         f"Action:\n{fenced(clip(turn.action, limit))}\nObservation:\n{fenced(clip(turn.observation, limit))}"
         for turn in turns
     )
 
 
-def fixed_demonstrations(train: Sequence[Trajectory], count: int, *, limit: int, seed: int) -> dict[str, str]:
+def fixed_demonstrations(
+    train: Sequence[Trajectory], count: int, *, limit: int, seed: int, plain: bool = False
+) -> dict[str, str]:
     """The opening turns of `count` trajectories, each within `limit` characters, by the unit that they came from."""
     by_unit = {trajectory.unit: trajectory for trajectory in train}
     texts = {}
     for unit in sorted(by_unit, key=lambda unit: digest(seed, unit))[:count]:
         turns = by_unit[unit].turns
-        openings = [format_turns(turns[:n]) for n in (3, 2, 1)]
-        shown = next((text for text in openings if len(text) <= limit), format_turns(turns[:1], limit // 2))
+        openings = [format_turns(turns[:n], plain=plain) for n in (3, 2, 1)]
+        shown = next(
+            (text for text in openings if len(text) <= limit), format_turns(turns[:1], limit // 2, plain=plain)
+        )
         texts[unit] = f"An example from another episode:\n\n{shown}"
     return texts
 
