@@ -128,7 +128,7 @@ def _fields(judgement: Judgement, prompt: _Prompt, shown: str) -> Fields:
 
 
 async def _assess(run: Pass, prompt: _Prompt, sample: Sample, shown: str, copy: int, attempts: int) -> Judgement:
-    model = _Watched(run.model, sample.trajectory.unit)
+    model = _Watched(run.model)
     if isinstance(prompt, ReferencePrompt):  # Its messages must stay as they are, so a retry sends them anew.
         judge, draws = Judge(model, prompt, attempts=1), attempts
     else:  # Our rubrics' retries say what was wrong.
@@ -148,7 +148,6 @@ async def _assess(run: Pass, prompt: _Prompt, sample: Sample, shown: str, copy: 
 @dataclass
 class _Watched:
     model: Model
-    affinity: str
     reply: Reply | None = None
     """To the last call, unless that failed."""
 
@@ -158,5 +157,5 @@ class _Watched:
 
     async def complete(self, request: Request) -> Reply:
         self.reply = None
-        self.reply = await self.model.complete(replace(request, affinity=self.affinity))
+        self.reply = await self.model.complete(request)
         return self.reply
