@@ -9,28 +9,33 @@ from autoprompt.stats.shrinkage import Array
 TIE = 0.2
 """Points that an edit of `RULE_CHARS` must be expected to gain. Longer ones need more, by the square root."""
 RULE_CHARS = 100
+FIRST_TOLL, LAST_TOLL, LATE = 0.3, 2.5, 24
+"""Edits come with the most promising first. So the toll grows, as a multiple of `TIE`, up to the `LATE`th edit."""
 REMOVAL_LOSS = 1.0
-"""An edit that shortens the prompt wins a tie, but only once a loss of this many points is unlikely."""
+"""An edit that shortens the prompt wins a tie, but only once its interval rules out a loss of this many points."""
+BARRED = 1000.0
 CLEARLY_GOOD = 2.5
 """Standard errors above a tie at which an edit has proved itself."""
-JOINT_LEAD = 0.7
+JOINT_LEAD = 0.5
 """Edits that have not must lead by this many standard deviations together, or the weakest leaves."""
 
 
 def choose(fit: Fit, sizes: Array, rivals: Array) -> Array:
+    """Comparisons are rounded, so that ties fall the same way on every machine."""
     alone = fit.effects(np.zeros(fit.edits))
-    tolls = np.array([_toll(size, effect) for size, effect in zip(sizes, alone, strict=True)])
+    tolls = np.array([_toll(edit, sizes[edit], effect) for edit, effect in enumerate(alone)])
+    tolls[fit.units == 0] = BARRED
     # An edit with shorter alternatives must beat them by a margin.
     shorter = (rivals * (sizes[:, None] > sizes)).sum(axis=1) / np.maximum(rivals.sum(axis=1), 1)
     margins = shorter * np.array([min(effect.error, 1.0) for effect in alone])
-    return _prune(fit, _climb(fit, tolls + margins, rivals), tolls)
+    return _prune(fit, _thin(fit, _climb(fit, tolls + margins, rivals), tolls), tolls)
 
 
-def _toll(size: float, effect: Estimate) -> float:
+def _toll(place: int, size: float, effect: Estimate) -> float:
     """The expected gain that an edit needs to be worth keeping."""
     if size < 0:
-        return min(max(effect.margin(0.8) - REMOVAL_LOSS, -TIE), TIE)
-    return float(TIE * np.sqrt(max(size / RULE_CHARS, 1)))
+        return -TIE if effect.mean - effect.margin() > -REMOVAL_LOSS else BARRED
+    return float(TIE * np.interp(place, [0, LATE], [FIRST_TOLL, LAST_TOLL]) * np.sqrt(max(size / RULE_CHARS, 1)))
 
 
 def _climb(fit: Fit, tolls: Array, rivals: Array) -> Array:
@@ -40,17 +45,30 @@ def _climb(fit: Fit, tolls: Array, rivals: Array) -> Array:
     best, worth = np.zeros(fit.edits), 0.0
     while True:
         mixes = abs(best - moves) * ((moves * (1 - best)) @ rivals == 0)
-        worths = fit.gain(mixes) - mixes @ tolls
-        if worths.max() <= worth + 1e-9:
+        worths = (fit.gain(mixes) - mixes @ tolls).round(8)
+        if worths.max() <= worth:
             return best
         best, worth = mixes[worths.argmax()], worths.max()
 
 
+def _thin(fit: Fit, best: Array, tolls: Array) -> Array:
+    """Of two edits that do the same job, the second must show that it adds something."""
+    for pair in fit.pairs:
+        effects = fit.effects(best)
+        weaker = min(pair, key=lambda edit: effects[edit].mean - tolls[edit])
+        unproved = tolls[weaker] > 0 and effects[weaker].mean - tolls[weaker] < effects[weaker].margin(0.8)
+        if unproved and best[list(pair)].all():
+            best[weaker] = 0
+    return best
+
+
 def _prune(fit: Fit, best: Array, tolls: Array) -> Array:
     """Many small gains can add up to a sure one. One or two by themselves are more likely luck."""
-    strength = np.array([(effect.mean - TIE) / effect.error for effect in fit.effects(best)])
+    strength = np.array([(effect.mean - TIE) / effect.error for effect in fit.effects(best)]).round(8)
     unproved = [
-        edit for edit in np.argsort(strength) if best[edit] and tolls[edit] > 0 and strength[edit] < CLEARLY_GOOD
+        edit
+        for edit in np.argsort(strength, kind="stable")
+        if best[edit] and tolls[edit] > 0 and strength[edit] < CLEARLY_GOOD
     ]
     while unproved:
         without = best.copy()

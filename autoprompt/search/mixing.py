@@ -1,6 +1,7 @@
 """Which two mixes meet in each duel."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autoprompt.search.settling import Belief
 from autoprompt.stats.shrinkage import Array
@@ -29,7 +30,9 @@ def draw_mixes(belief: Belief, count: int, rng: np.random.Generator) -> list[tup
         first, second = _candidates(belief, luck <= max(luck.min(), 1), rng)
         lessons = (first - second) @ covariance
         variance = belief.fit.noise + (lessons * (first - second)).sum(axis=1)
-        pick = (lessons**2 @ interest / variance).argmax()
+        worth = lessons**2 @ interest / variance
+        # Many candidates tie, and the last digits, which differ between machines, must not choose among them.
+        pick = (worth >= worth.max() * (1 - 1e-6)).argmax()
         covariance -= np.outer(lessons[pick], lessons[pick]) / variance[pick]
         pairs.append((first[pick], second[pick]))
     return pairs
@@ -42,7 +45,7 @@ def _chance_of_flip(belief: Belief) -> Array:
     return chance * min(1.0, MOST_FLIPS / float(chance.sum()))
 
 
-def _candidates(belief: Belief, flipped: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def _candidates(belief: Belief, flipped: NDArray[np.bool_], rng: np.random.Generator) -> tuple[Array, Array]:
     """A flipped edit goes to one side at random. The others stay on both sides as they are in the best mix."""
     side = rng.random((CANDIDATES, len(flipped))) < 0.5
     mixes = np.where(flipped, np.array([side, ~side]), belief.best)

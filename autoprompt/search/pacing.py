@@ -6,7 +6,7 @@ BATCH = 64
 """Evaluations in a round, at least, where the budget allows: enough to keep a server busy."""
 GROWTH = 0.2
 """A round grows to this share of what is already spent, since a smaller one would change few beliefs."""
-LAST_CALL = 0.4
+LAST_CALL = 0.5
 """Past this share of the budget, new edits are asked for only if none is in doubt."""
 WIDTH = 0.8
 """Edits that may be in doubt at once, as a multiple of the square root of the evaluations left."""

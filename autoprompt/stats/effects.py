@@ -91,7 +91,7 @@ def _missing_pair(data: Whitened, x: Array, left: Array, posterior: Posterior) -
         both = data.rows(first[..., a, None] * first[..., a + 1 :] - second[..., a, None] * second[..., a + 1 :])
         explained = x.T @ both
         information = (both**2).sum(axis=0) - (explained * (posterior.covariance @ explained)).sum(axis=0)
-        strength = (left @ both) ** 2 / (information + 1e-3)
+        strength = ((left @ both) ** 2 / (information + 1e-3)).round(6)
         if strength.max() > bar:
             found, bar = (a, a + 1 + int(strength.argmax())), strength.max()
     return found

@@ -1,11 +1,12 @@
 """Regression where most coefficients are nothing, some are a few points and the odd one is huge."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 
 CENTRES = np.array([0.0, 1.5, -1.5, 0.0, 0.0])
 SCALES = np.array([0.1, 1.3, 1.3, 5.0, 20.0])
