@@ -6,27 +6,20 @@ The replicas and the rows are the simulated ones of gateway_prefix_cache.py, wit
 """
 
 import asyncio
+import multiprocessing
 import random
+import socket
 import tempfile
 import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from aiohttp import web
 from gateway_prefix_cache import CONCURRENCY, REPLICAS, Replica, least_possible, make_requests
+from gateway_throughput import LATENCY, serve
 
 from autoprompt.config.models import ModelSpec
 from autoprompt.data.lines import write_lines
 from autoprompt.runs.bench_infer import infer
-
-LATENCY = 0.2
-
-
-class Steady(Replica):
-    async def answer(self, request):
-        await request.read()
-        await asyncio.sleep(LATENCY)
-        return web.json_response({"choices": [{"message": {"content": "."}, "finish_reason": "stop"}]})
 
 
 def to_rows(requests):
@@ -46,22 +39,23 @@ def to_rows(requests):
     return random.Random(0).sample(rows, len(rows))
 
 
-async def measure(rows, replicas):
+async def measure(rows, replicas=(), urls=()):
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         write_lines(folder / "all_test.jsonl", rows)
-        spec = ModelSpec(model="m", base_url=[await each.start(stack) for each in replicas], concurrency=CONCURRENCY)
+        urls = urls or [await replica.start(stack) for replica in replicas]
+        spec = ModelSpec(model="m", base_url=urls, concurrency=CONCURRENCY)
         start = time.perf_counter()
         result = await infer(folder, spec, folder / "results")
         return result.usage, time.perf_counter() - start
 
 
-async def main():
+async def main(steady_url):
     requests = make_requests(random.Random(0))
     rows, least = to_rows(requests), least_possible(requests)
     print("| A prefix is shared | Cache of a replica | Computed / least | Seconds | Calls a replica |")
     print("|---" * 5 + "|")
-    for shares, tokens in ((True, 1_000_000), (True, 300_000), (False, 1_000_000)):
+    for shares, tokens in ((True, 1_000_000), (True, 300_000), (False, 1_000_000), (False, 300_000)):
         replicas = [Replica(tokens, shares) for _ in range(REPLICAS)]
         usage, seconds = await measure(rows, replicas)
         computed, calls = usage.prompt_tokens - usage.cached_tokens, [replica.calls for replica in replicas]
@@ -70,10 +64,12 @@ async def main():
             f"| {computed / least:.2f} | {seconds:.1f} | {min(calls)} to {max(calls)} |",
             flush=True,
         )
-    usage, seconds = await measure(rows, [Steady(0, shares=False)])
+    usage, seconds = await measure(rows, urls=[steady_url])
     rate, ideal = usage.calls / seconds, CONCURRENCY / LATENCY
     print(f"\n{usage.calls:,} calls of {LATENCY} s: {rate:.0f} a second, {rate / ideal:.0%} of the ideal {ideal:.0f}.")
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
+    multiprocessing.Process(target=serve, args=(listener,), daemon=True).start()
+    asyncio.run(main(f"http://127.0.0.1:{listener.getsockname()[1]}/v1"))

@@ -13,6 +13,7 @@ from autoprompt.data.lines import Line, read_lines, write_lines
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import CallError, InputError
 from autoprompt.models.calls import Message, Request
+from autoprompt.runs.bench_cache import CacheWatch
 from autoprompt.runs.bench_judged import JUDGED_FIELDS
 from autoprompt.runs.bench_pass import Pass, PassUsage, open_pass
 from autoprompt.runs.bench_rows import Fields, sample_of
@@ -44,6 +45,7 @@ async def infer(
     files = _data_files(data_dir)
     statuses: Counter[str] = Counter()
     errors: Counter[str] = Counter()
+    cache = CacheWatch(least_turns=spec.concurrency)
     async with open_pass(output_dir, spec, "world", api_key, progress=progress) as run:
         for line in (line for file in files for line in read_lines(file)):
             sample = sample_of(line, need_truth=False)
@@ -52,12 +54,12 @@ async def infer(
             raise InputError(f"{data_dir}: its {_PATTERN} files hold no rows. Download the data set again.")
 
         async def work(line: Line, copy: int) -> Fields:
-            fields = await _predict(run, sample_of(line, need_truth=False), copy)
+            fields = await _predict(run, cache, sample_of(line, need_truth=False), copy)
             statuses[fields["gen_status"]] += 1
             errors.update([fields["gen_error"]] if "gen_error" in fields else [])
             return fields
 
-        await run.each_row(work, "predicting")
+        await run.each_row(work, "predicting", crowded=lambda: cache.is_crowded)
         path = output_dir / "predictions.jsonl"
         samples = write_lines(path, (line.value for line in run.rows.finished()))
         for warning in _warnings(statuses, errors, spec):
@@ -77,7 +79,7 @@ def world_messages(sample: Sample) -> tuple[Message, ...]:
     return tuple(messages[:-1])
 
 
-async def _predict(run: Pass, sample: Sample, copy: int) -> Fields:
+async def _predict(run: Pass, cache: CacheWatch, sample: Sample, copy: int) -> Fields:
     draw = next(run.draws.of(copy, sample.id))
     try:
         reply = await run.model.complete(
@@ -85,6 +87,7 @@ async def _predict(run: Pass, sample: Sample, copy: int) -> Fields:
         )
     except CallError as error:
         return {"gen": "", "gen_status": "call_failed", "gen_error": str(error)}
+    cache.see(sample.trajectory.unit, reply)
     if reply.finish == "length":  # kept out of `gen`, so that the reference script does not judge it as whole either
         return {"gen": "", "gen_status": "cut_off", "gen_partial": reply.text}
     if reply.finish == "too_long":

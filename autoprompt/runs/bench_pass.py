@@ -58,7 +58,9 @@ class Pass:
     spent: Callable[[], Spend]
     before: Spend
 
-    async def each_row(self, work: Callable[[Line, int], Awaitable[Fields]], title: str) -> None:
+    async def each_row(
+        self, work: Callable[[Line, int], Awaitable[Fields]], title: str, *, crowded: Callable[[], bool] = lambda: False
+    ) -> None:
         async def counted(line: Line, copy: int) -> Fields:
             fields = await work(line, copy)
             self.progress.advance()
@@ -66,7 +68,7 @@ class Pass:
 
         self.progress.total = len(self.rows)
         self.progress.phase(title)
-        await self.rows.run(counted, concurrency=self.model.spec.concurrency)
+        await self.rows.run(counted, concurrency=self.model.spec.concurrency, crowded=crowded)
         self.progress.phase("writing")
 
     def usage(self) -> PassUsage:

@@ -63,11 +63,14 @@ class RowQueue:
         alike = self._trajectories.setdefault(hash(sample.trajectory.system_prompt), {})
         alike.setdefault(sample.trajectory.unit, []).append(entry)
 
-    async def run(self, work: Callable[[Line, int], Awaitable[Fields]], *, concurrency: int) -> None:
+    async def run(
+        self, work: Callable[[Line, int], Awaitable[Fields]], *, concurrency: int, crowded: Callable[[], bool]
+    ) -> None:
         """Give each row the fields that `work(line, copy)` returns.
 
         A worker takes a trajectory's turns one after another, so each finds the last one's prompt in the server's
-        cache. Once no trajectory is left to begin, idle workers help with the longest one.
+        cache. Once no trajectory is left to begin, idle workers help with the longest one. While the cache is
+        `crowded` they do that first, which leaves it far fewer trajectories to hold.
         """
         waiting = deque(
             deque(sorted(turns, key=lambda entry: entry.turn))
@@ -78,7 +81,7 @@ class RowQueue:
 
         async def worker(seat: int) -> None:
             while True:
-                if waiting and not taken[seat]:
+                if waiting and not taken[seat] and not (crowded() and any(taken)):
                     taken[seat] = waiting.popleft()
                 if not (turns := taken[seat] or max(taken, key=len)):
                     return

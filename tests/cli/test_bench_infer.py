@@ -192,3 +192,22 @@ def test_a_bad_value_is_named_by_its_flag(tmp_path, flag, value):
     with ScriptedServer(echo) as server:
         result = run(*words(tmp_path, server, flag, value))
     assert result.exit_code == 2 and f"Invalid value for {flag}" in result.stderr
+
+
+@pytest.mark.parametrize(("cached", "together"), [(None, False), (0, False), (16, True)])
+def test_turns_go_together_once_the_cache_is_seen_to_lose_them(tmp_path, cached, together):
+    save(tmp_path, [make_row(name, turn, system_str=name * 4000) for name in "abcdefghij" for turn in (1, 2, 3)])
+    open_calls, overlapped = [], set()
+
+    async def respond(body):
+        name, _ = asked(body)
+        shared = {name} & set(open_calls)
+        overlapped.update(shared)
+        open_calls.append(name)
+        await asyncio.sleep(0.02)
+        open_calls.remove(name)
+        return Answer("x", cached_tokens=None if shared and cached else cached)
+
+    with ScriptedServer(respond) as server:
+        run(*words(tmp_path, server, "--concurrency", 2))
+    assert bool(overlapped - set("ij")) == together
