@@ -11,7 +11,16 @@ from rich.table import Table
 from rich.text import Text
 
 from autoprompt.files import read_text
-from autoprompt.store.result import Comparison, DomainResult, Figures, OptimizeResult, Result, RunUsage, TunedDomain
+from autoprompt.store.result import (
+    Comparison,
+    DomainResult,
+    Fidelity,
+    Figures,
+    OptimizeResult,
+    Result,
+    RunUsage,
+    TunedDomain,
+)
 from autoprompt.store.run_folder import RunFolder
 
 _MOST_EDITS, _MOST_DIFF_LINES = 25, 80
@@ -20,6 +29,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
+    from autoprompt.reporting.sweep_table import print_trials  # it builds on this module
+
+    print_trials(result, console)
     domains: Mapping[str, DomainResult] = getattr(result, "domains", {})
     for name, domain in domains.items():
         console.rule(plain(name, "bold"), align="left")
@@ -107,12 +119,21 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
     sides = {"seed": domain.seed, "best": domain} if isinstance(domain, TunedDomain) else {"prompt": domain}
     if domain.samples:
         rows = [_row(name, side) for name, side in sides.items() if side]
+        if domain.free_running:
+            rows.append(_row("free-running", domain.free_running))
         if domain.no_model:
             rows.append(("no model", "", "", "", points(domain.no_model.rules), domain.no_model.guess))
         title = f"{domain.samples} {'test ' * tuned}samples from {domain.trajectories} trajectories"
         yield table(title, ("", "score", "95% interval", "rubric", "rules", ""), rows)
     if domain.dimensions:
         yield plain(" " + ", ".join(f"{name} {score:.1f}" for name, score in domain.dimensions.items()), "dim")
+    if (free := domain.free_running) and free.overall:
+        yield ""
+        yield table(
+            "Fidelity by turn, when fed its own predictions",
+            ("turn", "samples", "usual", "free-running", "change", "95% interval"),
+            [*(_fidelity_row(part) for part in free.turns), ("all", *_fidelity_row(free.overall)[1:])],
+        )
     if isinstance(domain, TunedDomain):
         yield plain(f"\n{verdict_sentence(domain)}", _COLOURS.get(domain.verdict or "", "bold"))
         if domain.verdict:
@@ -129,6 +150,12 @@ def _row(name: str, side: Figures) -> tuple[str, ...]:
     if side.obeyed is not None:
         notes.append(f"obeyed {side.obeyed:.0f}%")
     return name, points(side.score), span(side.interval), points(side.rubric), points(side.rules), ", ".join(notes)
+
+
+def _fidelity_row(part: Fidelity) -> tuple[str, ...]:
+    turns = "–".join(map(str, dict.fromkeys((part.first_turn, part.last_turn))))
+    scores = points(part.usual), points(part.score), points(part.change, "+")
+    return turns, str(part.samples), *scores, span(part.change_interval, "+")
 
 
 def _closing(result: Result) -> Iterator[Text]:

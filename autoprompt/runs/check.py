@@ -10,13 +10,15 @@ from autoprompt.reporting.check_table import CheckedDomain, CheckResult, Pilot
 from autoprompt.runs.domains import Domain, load_inputs
 from autoprompt.runs.estimate import estimate_costs
 from autoprompt.runs.pilot import run_pilot
-from autoprompt.runs.plan import plan_budget
+from autoprompt.runs.plan import Plan, plan_budget
 from autoprompt.runs.session import RunOptions, open_session, run_blocking, search_models
+from autoprompt.runs.sweep import name_models
+from autoprompt.runs.sweep_plan import plan_sweep
 from autoprompt.search.verdict import LEAST_TRAJECTORIES
 
 
 def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool = False) -> CheckResult:
-    """Read every file, try every endpoint for a few tokens, and estimate what `optimize` would cost.
+    """Read every file, try every endpoint for a few tokens, and estimate what its `sweep`, or else `optimize`, costs.
 
     `pilot` is how many validation trajectories of each domain to run twice, to measure the noise.
     """
@@ -27,13 +29,18 @@ def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool
 
 async def _check(experiment: Experiment, options: RunOptions, size: int) -> CheckResult:
     models, inputs = search_models(experiment), load_inputs(experiment)
-    plan = plan_budget(experiment, inputs.domains)
+    sweep = plan_sweep(experiment, inputs.domains) if experiment.sweep else None
+    plan = sweep.budget if sweep else plan_budget(experiment, inputs.domains)
     async with open_session(experiment, "check", options, inputs={}, models=models) as session:
+        if sweep:
+            name_models(session, sweep)
+            models += [(spec, "world") for spec in sweep.models]
         for spec, role in models:
             await session.gateway.check(spec, role)
         pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in plan.searched if size}
         usage = session.usage()
     domains = {domain.name: _describe(domain, pilots.get(domain.name)) for domain in inputs.domains}
+    experiment = _as_swept(experiment, plan) if sweep else experiment
     costs = estimate_costs(experiment, plan, usage if size else None)
     tokens, prices = sum(cost.tokens for cost in costs), [cost.usd for cost in costs]
     usd = None if None in prices else sum(price or 0 for price in prices)
@@ -43,6 +50,11 @@ async def _check(experiment: Experiment, options: RunOptions, size: int) -> Chec
         for name, domain in domains.items()
         if domain.test < LEAST_TRAJECTORIES
     ]
+    if sweep:
+        warnings.append(
+            f"The estimate is for the baseline's prompt and model, with none of the {sweep.trials} trials of a study "
+            "pruned. Longer prompts and dearer models cost more."
+        )
     for key, limit, expected in (("tokens", experiment.budget.tokens, tokens), ("usd", experiment.budget.usd, usd)):
         if limit and expected and expected > limit:
             warnings.append(f"The estimate is above budget.{key} ({limit:,}), so the run may pause there.")
@@ -59,6 +71,13 @@ async def _check(experiment: Experiment, options: RunOptions, size: int) -> Chec
         tokens=tokens,
         usd=usd,
     )
+
+
+def _as_swept(experiment: Experiment, plan: Plan) -> Experiment:
+    """A sweep calls no optimizer, and a small one cannot use up its budget."""
+    models = experiment.models.model_copy(update={"optimizer": None})
+    budget = experiment.budget.model_copy(update={"evaluations": plan.search + plan.test})
+    return experiment.model_copy(update={"models": models, "budget": budget})
 
 
 def _describe(domain: Domain, pilot: Pilot | None) -> CheckedDomain:

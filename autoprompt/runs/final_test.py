@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from autoprompt.config.models import ModelSpec
+from autoprompt.data.trajectory import by_unit
 from autoprompt.evaluation.evaluator import coverage, why_unscored
 from autoprompt.evaluation.figures import failure_warnings, summarize
 from autoprompt.evaluation.no_model import no_model_baseline
@@ -11,11 +12,15 @@ from autoprompt.evaluation.worker import Job
 from autoprompt.files import digest
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.runs.domains import Domain
+from autoprompt.runs.finish import finish
 from autoprompt.runs.plan import sealed_samples
 from autoprompt.runs.session import TEST_OPENED, Session
+from autoprompt.runs.workers.pieces import Piece, at_once
 from autoprompt.search.verdict import LEAST_COVERAGE, Pair, Verdict, decide, pool
 from autoprompt.store.outcome import Outcome
-from autoprompt.store.result import Comparison, Trial, TunedDomain
+from autoprompt.store.result import Comparison, Result, Trial, TunedDomain
+
+SEALED = TunedDomain(reason="The test is still sealed, so there is no verdict.")
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,38 @@ class Tested:
     """Why there is no verdict, if too few samples were scored."""
 
 
-async def final_test(session: Session, finalists: Sequence[Finalist]) -> Tested:
+async def final_test(session: Session, finalists: Sequence[Finalist]) -> Tested | None:
+    """None for a guest, which leaves once the calls are made."""
     if not session.replay:
         session.ledger.close_record(TEST_OPENED + session.manifest.id, sorted(_units([f.domain for f in finalists])))
+    if session.crew.claims:
+        await _share_calls(session, finalists)
+    if session.guest:
+        return None
+    # The first worker closes the test, and the others read what it found.
+    async with session.crew.turn("test"):
+        return await _decide(session, finalists)
+
+
+async def _share_calls(session: Session, finalists: Sequence[Finalist]) -> None:
+    session.progress.phase("testing")
+    pieces = []
+    for finalist in finalists:
+        domain = finalist.domain
+        groups = by_unit(domain.splits.test, session.experiment.search.max_turns)
+        for prompt, world in [(domain.seed, None), (finalist.best, finalist.world)][: 1 if finalist.is_seed else 2]:
+            evaluator = session.evaluator(domain.name, world=world)
+            pieces += [Piece(evaluator, prompt, group) for group in groups]
+    done_before = session.progress.done
+
+    async def measure(piece: Piece) -> None:
+        session.progress.advance(len(await piece.measure()))
+
+    await session.crew.share("test", pieces, measure, limit=at_once(pieces, session.crew))
+    session.progress.done = done_before  # they count once, when the test reads them all
+
+
+async def _decide(session: Session, finalists: Sequence[Finalist]) -> Tested:
     domains, all_pairs, outcomes, trials, shortfall = {}, [], [], [], ""
     for finalist in finalists:
         domain = finalist.domain
@@ -67,15 +101,22 @@ async def final_test(session: Session, finalists: Sequence[Finalist]) -> Tested:
             rubric_hash=evaluator.rubric_hash,
             no_model=await no_model_baseline(evaluator.scorer, sealed_samples(session.experiment, domain)),
         )
-        sides = {domain.seed.template.hash: seed_side, finalist.best.template.hash: best_side}
+        sides = [(domain.seed, seed_side), (finalist.best, best_side)][: 1 if finalist.is_seed else 2]
         trials += [
-            Trial(domain=domain.name, split="test", prompt_hash=name, score=side.score, samples=side.samples)
-            for name, side in sides.items()
+            Trial(domain=domain.name, split="test", prompt_hash=p.template.hash, score=side.score, samples=side.samples)
+            for p, side in sides
         ]
         all_pairs += pairs
         outcomes += [*seed, *(outcome.model_copy(update={"prompt": "best"}) for outcome in best)]
     pooled = _comparison(pool(all_pairs), all(f.is_seed for f in finalists)) if len(finalists) > 1 else None
     return Tested(domains, pooled, outcomes, trials, [*failure_warnings(domains), *_warnings(domains)], shortfall)
+
+
+async def finish_search(session: Session, result: Result, tested: Tested | None, trials: list[Trial]) -> None:
+    """In turns, so that the first worker fills the shared mirrors and the others find them current."""
+    if not session.guest:
+        async with session.crew.turn("mirror"):
+            finish(session, result, tested.outcomes if tested else (), trials + (tested.trials if tested else []))
 
 
 def count_openings(session: Session, domains: Sequence[Domain]) -> int:

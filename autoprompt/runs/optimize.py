@@ -7,17 +7,14 @@ from pathlib import Path
 from autoprompt.config.experiment import Experiment, load_experiment
 from autoprompt.errors import LimitReachedError
 from autoprompt.evaluation.figures import mean
-from autoprompt.models.batch import run_all
 from autoprompt.runs.domains import Domain, Inputs, load_inputs
-from autoprompt.runs.final_test import Finalist, Tested, count_openings, final_test
-from autoprompt.runs.finish import finish, save_standing
+from autoprompt.runs.final_test import SEALED, Finalist, Tested, count_openings, final_test, finish_search
+from autoprompt.runs.finish import save_standing
 from autoprompt.runs.plan import Plan, plan_budget
 from autoprompt.runs.playoff import play_off
-from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, search_models
+from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, search_models, start_guests
 from autoprompt.runs.track import Track
 from autoprompt.store.result import OptimizeResult, RunStatus, StyleResult, TunedDomain
-
-_SEALED = "The test is still sealed, so there is no verdict."
 
 
 def optimize(
@@ -25,31 +22,28 @@ def optimize(
     out: Path | str,
     *,
     test: bool = True,
+    workers: int = 1,
     replay: bool = False,
     reuse: Sequence[Path | str] = (),
     progress: bool = False,
 ) -> OptimizeResult:
     """Tune each domain's prompt. The same call again resumes; `test=False` leaves the test sealed."""
-    return run_blocking(_optimize(load_experiment(experiment), RunOptions(Path(out), replay, reuse, progress), test))
+    options = RunOptions(Path(out), replay, reuse, progress, workers)
+    return run_blocking(run_optimize(load_experiment(experiment), options, test))
 
 
-async def _optimize(experiment: Experiment, options: RunOptions, test: bool) -> OptimizeResult:
+async def run_optimize(experiment: Experiment, options: RunOptions, test: bool) -> OptimizeResult:
     models, inputs = search_models(experiment), load_inputs(experiment)
     plan = plan_budget(experiment, inputs.domains)
     async with open_session(experiment, "optimize", options, inputs=inputs.hashes, models=models) as session:
         run = _Optimization(session, inputs, plan)
         try:
-            await run.search(test)
+            with start_guests(session, options, test):
+                await run.search(test)
             result = run.result(*run.status())
         except LimitReachedError as error:
             result = run.result("paused", str(error))
-        trials = [trial for track in run.tracks for trial in track.trials()]
-        finish(
-            session,
-            result,
-            run.tested.outcomes if run.tested else (),
-            trials + (run.tested.trials if run.tested else []),
-        )
+        await finish_search(session, result, run.tested, [trial for track in run.tracks for trial in track.trials()])
         return result
 
 
@@ -70,10 +64,8 @@ class _Optimization:
         reserved = plan.test if test else 0
         progress.total = len(self.tracks) * (plan.search + plan.playoff) + reserved
         progress.phase("searching")
-        await run_all(self.tracks, lambda track: track.run(plan.search, self._on_round), limit=len(self.tracks))
-        for domain in plan.searched:
-            if drafted := [track for track in self._of(domain) if track.style and track.problem]:
-                self.styles |= await play_off(self.session, drafted, plan.playoff)
+        await self.session.crew.spread("tracks", self.tracks, lambda track: track.run(plan.search, self._on_round))
+        await self.session.crew.spread("playoffs", plan.searched if plan.playoff else (), self._play_off)
         progress.total = progress.done + reserved
         if test:
             self.tested = await final_test(self.session, [self._finalist(domain) for domain in self.inputs.domains])
@@ -108,6 +100,11 @@ class _Optimization:
             ),
         )
 
+    async def _play_off(self, domain: Domain) -> None:
+        if drafted := [track for track in self._of(domain) if track.style and track.problem]:
+            found = await play_off(self.session, drafted, self.plan.playoff)
+            self.styles |= found
+
     def _on_round(self) -> None:
         gains = [leader.standing.gain for d in self.plan.searched if (leader := self._leader(d)) and leader.standing]
         self.session.progress.best = f"best so far {mean(gains) or 0:+.1f} on validation"
@@ -140,6 +137,4 @@ class _Optimization:
             "rounds": tuple(row for track in tracks for row in track.rounds()),
             "styles": styles,
         }
-        return (self.tested.domains[domain.name] if self.tested else TunedDomain(reason=_SEALED)).model_copy(
-            update=found
-        )
+        return (self.tested.domains[domain.name] if self.tested else SEALED).model_copy(update=found)

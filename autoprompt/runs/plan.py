@@ -30,19 +30,29 @@ def sealed_samples(experiment: Experiment, domain: Domain) -> list[Sample]:
     return [sample for group in by_unit(domain.splits.test, experiment.search.max_turns) for sample in group]
 
 
+def cost_of_test(experiment: Experiment, domains: Sequence[Domain]) -> int:
+    return 2 * sum(len(sealed_samples(experiment, domain)) for domain in domains)
+
+
+def searchable(domains: Sequence[Domain], has_agent: bool) -> tuple[tuple[Domain, ...], tuple[str, ...]]:
+    """The domains with enough trajectories, and a warning for each of the others."""
+    faults = {domain.name: fault for domain in domains if (fault := _too_few(domain, has_agent))}
+    if not (searched := tuple(domain for domain in domains if domain.name not in faults)):
+        raise InputError(next(iter(faults.values())))
+    return searched, tuple(f"{fault} It keeps its seed." for fault in faults.values())
+
+
 def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> Plan:
     search, has_agent = experiment.search, experiment.models.optimizer is not None
     _check_locked(search.locked, domains)
     if search.styles and not has_agent:
         raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
-    faults = {domain.name: fault for domain in domains if (fault := _too_few(domain, has_agent))}
-    if not (searched := tuple(domain for domain in domains if domain.name not in faults)):
-        raise InputError(next(iter(faults.values())))
+    searched, warnings = searchable(domains, has_agent)
     options = max(len(starting_edits(search, d.seed.template, d.splits.train, experiment.seed).edits) for d in searched)
     rounds = search.rounds if has_agent else 0
     if not options and not rounds and not search.styles:
         raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.demonstrations.")
-    test = 2 * sum(len(sealed_samples(experiment, domain)) for domain in domains)
+    test = cost_of_test(experiment, domains)
     tracks = len(searched) * max(len(search.styles), 1)
     share = _PLAYOFF_SHARE if search.styles else 0
     least = test + tracks * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))
@@ -53,9 +63,7 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> Plan:
         )
     each = (experiment.budget.evaluations - test) // tracks
     playoff = math.ceil(share * each)
-    return Plan(
-        searched, each - playoff, playoff, test, tuple(f"{fault} It keeps its seed." for fault in faults.values())
-    )
+    return Plan(searched, each - playoff, playoff, test, warnings)
 
 
 def _too_few(domain: Domain, has_agent: bool) -> str | None:

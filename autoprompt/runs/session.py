@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, get_args
 
 from autoprompt.config.experiment import Experiment
@@ -17,11 +18,15 @@ from autoprompt.judging.scorer import build_scorer
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
 from autoprompt.reporting.progress import Progress
+from autoprompt.runs.workers.crew import Crew, renewing
+from autoprompt.runs.workers.guests import check_workers, guests
+from autoprompt.runs.workers.shared_ledger import joined
 from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger_claims import Claims
 from autoprompt.store.manifest import Manifest
 from autoprompt.store.result import RunUsage
 from autoprompt.store.run_folder import RunFolder, locked
-from autoprompt.store.usage import Usage
+from autoprompt.store.usage import Usage, total_usage
 
 T = TypeVar("T")
 
@@ -35,6 +40,9 @@ class RunOptions:
     replay: bool = False
     reuse: Sequence[Path | str] = ()
     progress: bool = False
+    workers: int = 1
+    guest: bool = False
+    """This process only lends a hand to the one that holds `out`."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Session:
     gateway: Gateway
     progress: Progress
     replay: bool
+    crew: Crew
+    guest: bool
 
     def judges(self) -> list[Model]:
         return [self.gateway.model(spec, "judge") for spec in self.experiment.models.judge]
@@ -76,29 +86,51 @@ async def open_session(
     models: Sequence[tuple[ModelSpec, Role]] = (),
 ) -> AsyncIterator[Session]:
     """`inputs` are the hashes and flags that may not change on resume. `models` are the ones that it will call."""
-    manifest = Manifest.of(experiment, command, inputs)
+    check_workers(options.workers, models)
     folder = RunFolder.open(options.out) if options.replay else RunFolder(options.out)
+    manifest = Manifest.of(experiment, command, inputs)
     async with AsyncExitStack() as stack:
         reused = [stack.enter_context(_reused_ledger(Path(run))) for run in options.reuse]
-        stack.enter_context(locked(folder.path))
+        if not options.guest:
+            stack.enter_context(locked(folder.path))
         shared = experiment.storage if not options.replay else None
         ledger = stack.enter_context(Ledger(shared, manifest.key) if shared else Ledger(folder.ledger))
-        gateway = Gateway(ledger, experiment.budget, replay=options.replay, reuse=reused, logs=folder.path)
-        await stack.enter_async_context(gateway)
         if folder.started:
-            _refuse_changes(folder, manifest, None if shared else gateway.usage())
+            _refuse_changes(folder, manifest, None if shared or options.guest else total_usage(ledger.tallies()))
             manifest = manifest.model_copy(update={"id": folder.manifest().id})
-        if shared:
-            manifest = manifest.model_copy(update={"id": ledger.close_record("id", manifest.id)})
+        if options.guest:
+            folder = RunFolder(Path(stack.enter_context(TemporaryDirectory())))
+        elif shared:
+            run_id = stack.enter_context(joined(ledger, shared, folder, manifest.id))
+            manifest = manifest.model_copy(update={"id": run_id})
         if not options.replay:
             folder.save_manifest(manifest)
+        gateway = Gateway(ledger, experiment.budget, replay=options.replay, reuse=reused, logs=folder.path)
+        await stack.enter_async_context(gateway)
         for spec, role in models:
             gateway.model(spec, role)  # asks now for a price that a dollar limit needs
         for old in reused:
             for name, units in old.records(TEST_OPENED).items():
                 ledger.close_record(name, units)
+        crew = Crew()
+        if shared or (options.workers > 1 and not options.replay):
+            claims = stack.enter_context(renewing(Claims(ledger, manifest.hash)))
+            crew = Crew(claims, None if shared else options.workers)
         progress = stack.enter_context(Progress(shown=options.progress))
-        yield Session(experiment, manifest, folder, ledger, gateway, progress, options.replay)
+        yield Session(experiment, manifest, folder, ledger, gateway, progress, options.replay, crew, options.guest)
+
+
+def start_guests(session: Session, options: RunOptions, test: bool) -> AbstractContextManager[None]:
+    """The other processes of `--workers`, for as long as the context lasts."""
+    order = {
+        "command": session.manifest.command,
+        "experiment": session.experiment.model_dump(exclude_unset=True),
+        "out": options.out,
+        "reuse": list(options.reuse),
+        "workers": options.workers,
+        "test": test,
+    }
+    return guests(0 if options.guest or options.replay else options.workers - 1, order)
 
 
 def scoring_models(experiment: Experiment, *objectives: Objective | None) -> list[tuple[ModelSpec, Role]]:

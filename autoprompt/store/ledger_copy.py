@@ -11,7 +11,7 @@ from autoprompt.store.ledger_tables import CALLS, HOLDS, RECORDS, SPENT
 PAGE = 500
 
 
-def copy_run(source: Ledger, file: Path, run: str = "") -> None:
+def copy_run(source: Ledger, file: Path | str, run: str = "") -> None:
     """Copy the run's calls, records and spending into a SQLite file, which then replays and resumes alone.
 
     Copying again brings the file up to date. Calls and records that it already holds stay as they are.

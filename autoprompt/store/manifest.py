@@ -1,6 +1,6 @@
 """What a run was made from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 from uuid import uuid4
 
 from pydantic import BaseModel, Field
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
 from autoprompt.config.experiment import Experiment
 from autoprompt.config.models import PACING_KEYS
@@ -19,6 +21,7 @@ FORMAT = 1
 _PACKAGES = ("agentworld-autoprompt", "dspy", "jinja2", "litellm", "mlflow", "numpy", "onnxruntime", "optuna", "scipy")
 # Files count by their content, which is in `inputs`. The rest changes no result.
 _NO_CHANGE = ["data", "template", "row_template", "rubric", "judging.reference_repo", "judging.verifiers"]
+_NO_CHANGE += ["sweep.templates", "calibration.labels", "calibration.predictions"]
 _NO_CHANGE += ["name", "storage", "tracking", "budget.tokens", "budget.usd"]
 
 
@@ -39,23 +42,33 @@ class Manifest(BaseModel):
 
     @classmethod
     def of(cls, experiment: Experiment, command: str, inputs: Mapping[str, Any]) -> "Manifest":
-        roles = {"world": [experiment.models.world], "judge": experiment.models.judge}
+        roles: dict[str, Sequence[Any]] = {"world": [experiment.models.world], "judge": experiment.models.judge}
         roles["optimizer"] = [experiment.models.optimizer]
-        settings = _flat(experiment.model_dump(exclude_defaults=True))
+        if command == "sweep" and experiment.sweep:
+            roles["world"] = [*roles["world"], *experiment.sweep.models]
+        settings = _flat(
+            experiment.model_dump(exclude_defaults=True, exclude=None if command == "sweep" else {"sweep"})
+        )
+        names = {role: [getattr(spec, "model", spec) for spec in specs if spec] for role, specs in roles.items()}
         return cls(
             command=command,
             experiment=_without_secrets(experiment.model_dump(mode="json", exclude_none=True)),
             seed=experiment.seed,
-            models={role: [spec.model for spec in specs if spec] for role, specs in roles.items()},
+            models=names | {"world": list(dict.fromkeys(names["world"]))},
             inputs=dict(inputs),
             settings={key: value for key, value in settings if _shapes_result(key)},
             packages={name: metadata.version(name) for name in _PACKAGES},
         )
 
     @property
+    def hash(self) -> str:
+        """Of all that shapes the result."""
+        return digest(self.command, self.settings, self.inputs)[:10]
+
+    @property
     def key(self) -> str:
         """Names the run in a shared database."""
-        return f"{self.experiment['name']}-{digest(self.command, self.settings, self.inputs)[:10]}"
+        return f"{self.experiment['name']}-{self.hash}"
 
     def changes_since(self, old: "Manifest") -> list[str]:
         if old.command != self.command:
@@ -93,11 +106,23 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 def _without_secrets(value: Any) -> Any:
     """An address can carry a password before its host or in its query."""
     if isinstance(value, dict):
-        return {
-            key: bare_address(inner) if key in ("base_url", "storage", "mlflow") else _without_secrets(inner)
-            for key, inner in value.items()
-        }
+        cleaners = {"base_url": bare_address, "mlflow": bare_address, "storage": bare_storage}
+        return {key: cleaners.get(key, _without_secrets)(inner) for key, inner in value.items()}
     return [_without_secrets(inner) for inner in value] if isinstance(value, list) else value
+
+
+def bare_storage(url: Any) -> Any:
+    """It keeps its user and options, so that it still connects with the password in PGPASSWORD."""
+    if not isinstance(url, str) or "://" not in url:
+        return url
+    try:
+        full = make_url(url)
+    except (ArgumentError, ValueError):
+        return None
+    query = {name: value for name, value in full.query.items() if "password" not in name}
+    return URL.create(
+        full.drivername, full.username, None, full.host, full.port, full.database, query
+    ).render_as_string()
 
 
 def bare_address(value: Any) -> Any:

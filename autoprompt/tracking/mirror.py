@@ -7,8 +7,10 @@ from autoprompt.errors import RunError
 from autoprompt.store.manifest import bare_address
 from autoprompt.store.result import Result
 from autoprompt.store.run_folder import RunFolder
+from autoprompt.store.sweep_result import SweepResult
 from autoprompt.tracking.mlflow_mirror import DATABASE, mirror_result
-from autoprompt.tracking.optuna_mirror import JOURNAL, mirror_trials, open_storage
+from autoprompt.tracking.optuna_mirror import JOURNAL, mirror_trials, opened_storage, with_driver
+from autoprompt.tracking.optuna_studies import write_studies
 
 
 def mirror_run(folder: RunFolder, result: Result, *, mlflow: str | bool, storage: str | None) -> None:
@@ -16,7 +18,7 @@ def mirror_run(folder: RunFolder, result: Result, *, mlflow: str | bool, storage
     faults = []
     if result.status != "paused":  # its prompts will be evaluated further
         try:
-            mirror_trials(open_storage(folder.path, storage), folder.manifest().key, list(folder.trials()))
+            _mirror_in_optuna(folder, result, storage)
         except Exception as error:  # a mirror must never cost a run its result
             faults.append(f"Optuna's storage ({type(error).__name__})")
     if mlflow:
@@ -33,6 +35,14 @@ def mirror_run(folder: RunFolder, result: Result, *, mlflow: str | bool, storage
         )
 
 
+def _mirror_in_optuna(folder: RunFolder, result: Result, url: str | None) -> None:
+    if isinstance(result, SweepResult):
+        write_studies(folder.path, url, folder.manifest().key, result)
+        return
+    with opened_storage(folder.path, url) as storage:
+        mirror_trials(storage, folder.manifest().key, list(folder.trials()))
+
+
 def viewer_commands(folder: RunFolder) -> dict[str, str]:
     """How to open each mirror that exists."""
     experiment, commands = folder.manifest().experiment, {}
@@ -42,5 +52,5 @@ def viewer_commands(folder: RunFolder) -> dict[str, str]:
         commands["MLflow"] = f"mlflow ui --backend-store-uri {shlex.quote(f'sqlite:///{folder.path / DATABASE}')}"
     studies: Path | str = experiment.get("storage") or folder.path / JOURNAL
     if isinstance(studies, str) or studies.is_file():
-        commands["Optuna"] = f"optuna-dashboard {shlex.quote(str(studies))}"
+        commands["Optuna"] = f"optuna-dashboard {shlex.quote(with_driver(str(studies)))}"
     return commands

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from autoprompt.files import digest, read_text
+from autoprompt.files import digest
 from autoprompt.store.manifest import Manifest
 from autoprompt.store.result import DomainResult, Result, TunedDomain
 from autoprompt.store.run_folder import RunFolder, file_name
+from autoprompt.store.sweep_result import SweepResult
 from autoprompt.tracking.prompt_registry import register_prompts
 
 DATABASE = "mlflow.db"
@@ -34,7 +35,7 @@ def local_uri(folder: RunFolder) -> str:
 def mirror_result(folder: RunFolder, result: Result, server: str | None) -> None:
     """Replaces an older mirror of the same run, and leaves a current one alone."""
     with _client(server or local_uri(folder)) as client:
-        manifest, stamp = folder.manifest(), digest(read_text(folder.path / "result.json"))
+        manifest, stamp = folder.manifest(), _stamp(result)
         experiment = _experiment(client, result.name, None if server else folder.path.absolute().as_uri())
         old = client.search_runs([experiment], f"tags.`autoprompt.run` = '{manifest.id}'")
         if any(run.data.tags.get("autoprompt.mirrored") == stamp for run in old):
@@ -50,7 +51,12 @@ def mirror_result(folder: RunFolder, result: Result, server: str | None) -> None
             if verdict := getattr(domain, "verdict", None):
                 own["verdict"] = verdict
             child = client.create_run(experiment, tags=own, run_name=name).info.run_id
-            _log(client, child, _params(manifest) | {"rubric_hash": domain.rubric_hash}, _metrics(domain))
+            _log(
+                client,
+                child,
+                _params(manifest) | {"rubric_hash": domain.rubric_hash} | _winner(result, name),
+                _metrics(domain),
+            )
             register_prompts(client, folder, experiment, child, result.name, name, domain)
             client.set_terminated(child)
         for file in ("result.json", "manifest.json", "report.html") if server else ():
@@ -90,6 +96,18 @@ def _params(manifest: Manifest) -> dict[str, Any]:
         "budget.evaluations": experiment["budget"]["evaluations"],
         "seed": manifest.seed,
     }
+
+
+def _winner(result: Result, domain: str) -> dict[str, Any]:
+    """A sweep's winning parameters. Its trials are in Optuna."""
+    studies = result.studies.values() if isinstance(result, SweepResult) else ()
+    winner = next((study.winner for study in studies if domain in study.domains), None)
+    return {f"winner/{_key(name)}": value for name, value in winner.params.items()} if winner else {}
+
+
+def _stamp(result: Result) -> str:
+    """The same for every worker of a run. Warnings can hold a host's own paths."""
+    return digest(result.model_dump(exclude={"warnings"}))
 
 
 def _metrics(domain: DomainResult) -> list[tuple[str, float | None, int]]:

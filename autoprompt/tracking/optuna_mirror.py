@@ -1,6 +1,8 @@
 """Each evaluated prompt as an Optuna trial, in a study for each domain."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,11 @@ if TYPE_CHECKING:
 JOURNAL = "optuna.log"
 
 
+def with_driver(url: str) -> str:
+    """Before SQLAlchemy 2.1, a plain `postgresql://` means psycopg 2."""
+    return re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", url)
+
+
 def open_storage(folder: Path, url: str | None) -> "BaseStorage":
     """The shared database, or else a journal in the run folder, which writes a trial ten times as fast as SQLite."""
     import optuna
@@ -19,10 +26,22 @@ def open_storage(folder: Path, url: str | None) -> "BaseStorage":
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     if url:
-        return optuna.storages.RDBStorage(url)
+        return optuna.storages.RDBStorage(with_driver(url))
     path = str(folder / JOURNAL)
     # A killed run can leave the lock behind.
     return optuna.storages.JournalStorage(JournalFileBackend(path, JournalFileOpenLock(path, grace_period=3)))
+
+
+@contextmanager
+def opened_storage(folder: Path, url: str | None) -> Iterator["BaseStorage"]:
+    """Closes its connections afterwards."""
+    storage = open_storage(folder, url)
+    try:
+        yield storage
+    finally:
+        storage.remove_session()
+        if engine := getattr(storage, "engine", None):
+            engine.dispose()
 
 
 def mirror_trials(storage: "BaseStorage", run: str, trials: Sequence[Trial]) -> None:
