@@ -4,7 +4,7 @@ from autoprompt.models.calls import Reply
 
 _BLOCK_TOKENS = 256
 """Caches work in blocks, so a small shortfall is no loss."""
-_CROWDED, _NO_SHARING = 0.1, 0.5
+_CROWDED, _NO_SHARING = 0.05, 0.5
 
 
 class CacheWatch:

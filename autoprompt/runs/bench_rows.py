@@ -77,9 +77,13 @@ class RowQueue:
             for alike in self._trajectories.values()
             for turns in alike.values()
         )
-        taken: list[deque[_Entry]] = [deque() for _ in range(min(concurrency, len(self)))]
+        # A few more than there are slots, so that a slot is refilled while its last worker is busy or backing off.
+        workers = min(concurrency + concurrency // 8, len(self))
+        taken: list[deque[_Entry]] = [deque() for _ in range(workers)]
 
         async def worker(seat: int) -> None:
+            # Workers that start as one stay in step, and then each waits for all the others' parsing and storing.
+            await asyncio.sleep(seat * min(0.002, 0.2 / workers))
             while True:
                 if waiting and not taken[seat] and not (crowded() and any(taken)):
                     taken[seat] = waiting.popleft()
@@ -89,7 +93,7 @@ class RowQueue:
                 entry.added = self._put(await work(self._line(entry), entry.copy))
                 await asyncio.sleep(0)  # A resumed run never waits, and would not see Ctrl-C.
 
-        await run_all(range(len(taken)), worker, limit=concurrency)
+        await run_all(range(workers), worker, limit=max(workers, 1))
 
     def finished(self) -> Iterator[Line]:
         """The rows in their first order, with their new fields."""
