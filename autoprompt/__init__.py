@@ -7,34 +7,49 @@ from autoprompt.errors import AutoPromptError, InputError, RunError
 
 if TYPE_CHECKING:
     from autoprompt.config.experiment import Experiment, load_experiment
+    from autoprompt.runs.calibrate import calibrate
     from autoprompt.runs.check import check
     from autoprompt.runs.compare import compare
     from autoprompt.runs.evaluate import evaluate
+    from autoprompt.runs.export_reward import Reward
     from autoprompt.runs.optimize import optimize
+    from autoprompt.runs.simulate import Simulator
     from autoprompt.runs.stored import load_result
+    from autoprompt.runs.sweep import sweep
+    from autoprompt.runs.tune_rubric import tune_rubric
 
 __all__ = [
     "AutoPromptError",
     "Experiment",
     "InputError",
+    "Reward",
     "RunError",
+    "Simulator",
+    "calibrate",
     "check",
     "compare",
     "evaluate",
     "load_experiment",
     "load_result",
     "optimize",
+    "sweep",
+    "tune_rubric",
 ]
 
 # Loaded on first use, so that the command line starts at once.
 _MODULES = {
     "Experiment": "config.experiment",
+    "Reward": "runs.export_reward",
+    "Simulator": "runs.simulate",
+    "calibrate": "runs.calibrate",
     "check": "runs.check",
     "compare": "runs.compare",
     "evaluate": "runs.evaluate",
     "load_experiment": "config.experiment",
     "load_result": "runs.stored",
     "optimize": "runs.optimize",
+    "sweep": "runs.sweep",
+    "tune_rubric": "runs.tune_rubric",
 }
 
 

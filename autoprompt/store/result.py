@@ -45,11 +45,31 @@ class NoModel(Stored):
     rules: float
 
 
+class Fidelity(Stored):
+    """Some turns, predicted from the real history and from the model's own."""
+
+    first_turn: int
+    last_turn: int
+    samples: int
+    usual: float
+    score: float
+    change: float
+    change_interval: tuple[float, float] | None = None
+
+
+class FreeRunning(Figures):
+    """The same samples, with the model's own predictions as their history."""
+
+    overall: Fidelity | None = None
+    turns: tuple[Fidelity, ...] = ()
+
+
 class DomainResult(Figures):
     rubric_hash: str | None = None
     no_model: NoModel | None = None
     seed_file: str | None = None
     """The experiment's own template, relative to the run folder."""
+    free_running: FreeRunning | None = None
 
 
 class Comparison(Stored):

@@ -1,0 +1,101 @@
+"""`autoprompt export`: a run's winner, and training data."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from autoprompt.cli.options import PATH, json_flag, show
+from autoprompt.cli.simulate import experiment_option
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from autoprompt.runs.export_result import ExportResult
+
+
+def _from_a_run(command: Callable[..., None]) -> Callable[..., None]:
+    output = click.option("-o", "--output", required=True, type=PATH, metavar="FILE", help="The file to write.")
+    for decorate in (json_flag, experiment_option, output, click.argument("run", type=PATH, metavar="DIR")):
+        command = decorate(command)
+    return command
+
+
+@click.group()
+def export() -> None:
+    """Export a run's winning prompt, or training data. The test split is never exported."""
+
+
+@export.command()
+@_from_a_run
+@click.option("--domain", help="Whose prompt, if there are several.")
+@click.option("--force", is_flag=True, help="Export the best prompt found, although its verdict is not `improved`.")
+def prompt(run: Path, output: Path, as_json: bool, **options: Any) -> None:
+    """The winner: as Jinja2 if FILE ends in .j2, else as plain text."""
+    from autoprompt.reporting.summary import plain
+    from autoprompt.runs.export_prompt import export_prompt, provenance_file
+
+    provenance = export_prompt(run, output, **options)
+    for note in provenance.notes:
+        click.echo(f"Note: {note}", err=True)
+    wrote = plain(f"Wrote {output} and {provenance_file(output)}.")
+    show(provenance, lambda _, console: console.print(wrote, soft_wrap=True), as_json)
+
+
+@export.command()
+@_from_a_run
+@click.option("--whole", is_flag=True, help="A row for each trajectory, masked by `weight`, which TRL does not read.")
+def cpt(as_json: bool, **options: Any) -> None:
+    """Real turns for continued pre-training, masked by category."""
+    from autoprompt.runs.export_training import export_cpt
+
+    show(export_cpt(**options), _print, as_json)
+
+
+@export.command()
+@_from_a_run
+@click.option("--threshold", type=click.FloatRange(0, 100), default=70, show_default=True, help="The least score kept.")
+@click.option("--rollouts", type=click.IntRange(min=1), default=3, show_default=True, help="For each sample.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Use only N samples of each domain.")
+def sft(as_json: bool, **options: Any) -> None:
+    """The best judged rollout of each turn, with its reasoning. The same command again resumes."""
+    from autoprompt.runs.export_sft import export_sft
+
+    show(export_sft(**options, progress=True), _print, as_json)
+
+
+@export.command()
+@_from_a_run
+@click.option("--max-tokens", type=click.IntRange(min=1), default=128_000, show_default=True, help="Caps a prompt.")
+@click.option("--tokenizer", metavar="NAME", help="A hub name, folder or tokenizer.json.  [default: an estimate]")
+def rl(as_json: bool, **options: Any) -> None:
+    """One turn of each trajectory, with what the reward needs."""
+    from autoprompt.runs.export_training import export_rl
+
+    show(export_rl(**options), _print, as_json)
+
+
+def _print(result: "ExportResult", console: "Console") -> None:
+    from autoprompt.reporting.summary import plain, table, usage_sentence
+
+    rows = [
+        (
+            name,
+            f"{part.kept:,} of {part.offered:,}",
+            "–" if part.retention is None else f"{part.retention:.0%}",
+            ", ".join(f"{count:,} {reason}" for reason, count in part.dropped.items()),
+        )
+        for name, part in result.domains.items()
+    ]
+    console.print(table("", ("domain", "kept", "retention", "dropped"), rows))
+    spent = [f"Spent: {usage_sentence(result.usage)}"] if result.usage else []
+    for line in (
+        *(f"Warning: {w}" for w in result.warnings),
+        *spent,
+        f"Wrote {result.rows:,} rows to {result.output}.",
+    ):
+        console.print(plain(line), soft_wrap=True)
+
+
+COMMANDS = (export,)

@@ -1,0 +1,34 @@
+"""A template as plain text, where that gives the very same system prompts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from autoprompt.errors import InputError
+from autoprompt.prompts.parsing import parse_template
+from autoprompt.prompts.template import SLOTS, Template
+
+VARYING = frozenset({*SLOTS, "tools_inferred"})
+_KEPT_SLOTS = (("tool_definitions", "demonstrations"), ("tool_definitions",), ("demonstrations",), ())
+_CURE = "Give -o a name that ends in .j2."
+
+
+def plain_text(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
+    """Text that loads back as a template which renders as this one does, under each of `fillings`."""
+    if template.retrieval:
+        raise InputError(f"Plain text cannot hold this prompt: it retrieves demonstrations for each request. {_CURE}")
+    for slots in _KEPT_SLOTS:
+        text = template.render({**fillings[0], **{slot: f"{{{slot}}}" for slot in slots}})
+        plain = parse_template(text, jinja=False)
+        if "\r" not in text and all(plain.render(values) == template.render(values) for values in fillings):
+            return text
+    raise InputError(f"Plain text cannot hold this prompt: {_why(template, fillings)}. {_CURE}")
+
+
+def _why(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
+    names: Iterable[str] = sorted(VARYING & template.names)
+    if varying := [name for name in names if any(values[name] != fillings[0][name] for values in fillings)]:
+        return (
+            f"its Jinja2 depends on what varies by trajectory ({', '.join(varying)}), and plain text can only fill "
+            "{tool_definitions} and {demonstrations} as they stand"
+        )
+    return "it holds a carriage return or a slot's name in braces, which would not read back as written"
