@@ -65,7 +65,9 @@ class Prompt:
     def system(self, sample: Sample) -> str:
         values = self.context.values(sample.trajectory)
         if self.template.retrieval:
-            found = format_turns(self.context.retriever.find(sample, self.template.retrieval))
+            found = format_turns(
+                self.context.retriever.find(sample, self.template.retrieval), plain=self.template.plain_turns
+            )
             values["demonstrations"] = "\n\n".join(filter(None, [values["demonstrations"], found]))
         text = self.template.render(values)
         own = sample.trajectory.system_prompt if self.context.row_template is None else None

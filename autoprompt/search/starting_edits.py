@@ -24,7 +24,9 @@ def starting_edits(search: Search, seed: Template, train: Sequence[Trajectory], 
     fixed: dict[str, str] = {}
     if train and "demonstrations" not in search.locked:
         count = min(wanted.fixed, len({trajectory.unit for trajectory in train}) // 2)
-        fixed = fixed_demonstrations(train, count, limit=search.max_edit_chars, seed=random_seed)
+        fixed = fixed_demonstrations(
+            train, count, limit=search.max_edit_chars, seed=random_seed, plain=seed.plain_turns
+        )
         edits += [Edit("add", text, section="demonstrations", source="demonstration") for text in fixed.values()]
         if wanted.retrieved and seed.retrieval != (retrieval := Retrieval(wanted.retrieved, wanted.per)):
             edits.append(Edit("retrieve", section="demonstrations", source="demonstration", retrieval=retrieval))
