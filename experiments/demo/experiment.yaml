@@ -16,7 +16,7 @@ models:
 search:
   objective: rules         # the judge is the slow part, so it is kept for the critiques and the verdict
   rounds: 1
-  context_chars: 1600
+  context_chars: 800
   demonstrations: {fixed: 3, retrieved: 0}
 
 budget:

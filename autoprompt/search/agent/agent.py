@@ -1,6 +1,6 @@
 """The agent's two jobs: propose edits from failures, and draft a template in a style."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +19,8 @@ from autoprompt.store.result import Refusal
 
 SMALL_CONTEXT = 8000
 """Under this many characters the agent is asked for one rule a failure, which a small model can manage."""
+SMALL_READS = 4
+"""Failures that it is then shown in a round. Each is a slow call, and further rules mostly repeat the first."""
 
 
 class Advice(BaseModel):
@@ -45,7 +47,7 @@ class Agent:
 
     def reads(self, room: int) -> int:
         """How many failures it can read at once."""
-        return room if self.context_chars < SMALL_CONTEXT else min(self.context_chars // 3000, 16)
+        return min(room, SMALL_READS) if self.context_chars < SMALL_CONTEXT else min(self.context_chars // 3000, 16)
 
     async def propose(self, book: EditBook, standing: Standing, failures: Sequence[Failure], room: int) -> Advice:
         if self.context_chars < SMALL_CONTEXT:
@@ -94,11 +96,14 @@ class Agent:
         return Advice(edits=tuple(Edit(kind, texts.get(name.lower(), ""), section=name) for name in sections))
 
     async def _propose_rules(self, book: EditBook, standing: Standing, failures: Sequence[Failure]) -> Advice:
-        from autoprompt.search.agent.signatures import ProposeRule
+        from autoprompt.search.agent.signatures import RULE_EXAMPLES, ProposeRule
 
         tried = show_tried(book.table(standing), book.refused[-2:], self.context_chars // 4)
+        examples = () if self.instructions else RULE_EXAMPLES  # they are about a world model
         replies = [
-            await self._ask(ProposeRule, standing.round, tried=tried, failure=show_failure(f, self.context_chars // 2))
+            await self._ask(
+                ProposeRule, standing.round, examples, tried=tried, failure=show_failure(f, self.context_chars // 2)
+            )
             for f in failures
         ]
         rules = [reply for reply in replies if not isinstance(reply, Refusal)]
@@ -109,12 +114,14 @@ class Agent:
             unusable=tuple(reply for reply in replies if isinstance(reply, Refusal)),
         )
 
-    async def _ask(self, signature: Any, repeat: int, **inputs: Any) -> Any:
+    async def _ask(self, signature: Any, repeat: int, examples: Sequence[Mapping[str, str]] = (), **inputs: Any) -> Any:
         """The reply's fields, or a `Refusal` that says why it has none."""
         from autoprompt.search.agent.bridge import UnusableReplyError, ask
 
         try:
-            return await ask(self.model, signature, inputs, repeat=repeat, instructions=self.instructions)
+            return await ask(
+                self.model, signature, inputs, repeat=repeat, instructions=self.instructions, examples=examples
+            )
         except UnusableReplyError as error:
             return Refusal(text="", reason=str(error))
 

@@ -1,6 +1,8 @@
 """Runs a DSPy signature through the gateway, so that the agent's calls are budgeted and stored like any other."""
 
+import json
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dspy
@@ -18,13 +20,35 @@ class UnusableReplyError(AutoPromptError):
     """The optimizer model answered, but with nothing that can be tested."""
 
 
-async def ask(model: Model, signature: Any, inputs: dict[str, Any], *, repeat: int, instructions: str | None) -> Any:
+class _TerseAdapter(dspy.JSONAdapter):  # type: ignore[misc]
+    """For a small model, which learns the reply's form from examples, and is slowed and misled by a description."""
+
+    def format_system_message(self, signature: Any) -> str:
+        return f"{signature.instructions} Reply in JSON, with the keys {' and '.join(signature.output_fields)}."
+
+    def format_user_message_content(self, signature: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> str:
+        return "\n\n".join(f"{name}:\n{inputs[name]}" for name in signature.input_fields)
+
+    def format_assistant_message_content(self, signature: Any, outputs: dict[str, Any], *_: Any, **__: Any) -> str:
+        return json.dumps({name: outputs[name] for name in signature.output_fields})
+
+
+async def ask(
+    model: Model,
+    signature: Any,
+    inputs: dict[str, Any],
+    *,
+    repeat: int,
+    instructions: str | None,
+    examples: Sequence[Mapping[str, str]] = (),
+) -> Any:
+    adapter = _TerseAdapter() if examples else dspy.JSONAdapter()
     engine = _Engine(model, _schema(signature), repeat)
     signature = signature.with_instructions(instructions) if instructions else signature
     lm = dspy.BaseLM(model.spec.model, async_engine=engine, cache=False, num_retries=0)
     try:
-        with dspy.context(lm=lm, adapter=dspy.JSONAdapter(), disable_history=True, max_trace_size=0):
-            return await dspy.Predict(signature).acall(**inputs)
+        with dspy.context(lm=lm, adapter=adapter, disable_history=True, max_trace_size=0):
+            return await dspy.Predict(signature).acall(demos=list(examples), **inputs)
     except AdapterParseError:
         raise UnusableReplyError(f"the reply is not in the form asked for: {engine.text[:120]!r}") from None
     except Exception:

@@ -66,6 +66,25 @@ class ProposeRule(dspy.Signature):
     instruction: _Sentence = dspy.OutputField()
 
 
+# From no built-in domain, so that they teach the form of a rule and not its content.
+RULE_EXAMPLES = (
+    {
+        "tried": "None.",
+        "failure": "Action:\n```\nDELETE FROM pets;\n```\nReal:\n```\nsqlite>\n```\n"
+        "Predicted:\n```\nDeleted the rows.\nsqlite>\n```\nCritique: One line is extra.",
+        "mistake": "It added a confirmation that the real output lacks.",
+        "instruction": "After a successful `DELETE`, print nothing but the next prompt.",
+    },
+    {
+        "tried": "None.",
+        "failure": "Action:\n```\nGET /users/7\n```\nReal:\n```\n404 Not Found\n```\n"
+        "Predicted:\n```\nSorry, I could not find that user.\n```\nCritique: The text differs.",
+        "mistake": "It explained the error in a sentence.",
+        "instruction": "Reply with the raw output only, and never explain it.",
+    },
+)
+
+
 class DraftTemplate(dspy.Signature):
     """Write a whole system prompt for a world model: a language model that plays an agent's environment and predicts
     what that environment answers to each action. Follow the style closely, in length as well as in manner. Keep what
