@@ -127,13 +127,15 @@ class Agent:
 
 
 def _as_edit(book: EditBook, change: Any) -> Edit:
-    target = change.target.strip(" []")
+    target = change.target.strip(" []").removesuffix(", fixed")
+    names = (*book.seed.sections, *(block.id for block in book.seed.blocks))
+    target = next((name for name in names if name.lower() == target.lower()), target.lower())
     edit = Edit(change.kind, change.text.strip(), reason=change.reason)
     if change.kind == "add":
         section = target.partition(".")[0]
         return replace(edit, section=section if section in book.seed.sections else book.guards.open_section)
     if change.kind == "rewrite":
-        return replace(edit, section=target)
+        return replace(edit, section=target.partition(".")[0])
     if change.kind == "delete":
         return replace(edit, text="", block=target)
     # Rewording an earlier edit makes an alternative to it.

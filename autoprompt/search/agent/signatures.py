@@ -1,20 +1,33 @@
 """What the agent is asked. Importing this file imports DSPy."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import dspy
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 ValueKind = Literal["derivable", "established earlier", "unknowable", "layout"]
 
 
-class Cause(BaseModel):
+class _Forgiving(BaseModel):
+    # A server with no structured output lets small slips through, and one must not cost a whole round.
+    @model_validator(mode="before")
+    @classmethod
+    def _mend(cls, reply: Any) -> Any:
+        if not isinstance(reply, dict):
+            return reply
+        mended = {name: "" for name, field in cls.model_fields.items() if field.annotation is str}
+        mended |= {name: value for name, value in reply.items() if value is not None}
+        choices = {name: str(mended[name]) for name in ("kind", "values") if name in mended}
+        return mended | {name: text.strip().lower().replace("_", " ") for name, text in choices.items()}
+
+
+class Cause(_Forgiving):
     cause: str
     cases: list[int] = Field(description="Numbers of the failures that it explains.")
     values: ValueKind
 
 
-class Change(BaseModel):
+class Change(_Forgiving):
     reason: str = Field(description="The cause that it removes.")
     kind: Literal["add", "replace", "delete", "rewrite"]
     target: str = Field(description="A block id for replace and delete; a section for add and rewrite.")
@@ -48,7 +61,7 @@ class ProposeEdits(dspy.Signature):
     failures: str = dspy.InputField()
     style: str = dspy.InputField(desc="How the prompt should read.")
     most_edits: int = dspy.InputField()
-    causes: list[Cause] = dspy.OutputField()
+    causes: list[Cause] = dspy.OutputField(default_factory=list)
     edits: list[Change] = dspy.OutputField()
 
 
