@@ -34,7 +34,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path}: not UTF-8 text ({error}). Save it as UTF-8.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the gzip file is damaged ({error}). Copy or compress it again.") from None
-    except (IsADirectoryError, NotADirectoryError, PermissionError) as error:
+    except OSError as error:
+        if error.filename is None:  # not from opening this file, but from what the caller did meanwhile
+            raise
         raise InputError(f"{path}: {error.strerror}. Name a file that you can read.") from None
 
 
@@ -46,18 +48,22 @@ def read_text(path: Path) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """Write a text file that takes `path`'s place only once it is complete."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
+        # Moving a file onto a pipe or a device, such as /dev/stdout, would destroy it.
+        direct = path.exists() and not path.is_file()
+        draft = path if direct else path.with_name(f".{path.name}.{os.getpid()}.tmp")
         path.parent.mkdir(parents=True, exist_ok=True)
-        # A lone surrogate from a log becomes its escape, which JSON reads back as it was.
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text:
-            yield text
-        draft.replace(path)
+        try:
+            # A lone surrogate from a log becomes its escape, which JSON reads back as it was.
+            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text:
+                yield text
+            if not direct:
+                draft.replace(path)
+        finally:
+            if not direct:
+                draft.unlink(missing_ok=True)
     except OSError as error:
         raise RunError(f"Cannot write {path}: {error.strerror}. Free some space or choose another place.") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -27,6 +27,10 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# No key takes a date, so one stays as it was typed.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+
+
 def load_yaml(path: Path, schema: type[S]) -> S:
     text = read_text(path)
     try:
@@ -58,6 +62,8 @@ def _explain(path: Path, root: yaml.Node, errors: Sequence[ErrorDetails]) -> str
         keys, message = [*keys, str(error["loc"][-1])], "this key is required. Add it"
     elif error["type"] in ("model_type", "dict_type"):
         message = f"expected 'key: value' pairs here, not {error['input']!r}"
+    elif error["type"] == "string_type" and not isinstance(error["input"], list | None):
+        message = f"expected text, but YAML reads this as {error['input']!r}. Put it in quotes"
     elif error["type"] not in ("unknown_key", "value_error") and not isinstance(error["input"], dict):
         message += f", not {error['input']!r}"
     place = f"{path}:{line}: {'.'.join(keys)}" if keys else f"{path}:{line}"

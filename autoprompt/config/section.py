@@ -1,5 +1,6 @@
 """What every part of a YAML file shares: no unknown keys, and paths relative to the file."""
 
+import os
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,10 +33,12 @@ class Section(BaseModel):
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / Path(str(path).replace("\\", "/")).expanduser()
+    return folder / os.path.expanduser(str(path).replace("\\", "/"))  # noqa: PTH111 (Path fails on "~old.txt")
 
 
 def _name_or_path(text: str, info: ValidationInfo) -> str:
+    if "\n" in text or len(Path(text).name.encode()) > 240:
+        raise ValueError("name a file or a built-in here, not the text itself")
     path = _beside_file(Path(text), info)
     return str(path) if path.suffix or "/" in text or path.is_file() else text
 

@@ -44,9 +44,21 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ("data: a\nmodels: {world: gpt}", r":2: models.world: expected 'key: value' pairs here, not 'gpt'"),
         (TEXT + "seed: 4", r":5: .*'seed' is given twice"),
         ("data: a\nmodels:\n\tworld: x", r":3: not valid YAML.*Indent with spaces"),
+        (TEXT + "search:\n  ideas:\n  - Errors: print them.", r":7: search.ideas.0: .*Put it in quotes"),
+        (TEXT + "name: no", r":5: name: .*Put it in quotes"),
+        (TEXT + "template: " + "You are a terminal " * 20, r":5: template: .*not the text itself"),
         ("", "expected lines of 'key: value'"),
     ],
 )
 def test_a_fault_is_named_by_line_and_key(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize("name", ["2025-03-01", "2025-13-01"])
+def test_a_date_stays_text(tmp_path, name):
+    assert load(tmp_path, f"{TEXT}name: {name}").name == name
+
+
+def test_a_file_may_begin_with_a_tilde(tmp_path):
+    assert load(tmp_path, "data: ~old.jsonl").data == (tmp_path / "~old.jsonl",)
