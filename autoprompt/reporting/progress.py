@@ -25,7 +25,7 @@ class Progress:
         self._live = Live(console=self._console, get_renderable=self._bar, transient=True, redirect_stdout=False)
 
     def __enter__(self) -> Self:
-        if self._console.is_terminal:
+        if self._console.is_terminal and not self._console.quiet:  # a live display takes over standard error
             self._live.start()
         return self
 
