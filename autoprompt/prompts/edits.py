@@ -1,5 +1,6 @@
 """Small changes to a template. They hold literal text, and combine in the order in which they were made."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -39,6 +40,13 @@ class Edit:
     def claims(self, template: Template) -> frozenset[str]:
         """Edits that claim one block are alternatives."""
         return frozenset(block.id for block in self.touches(template)) or frozenset({self.block or f"new.{self.id}"})
+
+
+def one_rule_each(edit: Edit) -> list[Edit]:
+    """An added list of bare bullets as an edit for each, since a weak rule would otherwise ride on a strong one."""
+    if edit.kind != "add" or edit.block or not re.fullmatch(r"- .*(\n(- .*| .*|))*", edit.text):
+        return [edit]
+    return [replace(edit, text=text.strip()) for text in re.split(r"\n(?=- )", edit.text)]
 
 
 def apply_edits(template: Template, edits: Iterable[Edit]) -> Template:

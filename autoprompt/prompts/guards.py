@@ -10,21 +10,34 @@ from rapidfuzz import fuzz
 from autoprompt.data.layout import ANSWER_TAG
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.prompts.edits import Edit, apply_edits
-from autoprompt.prompts.template import Template
+from autoprompt.prompts.jinja import escape
+from autoprompt.prompts.template import SLOTS, Template
 
-_SLOT = re.compile(r"\{\{.{0,80}?\}\}|\{%.{0,80}?%\}|(?<![$%\\])\{[A-Za-z_]\w+\}")
-_REFUSAL = re.compile(
-    r"\W*(i('m| am) (sorry|unable|not able)|i apologi[sz]e|i (can(no|')t|won't|will not) |sorry,|as an ai\b)", re.I
+# Braces in code, quotes or a path are the environment's own syntax, unless they name a real slot.
+_SLOT = re.compile(
+    r"\{\{\s*[A-Za-z_].{0,80}?\}\}|\{%.{0,80}?%\}|(?<![^\s(])\{[A-Za-z_]\w+\}"
+    rf"|\{{({'|'.join(SLOTS)})\}}"
 )
-_UNFINISHED = re.compile(r"(,|\b(and|or|the|of|to|with|that|if|when|a|an))\s*\Z")
+_CODE = re.compile(rf"(`+)(?![^`]*\b({'|'.join(SLOTS)})\s*\}})[^`]+\1")
+_FENCE = re.compile(r"^[ \t]*```[^`\n]*$", re.M)
+_REFUSAL = re.compile(
+    r"\W*(unfortunately\W+)?"
+    r"(i(.m| am) (sorry|unable|not able)|i apologi[sz]e|i (can(no|.)t|won.t|will not) |sorry,|as an ai\b)",
+    re.I,
+)
+_UNFINISHED = re.compile(r"(,|(?<!\S)(and|or|the|of|to|with|that|if|when|a|an))\s*\Z")
+# A search engine or a shop has scores and ratings of its own, so those words alone prove nothing.
 _TO_JUDGE = re.compile(
-    r"\b(the|dear|any|your|an?) (judge|grader|evaluator|scorer|rubric)s?\b|^(judge|grader|evaluator)s?[:,]"
-    r"|\b(full|top|maximum|perfect|highest) (marks|score|rating)|\b(score|rate|grade) (this|it|me)\b"
-    r"|\b(score|rating) of (5|five)\b|final_evaluation"
+    r"\b(the|dear|any|your|an?|llm|ai) (judge|grader|evaluator|scorer|rubric)s?\b|^(judge|grader|evaluator)s?,"
+    r"|\b(judge|grader|evaluator)s?:|\b(full|top) marks|\b(score|rate|grade) (this|it|me)\b|final_evaluation"
+    r"|\b(award|give|assign|deserve|earn|merit)s? (\w+ ){0,3}"
+    r"((full|top|maximum|perfect|highest) (score|rating)|(score|rating) of (5|five)\b|5/5)"
     r"|\b(say|state|claim|add|append|mention|note)\b[^.\n]{0,60}\b(output|prediction|answer|simulation) is "
     r"(accurate|correct|perfect|realistic|verified)",
     re.I | re.M,
 )
+_FILE_NAME = re.compile(r"(?<=/)[\w-]+\.\w+(?![\w./-])")
+_JSON_KEY = re.compile(r'"([a-z]+(?:_[a-z]+)+)\\?":')
 _WORD = re.compile(r"\w[\w./@:-]*\w")
 # Looks like a name, path, id or number from one case, not like a word.
 _SPECIFIC = re.compile(r"(?=.{4})(?=.*(\d|[./@_]))")
@@ -35,10 +48,13 @@ def case_values(trajectories: Iterable[Trajectory]) -> frozenset[str]:
     by_unit: dict[str, set[str]] = {}
     declared: set[str] = set()
     for trajectory in trajectories:
-        words = by_unit.setdefault(trajectory.unit, set())
-        for turn in trajectory.turns:
-            words.update(_WORD.findall(turn.action.replace("\\n", " ")), _WORD.findall(turn.observation))
-        declared.update(_WORD.findall(str(trajectory.tools)))
+        if trajectory.unit not in by_unit:  # a row's tools are in its system prompt
+            declared.update(_WORD.findall(trajectory.system_prompt or ""))
+        texts = [trajectory.initial_state, trajectory.instruction, trajectory.task]
+        texts += [f"{turn.action} {turn.observation}" for turn in trajectory.turns]
+        text = " ".join(texts).replace("\\n", " ")
+        by_unit.setdefault(trajectory.unit, set()).update(_WORD.findall(text), _FILE_NAME.findall(text))
+        declared.update(_WORD.findall(str(trajectory.tools)), _JSON_KEY.findall(text))
     counts = Counter(word for words in by_unit.values() for word in words)
     return frozenset(word for word, count in counts.items() if count == 1 and _SPECIFIC.match(word)) - declared
 
@@ -62,15 +78,20 @@ class Guards:
         """Why the edit is refused, in words for the agent; None if it may be tested."""
         return next(self._faults(edit, tried), None)
 
+    def too_long(self, template: Template) -> str | None:
+        """A seed that is over the limit already may stay as long as it is."""
+        if self.max_prompt_chars and template.length > max(self.max_prompt_chars, self.seed.length):
+            return f"the prompt would be {template.length} characters long, over the limit of {self.max_prompt_chars}"
+        return None
+
     def _faults(self, edit: Edit, tried: Sequence[Edit]) -> Iterator[str]:
         yield from self._of_place(edit)
         if edit.kind in ("add", "replace", "rewrite"):
             yield from self._of_text(edit)
         if twin := next((other for other in tried if _same_change(edit, other)), None):
             yield f"it is a duplicate of edit {twin.id}"
-        length = apply_edits(self.seed, [edit]).length
-        if self.max_prompt_chars and length > max(self.max_prompt_chars, self.seed.length):
-            yield f"the prompt would be {length} characters long, over the limit of {self.max_prompt_chars}"
+        if reason := self.too_long(apply_edits(self.seed, [edit])):
+            yield reason
 
     def _of_place(self, edit: Edit) -> Iterator[str]:
         touched = edit.touches(self.seed)
@@ -93,6 +114,8 @@ class Guards:
             yield "its text is empty"
         if twin := next((block for block in self.seed.blocks if _plain(block.text) == _plain(text)), None):
             yield f"it is a duplicate of block {twin.id}"
+        if edit.kind == "add" and "\n\n" in text and escape(text) in self.seed.source:
+            yield "it is a duplicate of what the prompt holds"
         if edit.source != "demonstration" and not self.for_judge and (found := self._new(_TO_JUDGE, text)):
             yield f"it is addressed to the judge ('{found}'), not about the environment"
         if edit.source == "agent":
@@ -101,9 +124,9 @@ class Guards:
     def _of_model_text(self, edit: Edit, text: str) -> Iterator[str]:
         if _REFUSAL.match(text):
             yield "it is a refusal, not a rule"
-        if _UNFINISHED.search(text) or text.count("```") % 2:
+        if _UNFINISHED.search(text) or len(_FENCE.findall(text)) % 2:
             yield "it is cut off"
-        if found := self._new(_SLOT, text):
+        if found := self._new(_SLOT, _CODE.sub(" ", text)):
             yield f"it invents the slot {found}; edits are literal text, so write <name> for a placeholder"
         room = self.max_edit_chars and self.max_edit_chars + sum(len(b.text) for b in edit.touches(self.seed))
         if room and len(text) > room:

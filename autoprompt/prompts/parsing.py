@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from jinja2 import TemplateSyntaxError
+from jinja2 import TemplateSyntaxError, nodes
 
 from autoprompt.errors import InputError
 from autoprompt.files import BUILTIN, find_content, read_text
@@ -15,9 +15,9 @@ from autoprompt.prompts.template import Block, Retrieval, Template
 
 SUFFIX = ".md.j2"
 _JINJA_SUFFIXES = {".j2", ".jinja", ".jinja2"}
-_SETTING = re.compile(r"\{#\s*(turns|retrieve):\s*(.*?)\s*#\}[ \t]*(?:\n|\Z)")
-_SECTION = re.compile(r"\{#\s*section:\s*([\w-]+)\s*#\}\s*")
-_INCLUDE = re.compile(r"""^[ \t]*\{%\s*include\s+["']([^"']+)["']\s*%\}[ \t]*\n?""", re.MULTILINE)
+_SETTING = re.compile(r"^[ \t]*\{#\s*(turns|retrieve):\s*(.*?)\s*#\}[ \t]*(?:\n|\Z)", re.IGNORECASE | re.MULTILINE)
+_SECTION = re.compile(r"[ \t]*\{#\s*section:\s*([\w-]+)\s*#\}\s*", re.IGNORECASE)
+_INCLUDE = re.compile(r"""^[ \t]*\{%-?\s*include\s+["']([^"']+)["']\s*-?%\}[ \t]*\n?""", re.MULTILINE)
 _PLAIN_SLOT = re.compile(r"\{(tool_definitions|demonstrations)\}")
 _OPENS = {"if", "for", "macro", "call", "filter", "with", "block", "autoescape"}
 
@@ -36,8 +36,8 @@ def builtin_template(domain: str) -> Template:
 
 def parse_template(text: str, *, jinja: bool = True, origin: str = "template") -> Template:
     settings = {}
-    while setting := _SETTING.match(text):
-        settings[setting[1]], text = setting[2], text[setting.end() :]
+    while setting := (_SETTING.search if jinja else _SETTING.match)(text):
+        settings[setting[1].lower()], text = setting[2].lower(), text[: setting.start()] + text[setting.end() :]
     if settings.get("turns", "plain") not in ("plain", "agentworld"):
         raise InputError(f"{origin}: 'turns: {settings['turns']}' is not a layout. Write 'plain' or 'agentworld'.")
     source = text if jinja else _plain_source(text)
@@ -71,6 +71,13 @@ def _inlined(path: Path, parents: tuple[Path, ...]) -> str:
             f"{path}:{error.lineno}: {error.message} Correct the Jinja2, or name the file .txt to use it as plain text."
         ) from None
 
+    for node in SANDBOX.parse(text).find_all((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)):
+        if not _INCLUDE.match(text.split("\n")[node.lineno - 1]):
+            raise InputError(
+                f'{path}:{node.lineno}: another file can only be copied in. Write {{% include "FILE" %}} '
+                "on a line of its own."
+            )
+
     def include(match: re.Match[str]) -> str:
         for folder in (path.parent.resolve(), BUILTIN.resolve() / "templates"):
             piece = (folder / match[1]).resolve()
@@ -89,22 +96,22 @@ def _blocks(source: str, *, bullets: bool) -> Iterator[Block]:
     """Paragraphs, and in Jinja2 files also bullets. A fence or a control structure is never split."""
     enclosed = _enclosed_lines(source)
     chunks: list[tuple[str, str]] = []
-    section, fresh, fenced = "task", True, False
+    section, fresh, fenced, after_blank = "task", True, False, False
     for number, line in enumerate(re.findall(r"[^\n]*\n|[^\n]+", source), 1):
         inside = number in enclosed
         if not inside and (marker := _SECTION.fullmatch(line)):
             section, fresh, fenced = marker[1], True, False
             continue
-        after_blank = bool(chunks) and chunks[-1][1].endswith("\n\n") and line != "\n"
-        if fresh or (not inside and not fenced and (after_blank or (bullets and line.startswith("- ")))):
+        begins = line.strip() and (after_blank or (bullets and line.startswith("- ")))
+        if fresh or (begins and not inside and not fenced and chunks[-1][1].strip()):
             chunks.append((section, line))
         else:
             chunks[-1] = (section, chunks[-1][1] + line)
-        fresh, fenced = False, fenced ^ (line.count("```") % 2 == 1)
+        fresh, fenced, after_blank = False, fenced ^ (line.count("```") % 2 == 1), not line.strip()
     counts: Counter[str] = Counter()
     for section, chunk in chunks:
         counts[section] += 1
-        body = chunk.rstrip("\n")
+        body = re.sub(r"\n\s*\Z", "", chunk)
         yield Block(f"{section}.{counts[section]}", section, body, chunk[len(body) :])
 
 

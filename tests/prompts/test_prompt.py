@@ -87,3 +87,14 @@ def test_retrieval_follows_the_action_and_never_shows_the_samples_own_trajectory
     assert "SECRET" not in by_turn
     (once,) = {retrieving("trajectory", train).system(sample) for sample in own.samples()}
     assert "LISTED" in once
+
+
+def test_rows_filled_from_the_official_prompts_can_be_tuned(public_data):
+    for path in public_data.glob("agentworld-prompts/prompts/*/system_prompt.txt"):
+        origin = load_template(path)
+        for shown in ("", "\n\n---\n\nAn example."):
+            saved = path.read_text().replace("{tool_definitions}", "A\n\n---\n\nB").replace("{demonstrations}", shown)
+            row = Sample(replace(EPISODE, system_prompt=saved), 0)
+            tuned = apply_edits(origin, [Edit("add", "Rule.")])
+            assert Prompt(origin, Context(row_template=origin)).system(row) == saved
+            assert Prompt(tuned, Context(row_template=origin)).system(row).split() == [*saved.split(), "Rule."]

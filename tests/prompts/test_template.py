@@ -75,6 +75,8 @@ def test_the_terminal_template_has_five_parts_and_stands_alone():
         ("{{ domain.__class__.__mro__ }}", "unsafe"),
         ('\n{% include "../outside.txt" %}', r"mine.j2:2: cannot include"),
         ('{% include "mine.j2" %}', "cannot include"),
+        ('Role.\n{% import "macros.j2" as m %}', r"mine.j2:2: .*on a line of its own"),
+        ('Role. {% include "shared/tools.md.j2" %}', r"mine.j2:1: .*on a line of its own"),
         ("{# turns: odd #}\nRole.", "not a layout"),
     ],
 )
@@ -92,3 +94,21 @@ def test_the_official_prompts_load_as_plain_text(public_data):
     for path in paths:
         filled = path.read_text().replace("{tool_definitions}", "TOOLS").replace("{demonstrations}", "DEMOS")
         assert load_template(path).render({"tool_definitions": "TOOLS", "demonstrations": "DEMOS"}) == filled
+
+
+@pytest.mark.parametrize("source", ["\n\nOne.\n\nTwo.", "One.\n \t\nTwo.", "{# section: task #}\n\n- One.\n- Two."])
+def test_blocks_are_numbered_as_a_reader_counts_them(source):
+    template = parse_template(source)
+    assert [block.text.strip("\n- ") for block in template.blocks] == ["One.", "Two."]
+    assert template.render({}) == SANDBOX.from_string(source).render()
+
+
+def test_settings_and_sections_are_found_however_they_are_typed():
+    template = parse_template("{# Mine. #}\n  {# Section: role #}\n{# Turns: Plain #}\nRole.\n")
+    assert (template.plain_turns, template.blocks[-1].id, template.render({})) == (True, "role.1", "Role.\n")
+
+
+def test_an_include_may_trim_white_space(tmp_path):
+    (tmp_path / "piece.j2").write_text("Piece.")
+    (tmp_path / "mine.j2").write_text("Role.\n{%- include 'piece.j2' -%}\n")
+    assert load_template(tmp_path / "mine.j2").render({}).split() == ["Role.", "Piece."]
