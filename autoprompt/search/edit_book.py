@@ -32,13 +32,7 @@ class EditBook:
         return apply_edits(self.seed, [edit for name, edit in self.edits.items() if name in mix])
 
     def best(self, standing: Standing) -> Template:
-        """The best mix. Edits that each fit `max_prompt_chars` may pass it together, and then the weakest leave."""
-        effects = {effect.id: effect.estimate for effect in standing.effects}
-        kept = sorted(standing.best, key=lambda name: (-effects.get(name, 0), name))
-        limit = self.guards.max_prompt_chars
-        while limit and self.template(frozenset(kept)).length > max(limit, self.seed.length):
-            kept.pop()
-        return self.template(frozenset(kept))
+        return self.template(self._fitting(standing))
 
     def describe(self, edit: Edit) -> str:
         """The text that the edit adds, or else what it removes."""
@@ -51,6 +45,7 @@ class EditBook:
     def table(self, standing: Standing | None, style: str | None = None) -> tuple[EditEffect, ...]:
         """Every admitted edit with its effect, the most helpful first."""
         effects = {effect.id: effect for effect in standing.effects} if standing else {}
+        crowded_out = standing.best - self._fitting(standing) if standing else ()
         rows = []
         for name, edit in self.edits.items():
             row = EditEffect(
@@ -58,9 +53,18 @@ class EditBook:
             )
             if effect := effects.get(name):
                 measured = {"effect": effect.estimate, "interval": effect.interval} if effect.samples else {}
-                row = row.model_copy(update={"state": effect.state, "samples": effect.samples, **measured})
+                state = "dropped" if name in crowded_out else effect.state
+                row = row.model_copy(update={"state": state, "samples": effect.samples, **measured})
             rows.append(row)
         return tuple(sorted(rows, key=lambda row: (row.effect is None, -(row.effect or 0))))
+
+    def _fitting(self, standing: Standing) -> Mix:
+        """The best mix. Edits that each fit `max_prompt_chars` may pass it together, and then the weakest leave."""
+        effects = {effect.id: effect.estimate for effect in standing.effects}
+        kept = standing.best
+        while self.guards.too_long(self.template(kept)):
+            kept -= {min(kept, key=lambda name: (self._size(self.edits[name]) <= 0, effects.get(name, 0), name))}
+        return kept
 
     def _size(self, edit: Edit) -> int:
         retrieved = 300 * edit.retrieval.count if edit.retrieval else 0  # a usual turn's length

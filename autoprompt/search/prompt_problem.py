@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from autoprompt.data.trajectory import Sample
 from autoprompt.evaluation.evaluator import Evaluator
 from autoprompt.evaluation.worker import Job
+from autoprompt.prompts.edits import one_rule_each
 from autoprompt.prompts.prompt import Context, Prompt
 from autoprompt.search.agent.agent import Advice, Agent, recorded
 from autoprompt.search.agent.briefing import Failure
@@ -66,7 +67,7 @@ class PromptProblem:
         advice = await recorded(self.evaluator.ledger, step, ask)
         self.diagnoses += advice.diagnoses
         self.book.refused += advice.unusable
-        return Proposals(self.book.admit(advice.edits, room))
+        return Proposals(self.book.admit([rule for edit in advice.edits for rule in one_rule_each(edit)], room))
 
     async def _failures(self, step: str, shown: Sequence[Rollout], room: int) -> list[Failure]:
         """The worst first, one to a sample."""

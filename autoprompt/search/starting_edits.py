@@ -1,5 +1,6 @@
 """The edits that need no agent: the user's ideas, demonstrations, and the removal of the seed's own rules."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ def starting_edits(search: Search, seed: Template, train: Sequence[Trajectory], 
         if wanted.retrieved and seed.retrieval != (retrieval := Retrieval(wanted.retrieved, wanted.per)):
             edits.append(Edit("retrieve", section="demonstrations", source="demonstration", retrieval=retrieval))
     if search.ablate:
-        rules = [block for block in seed.blocks if block.text.strip() and not block.text.startswith("#")]
+        rules = [block for block in seed.blocks if re.search(r"(?m)^(?!#).*\w", block.text)]  # not a bare heading
         removals = [Edit("delete", block=block.id, source="ablation") for block in rules]
         edits += [edit for edit in removals if guards.refusal(edit) is None]
     return StartingEdits(tuple(edits), frozenset(fixed))

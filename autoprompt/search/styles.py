@@ -1,7 +1,8 @@
 """Style directives: each drafts its own template, so that a run ends with a varied set."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -9,10 +10,12 @@ import yaml
 
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.files import BUILTIN, read_text
-from autoprompt.prompts.template import Template
+from autoprompt.prompts.parsing import parse_template
+from autoprompt.prompts.template import Block, Template
 from autoprompt.search.agent.agent import Agent, recorded
 from autoprompt.search.edit_book import EditBook
 from autoprompt.store.ledger import Ledger
+from autoprompt.store.result import Refusal
 
 _ATTEMPTS = 3
 
@@ -35,9 +38,23 @@ async def draft_template(
         book.refused += advice.unusable
         book.edits.clear()
         book.admit(edits or advice.edits[:1])
+        draft = book.template(frozenset(book.edits))
+        if reason := book.guards.too_long(draft):
+            book.refused.append(Refusal(text="", reason=reason))
         if len(book.refused) == refused:
-            return book.template(frozenset(book.edits))
+            return replace(draft, blocks=tuple(_in_blocks(draft, book.seed)))
     return None
+
+
+def _in_blocks(draft: Template, seed: Template) -> Iterator[Block]:
+    """A drafted section is split, so that its rules can be edited one by one. The seed's blocks keep their ids."""
+    kept = {block.source for block in seed.blocks}
+    for block in draft.blocks:
+        if block.source in kept:
+            yield block
+        else:
+            for n, part in enumerate(parse_template(block.source + block.gap).blocks, 1):
+                yield replace(part, id=f"{block.id}.{n}", section=block.section)
 
 
 def likeness(template: Template, others: Sequence[Template]) -> float | None:
