@@ -8,7 +8,7 @@ from autoprompt.errors import InputError
 from autoprompt.reporting.compare_table import ComparedDomain, CompareResult
 from autoprompt.runs.bench_judged import read_judged
 from autoprompt.search.verdict import Pair, decide, pool
-from autoprompt.store.result import Comparison
+from autoprompt.store.result import Comparison, Result
 from autoprompt.store.run_folder import RunFolder
 
 
@@ -26,6 +26,9 @@ class _Side:
     judges: dict[str, str]
     """What scored each domain, where that is recorded."""
     is_run: bool
+    sealed: bool = False
+    """It holds test samples only."""
+    warnings: tuple[str, ...] = ()
 
 
 def compare(a: Path | str, b: Path | str, *, any_judge: bool = False) -> CompareResult:
@@ -37,7 +40,12 @@ def compare(a: Path | str, b: Path | str, *, any_judge: bool = False) -> Compare
     if not both:
         raise InputError(f"{a} and {b} share no sample. Score both on the same data, and let both finish.")
     names = sorted({row.domain for row, _ in both})
-    warnings = []
+    warnings = [*first.warnings, *second.warnings]
+    if first.is_run and not first.sealed and not second.sealed:
+        warnings.append(
+            "These samples are not the test split. If either prompt was tuned on them, its score flatters it: "
+            "evaluate both with --split test."
+        )
     for name in names:
         judges = first.judges.get(name), second.judges.get(name)
         if None in judges:
@@ -72,21 +80,31 @@ def _read(path: Path) -> _Side:
     if RunFolder(path).started:
         return _read_run(RunFolder.open(path))
     rows: dict[Hashable, _Row] = {}
-    judges = {}
+    seen: dict[str, set[str]] = {}
+    unknown = 0
     for row in read_judged(path / "judged.jsonl" if path.is_dir() else path):
         rows[row.key] = _Row(row.domain, row.unit, row.score, row.dimensions)
+        unknown += row.cause == "unknown"
         if row.judge:
-            judges[row.domain] = f"{row.judge} with rubric {row.rubric_hash}"
-    return _Side(rows, judges, is_run=False)
+            seen.setdefault(row.domain, set()).add(f"{row.judge} with rubric {row.rubric_hash}")
+    judges = {domain: " and ".join(sorted(names)) for domain, names in seen.items()}
+    warning = f"In {path}, {unknown} rows have an empty gen and no cause. They count as 0, even if the network failed."
+    return _Side(rows, judges, is_run=False, warnings=(warning,) if unknown else ())
 
 
 def _read_run(folder: RunFolder) -> _Side:
+    if (status := folder.result(Result).status) in ("paused", "running"):
+        raise InputError(f"{folder.path} is {status}, so it lacks samples. Run its command again to finish it.")
     manifest = folder.manifest()
     # The best prompt's outcomes follow the seed's, and so take their place.
     rows: dict[Hashable, _Row] = {o.sample: _Row(o.domain, o.unit, o.score, o.dimensions) for o in folder.outcomes()}
+    if not rows:
+        raise InputError(
+            f"{folder.path} has no scores to compare. Name an `evaluate` run, or a search without --no-test."
+        )
     objective = manifest.experiment["objective"]
     judge = "the rule verifiers" if objective == "rules" else f"{' and '.join(manifest.models['judge'])} ({objective})"
     judges = {
         row.domain: f"{judge} with rubric {manifest.inputs.get(f'the rubric of {row.domain}')}" for row in rows.values()
     }
-    return _Side(rows, judges, is_run=True)
+    return _Side(rows, judges, is_run=True, sealed=any(trial.split == "test" for trial in folder.trials()))

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from autoprompt.config.experiment import Experiment
-from autoprompt.data.splits import Splits, load_splits
+from autoprompt.data.splits import NAMES, Splits, load_splits
+from autoprompt.errors import InputError
 from autoprompt.judging.scorer import build_scorer
-from autoprompt.prompts.demonstrations import Retriever
+from autoprompt.prompts.demonstrations import Retriever, format_turns
+from autoprompt.prompts.jinja import unescape
 from autoprompt.prompts.parsing import builtin_template, load_template
 from autoprompt.prompts.prompt import Context, Prompt
 from autoprompt.prompts.template import Template
@@ -60,9 +62,16 @@ def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
     else:
         template = builtin_template(name)
     context = Context(experiment.variables, Retriever(splits.train), row_template, experiment.max_history_chars)
+    if row_template and "tool_definitions" in row_template.names - template.names:
+        raise InputError(
+            f"{template.origin} has no tool_definitions slot, so the {name} rows would lose their tools. "
+            "Add the slot, or remove `row_template` to add the template to each row's own prompt."
+        )
     # An unknown variable, or a row that is not from `row_template`, would otherwise stop the run halfway.
-    for trajectory in splits.all if row_template else splits.all[:1]:
-        template.render(context.values(trajectory))
+    kinds = {tuple(map(bool, values.values())): values for values in map(context.values, splits.all)}
+    for values in kinds.values():
+        template.render(values)
+        template.render(values | {"demonstrations": "An example."})
     return Domain(name, splits, Prompt(template, context), build_scorer(experiment, name, ()).hash)
 
 
@@ -73,6 +82,21 @@ def _warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[str
             for name in sorted({name.lower() for name in choice} - {*names}):
                 yield f"{key}.{name} is not used: the data's domains are {', '.join(names)}."
     for domain in domains:
-        has_tools = any(trajectory.tools and not trajectory.system_prompt for trajectory in domain.splits.all)
-        if has_tools and "tool_definitions" not in domain.seed.template.names:
-            yield f"The {domain.name} template has no tool_definitions slot, so the model never sees the data's tools."
+        yield from _template_warnings(domain)
+
+
+def _template_warnings(domain: Domain) -> Iterator[str]:
+    template, splits, start = domain.seed.template, domain.splits, f"The {domain.name} template"
+    if "tool_definitions" not in template.names:
+        if any(trajectory.tools and not trajectory.system_prompt for trajectory in splits.all):
+            yield f"{start} has no tool_definitions slot, so the model never sees the data's tools."
+    elif not domain.seed.context.row_template and any(trajectory.system_prompt for trajectory in splits.all):
+        yield f"{start} is a whole prompt, and follows each row's own. For rows, leave it out or set row_template."
+    if template.retrieval and "demonstrations" not in template.names:
+        yield f"{start} asks to retrieve examples, but has no demonstrations slot to show them in."
+    text = unescape(template.source)
+    for split in NAMES:
+        openings = (format_turns(t.turns[:1], plain=template.plain_turns) for t in getattr(splits, split))
+        if shown := sum(opening in text for opening in openings):
+            yield f"{start} shows the answers of {shown} {split} trajectories, so its score on {split} flatters it."
+            break

@@ -21,7 +21,7 @@ _IDLE = Edit("add", "That is all.")
 
 async def run_pilot(session: Session, domain: Domain, size: int, comparisons: int) -> Pilot:
     session.progress.phase(f"pilot on {domain.name}")
-    groups = by_unit(domain.splits.validation, session.experiment.search.max_turns)[:size]
+    groups = by_unit(domain.splits.validation, session.experiment.search.max_turns)[: max(size, 2)]
     samples = [sample for group in groups for sample in group]
     twin = domain.prompt(apply_edits(domain.seed.template, [_IDLE]))
     jobs = [Job(prompt, sample) for prompt in (domain.seed, twin) for sample in samples]

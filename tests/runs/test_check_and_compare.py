@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from autoprompt import InputError, check, compare, evaluate, optimize
 from autoprompt.cli.main import main
-from tests.support.world import DIMENSIONS, HELPFUL, respond, world, write_experiment, write_lines
+from tests.support.world import DIMENSIONS, HELPFUL, respond, trajectories, world, write_experiment, write_lines
 
 
 def patient(body):
@@ -61,6 +61,7 @@ def test_two_runs_are_compared_by_domain_and_dimension_and_gate_ci(tmp_path, ser
     result = compare(a, b)
     assert (result.verdict, result.losses) == ("improved", 0)
     assert result.gain == pytest.approx(second.score - first.score)
+    assert "--split test" in result.warnings[0]
     assert list(result.domains["terminal"].dimensions) == list(DIMENSIONS)
     assert [gate(a, b), gate(b, a), gate(a, a), gate(a, a, "--require", "improved")] == [0, 1, 0, 1]
     server.respond = lambda body: world(body) if body["model"] == "world" else respond(body | {"model": "judge"})
@@ -82,3 +83,24 @@ def test_two_judged_files_are_paired_whatever_their_order(tmp_path):
     printed = json.loads(CliRunner().invoke(main, ["compare", str(a), str(b), "--json"]).stdout)
     assert (printed["verdict"], printed["gain"], printed["wins"]) == ("improved", 25, 20)
     assert gate(a, write_lines(tmp_path / "c.jsonl", rows(1, "k"))) == 2
+    assert gate(a, write_lines(tmp_path / "mixed.jsonl", rows(1, "k")[:10] + rows(1)[10:])) == 2
+    silent = [*rows(0)[1:], {"task": "web", "id": 0, "turn_idx": 1, "gen": "", "failed": 1.0}]
+    assert "1 rows have an empty gen" in compare(a, write_lines(tmp_path / "d.jsonl", silent)).warnings[0]
+
+
+def test_a_run_that_has_not_scored_its_samples_cannot_pass_a_gate(tmp_path, server):
+    records = [*trajectories(12, turns=1), *trajectories(12, "swe", turns=1)]
+    keys = {"records": records, "roles": ["world"], "objective": "rules", "models": {"world": {"max_tokens": 20}}}
+    whole = evaluate(write_experiment(tmp_path, server.url, **keys), tmp_path / "a")
+    limited = write_experiment(tmp_path, server.url, budget={"tokens": whole.usage.tokens * 4 // 5}, **keys)
+    assert evaluate(limited, tmp_path / "b").status == "paused"
+    with pytest.raises(InputError, match="is paused"):
+        compare(tmp_path / "a", tmp_path / "b")
+    optimize(write_experiment(tmp_path, server.url, **keys), tmp_path / "c", test=False)
+    with pytest.raises(InputError, match="--no-test"):
+        compare(tmp_path / "a", tmp_path / "c")
+
+
+def test_a_pilot_takes_the_two_trajectories_that_noise_needs(tmp_path, server):
+    server.respond = patient
+    assert check(write_experiment(tmp_path, server.url), pilot=1).domains["terminal"].pilot.seed.trajectories == 2
