@@ -13,7 +13,7 @@ from benchmarks.search_world import PURE_NOISE, REGIMES, World
 
 SEARCHES = {
     "AutoPrompt, whole proposals": search_with_autoprompt,
-    "AutoPrompt, an edit for each rule": partial(search_with_autoprompt, split=True),
+    "AutoPrompt, by rule": partial(search_with_autoprompt, split=True),
     "GEPA, validation 100": partial(search_with_gepa, validation=100, minibatch=3),
     "GEPA, validation 30": partial(search_with_gepa, validation=30, minibatch=3),
     "GEPA, validation 30, minibatch 8": partial(search_with_gepa, validation=30, minibatch=8),

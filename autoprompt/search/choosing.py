@@ -14,6 +14,7 @@ FIRST_TOLL, LAST_TOLL, LATE = 0.3, 2.5, 24
 REMOVAL_LOSS = 1.0
 """An edit that shortens the prompt wins a tie, but only once its interval rules out a loss of this many points."""
 BARRED = 1000.0
+"""A toll that no edit can pay."""
 CLEARLY_GOOD = 2.5
 """Standard errors above a tie at which an edit has proved itself."""
 JOINT_LEAD = 0.5
