@@ -11,17 +11,13 @@ from autoprompt.errors import InputError
 from autoprompt.prompts.parsing import load_template
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.runs.domains import Domain, Inputs, load_inputs
+from autoprompt.runs.stored import load_result
 from autoprompt.store.manifest import Manifest
 from autoprompt.store.result import DomainResult, EvaluateResult, OptimizeResult, TunedDomain
 from autoprompt.store.run_folder import RunFolder
 from autoprompt.store.sweep_result import Setup, SweepResult
 
 ExperimentSource = Experiment | Path | str
-_RESULTS: dict[str, type[EvaluateResult | OptimizeResult]] = {
-    "evaluate": EvaluateResult,
-    "optimize": OptimizeResult,
-    "sweep": SweepResult,
-}
 _NAME_AGAIN = "name the experiment with --experiment FILE"
 
 
@@ -122,9 +118,9 @@ def open_source(source: ExperimentSource, experiment: ExperimentSource | None = 
 def open_run(run: Path | str, experiment: ExperimentSource | None = None) -> Source:
     """`experiment` says where the data and the models are now. What shapes the prompt is always the run's own."""
     folder = RunFolder.open(run)
-    if (command := folder.manifest().command) not in _RESULTS:
-        raise InputError(f"{run} was made by `{command}`, and has no prompt. Name a run of {', '.join(_RESULTS)}.")
-    result, stored = folder.result(_RESULTS[command]), folder.experiment()
+    result, stored = load_result(run), folder.experiment()
+    if not isinstance(result, EvaluateResult | OptimizeResult):
+        raise InputError(f"{run} is a run of `{result.command}`. Name one of `evaluate`, `optimize` or `sweep`.")
     if not result.domains or not all(domain.seed_file for domain in result.domains.values()):
         raise InputError(f"{run} has saved no prompt yet. Run its command again to go on with it.")
     studies = result.studies.values() if isinstance(result, SweepResult) else ()

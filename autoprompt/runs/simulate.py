@@ -102,7 +102,8 @@ class Simulator:
             given |= {"tools": given_tools(tools), "tools_inferred": False}
         name = _new_id()
         start = replace(start, id=name, group=start.group or name, **{k: v for k, v in given.items() if v is not None})
-        self._episode = Episode(start, next(self._seeds) if seed is None else seed, faults, fiction.strip())
+        seed = next(self._seeds) if seed is None else seed
+        self._episode = Episode(start, seed, faults, fiction.strip(), self._starts.closing)
         self._saves = True
         return self
 

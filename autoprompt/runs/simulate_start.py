@@ -1,5 +1,6 @@
 """How an episode begins, where the caller does not say."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,6 +44,13 @@ class Starts:
             raise InputError(f"Several {domain} trajectories have the id '{name}'. Name one by its hash: {keys}.")
         # It joins that one's group, so that it is neither shown it as a demonstration nor split from it.
         return Trajectory((), domain=domain, group=found[0].unit, **{key: getattr(found[0], key) for key in _START})
+
+    @cached_property
+    def closing(self) -> str | None:
+        """What most benchmark rows ask for the answer with. None if the data is not rows."""
+        turns = (one.turns[-1] for one in self._known)
+        closings = Counter(turn.messages and turn.messages[0].removeprefix(turn.action) for turn in turns)
+        return closings.most_common(1)[0][0]
 
     def action_form(self) -> ActionForm:
         return ActionForm.of(self._known)

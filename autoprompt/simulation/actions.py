@@ -35,7 +35,7 @@ class ActionForm:
 
     def action(self, line: str) -> str:
         """A line that has the form already is sent as it is. A JSON string stands for its text, line breaks and all."""
-        if line.startswith('"'):
+        if line.startswith('"') and self.duration is None:  # in a shell, the quotes are part of the command
             with suppress(ValueError):
                 return str(json.loads(line))
         if self._of_action(parse_json(line)) != type(self)():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from autoprompt.data.layout import MARKER, action_text
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.errors import CallError
 from autoprompt.evaluation.worker import Job, predict
@@ -22,6 +23,8 @@ class Episode:
     perturbations: Perturbations = field(default_factory=Perturbations)
     fiction: str = ""
     """The subject of a fictional world."""
+    closing: str | None = None
+    """The words that end each action in the benchmark rows that were measured, if the data is such rows."""
     facts: str = ""
     turns: tuple[Turn, ...] = ()
     failures: int = 0
@@ -48,13 +51,21 @@ class Episode:
 
     async def step(self, world: Model, prompt: Prompt, action: str) -> "Episode":
         """Raises `NoObservationError` if the model answered badly, and `CallError` if it did not answer."""
-        asked = replace(self, turns=(*self.turns, Turn(action, "")))
+        asked = self._after(action, "")
         # Plain turns have no headings by which the model could tell which one it is at.
         sample = Sample(asked.trajectory(name_turn=prompt.template.plain_turns), len(self.turns))
         prediction = await predict(world, Job(prompt, sample, self.seed + self.failures * _SEEDS))
         if prediction.failure:
             raise NoObservationError(f"Turn {len(asked.turns)} has no observation: {prediction.failure}.")
-        return replace(self, turns=(*self.turns, Turn(action, prediction.text)), failures=0)
+        return self._after(action, prediction.text)
+
+    def _after(self, action: str, observation: str) -> "Episode":
+        turn = Turn(action, observation)
+        if self.closing is not None:
+            if not action.startswith("### Turn "):  # else it is a row's own text
+                action = action_text(replace(self.start, turns=(*self.turns, turn)), len(self.turns))
+            turn = Turn(action, observation, (action + self.closing, f"{MARKER}\n{observation}"))
+        return replace(self, turns=(*self.turns, turn), failures=0)
 
 
 class NoObservationError(CallError):

@@ -33,7 +33,7 @@ def _checked(definitions: Iterable[tuple[str, Any]]) -> Tools:
     tools: dict[str, Mapping[str, Any]] = {}
     for number, (place, definition) in enumerate(definitions, 1):
         tool = next(iter(declared_tools([definition])), None)
-        if tool is None or tool["name"] == "function":  # with no name, its `type` stands in
+        if tool is None or tool["name"] in ("function", "object"):  # with no name, its `type` stands in
             raise InputError(f"{place}: tool {number} has no name. Give each an object with `name` and `parameters`.")
         if not isinstance(tool.get("parameters", {}), dict):
             raise InputError(
