@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from autoprompt.runs.evaluate import evaluate
     from autoprompt.runs.export_reward import Reward
     from autoprompt.runs.optimize import optimize
+    from autoprompt.runs.report import load_table, report
     from autoprompt.runs.simulate import Simulator
     from autoprompt.runs.stored import load_result
     from autoprompt.runs.sweep import sweep
@@ -31,7 +32,9 @@ __all__ = [
     "evaluate",
     "load_experiment",
     "load_result",
+    "load_table",
     "optimize",
+    "report",
     "sweep",
     "tune_rubric",
 ]
@@ -47,7 +50,9 @@ _MODULES = {
     "evaluate": "runs.evaluate",
     "load_experiment": "config.experiment",
     "load_result": "runs.stored",
+    "load_table": "runs.report",
     "optimize": "runs.optimize",
+    "report": "runs.report",
     "sweep": "runs.sweep",
     "tune_rubric": "runs.tune_rubric",
 }

@@ -138,7 +138,7 @@ class _Export:
         return len(kept)
 
     def _warnings(self, found: Mapping[str, Sequence[_Best]]) -> Iterator[str]:
-        yield from self.source.changed_world()
+        yield from (*self.source.caveats(*found), *self.source.changed_world())
         for name, own in found.items():
             yield from (f"{key.capitalize()} has changed since the run." for key in self.source.changed_inputs(name))
             for cause, count in Counter(best.cause for best in own if best.cause).most_common(3):

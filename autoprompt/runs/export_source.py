@@ -13,7 +13,7 @@ from autoprompt.prompts.prompt import Prompt
 from autoprompt.runs.domains import Domain, Inputs, load_inputs
 from autoprompt.runs.stored import load_result
 from autoprompt.store.manifest import Manifest
-from autoprompt.store.result import DomainResult, EvaluateResult, OptimizeResult, TunedDomain
+from autoprompt.store.result import DomainResult, EvaluateResult, OptimizeResult, RunStatus, TunedDomain
 from autoprompt.store.run_folder import RunFolder
 from autoprompt.store.sweep_result import Setup, SweepResult
 
@@ -39,6 +39,7 @@ class Source:
     results: Mapping[str, DomainResult] = field(default_factory=dict)
     winners: Mapping[str, Setup] = field(default_factory=dict)
     """A sweep's, by domain."""
+    status: RunStatus = "complete"
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -93,6 +94,14 @@ class Source:
             if not key.startswith("the rubric"):
                 raise self._changed(key)
 
+    def caveats(self, *names: str) -> Iterator[str]:
+        """Where what is put to work may not be what its user expects."""
+        if self.status != "complete":
+            yield f"The run is not complete ({self.status.replace('_', ' ')}), and may lack domains or a verdict."
+        for name in names:
+            if isinstance(result := self.results.get(name), TunedDomain) and result.recommended == "seed":
+                yield f"The run recommends the seed for {name}, as its best prompt is not proven better."
+
     def changed_world(self) -> Iterator[str]:
         if self.folder:
             old = self.folder.manifest()
@@ -125,7 +134,7 @@ def open_run(run: Path | str, experiment: ExperimentSource | None = None) -> Sou
         raise InputError(f"{run} has saved no prompt yet. Run its command again to go on with it.")
     studies = result.studies.values() if isinstance(result, SweepResult) else ()
     winners = {name: study.winner for study in studies if study.winner for name in study.domains}
-    source = Source(stored, folder, result.domains, winners)
+    source = Source(stored, folder, result.domains, winners, result.status)
     own = {
         "template": {name: str(source.file(domain.seed_file or "")) for name, domain in result.domains.items()},
         "variables": stored.variables,

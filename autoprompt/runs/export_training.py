@@ -1,14 +1,14 @@
 """`export cpt` and `export rl`, which call no model."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from autoprompt.data.curation import category
 from autoprompt.data.lines import write_lines
-from autoprompt.data.trajectory import Sample
+from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.files import digest
 from autoprompt.runs.export_result import ExportResult, Kept, check_output
@@ -28,7 +28,7 @@ def export_cpt(
 
     def rows(deployed: Deployment) -> Iterator[Row]:
         count, masked = 0, Counter[str]()
-        for trajectory in deployed.domain.splits.all:
+        for trajectory in map(_whole, _by_trajectory(deployed)):
             kept = []
             for sample in trajectory.samples():
                 if in_loss(sample):
@@ -44,7 +44,7 @@ def export_cpt(
 
     deployments = trainable(source, Path(output))
     written = _write(output, chain.from_iterable(map(rows, deployments)), "Every turn is masked. Add data.")
-    return ExportResult(output=str(output), rows=written, domains=domains)
+    return ExportResult(output=str(output), rows=written, domains=domains, warnings=tuple(source.caveats(*domains)))
 
 
 def export_rl(
@@ -76,7 +76,8 @@ def export_rl(
     written = _write(output, chain.from_iterable(map(rows, deployments)), cure)
     guess = f"Lengths were estimated at {BYTES_A_TOKEN} bytes a token, and some are near the cap. Add --tokenizer."
     near = not tokenizer and BYTES_A_TOKEN * longest > max_tokens
-    return ExportResult(output=str(output), rows=written, domains=domains, warnings=(guess,) * near)
+    warnings = (*source.caveats(*domains), *[guess] * near)
+    return ExportResult(output=str(output), rows=written, domains=domains, warnings=warnings)
 
 
 def trainable(source: Source, output: Path) -> list[Deployment]:
@@ -99,6 +100,12 @@ def _by_trajectory(deployed: Deployment) -> list[list[Sample]]:
     for one in deployed.domain.splits.all:
         found.setdefault((one.unit, one.id if one.turns[0].messages else one.key), []).extend(one.samples())
     return [samples for samples in found.values() if samples]
+
+
+def _whole(samples: Sequence[Sample]) -> Trajectory:
+    """A benchmark row asks for one turn, but the latest row of a trajectory holds all the real ones before it."""
+    latest = max(samples, key=lambda sample: sample.index).trajectory
+    return replace(latest, targets=None) if latest.turns[0].messages else latest
 
 
 def _write(output: Path | str, rows: Iterator[Row], if_none: str) -> int:

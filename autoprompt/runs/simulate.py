@@ -47,12 +47,10 @@ class Simulator:
         self._deployed = opened.deploy(self.domain)
         if self._deployed.prompt.template.retrieval or self._deployed.prompt.context.row_template:
             opened.require_same_data(self.domain)  # only then does the data shape a request
-        for warning in opened.changed_world():
+        for warning in (*opened.caveats(self.domain), *opened.changed_world()):
             logging.getLogger(__name__).warning("Warning: %s", warning)
         world, optimizer = self._deployed.world or opened.experiment.world_model(), opened.experiment.models.optimizer
         self._out = None if out is None else Path(out).absolute()
-        if self._out and (self._out / "manifest.json").exists():
-            raise InputError(f"{out} holds a run, whose spending must stay its own. Choose another folder for --out.")
         self._background = BackgroundGateway(opened.experiment.budget, self._out)
         self._world = self._background.gateway.model(world, "world")
         self._author = partial(

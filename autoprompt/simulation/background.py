@@ -14,6 +14,7 @@ from autoprompt.config.models import Budget
 from autoprompt.errors import InputError
 from autoprompt.models.gateway import Gateway
 from autoprompt.store.ledger import Ledger
+from autoprompt.store.run_folder import RunFolder
 from autoprompt.store.usage import Usage
 
 T = TypeVar("T")
@@ -23,6 +24,10 @@ class BackgroundGateway:
     """It runs on a thread of its own. With no `folder`, its ledger is a temporary one."""
 
     def __init__(self, budget: Budget, folder: Path | None) -> None:
+        if folder and RunFolder(folder).started:
+            raise InputError(
+                f"{folder} holds a run, whose spending must stay its own. Choose another folder for --out."
+            )
         with ExitStack() as stack:
             folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="autoprompt-")))
             self.gateway = Gateway(stack.enter_context(Ledger(folder / "ledger.sqlite")), budget)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from autoprompt.data.importers.tools import declared_tools
-from autoprompt.data.lines import read_lines
+from autoprompt.data.lines import parse_json, read_lines
 from autoprompt.errors import InputError
 
 Tools = tuple[Mapping[str, Any], ...]
@@ -33,7 +33,8 @@ def _checked(definitions: Iterable[tuple[str, Any]]) -> Tools:
     tools: dict[str, Mapping[str, Any]] = {}
     for number, (place, definition) in enumerate(definitions, 1):
         tool = next(iter(declared_tools([definition])), None)
-        if tool is None or tool["name"] in ("function", "object"):  # with no name, its `type` stands in
+        # With no name, its `type` stands in.
+        if tool is None or tool["name"] == parse_json(definition).get("type") in ("function", "object"):
             raise InputError(f"{place}: tool {number} has no name. Give each an object with `name` and `parameters`.")
         if not isinstance(tool.get("parameters", {}), dict):
             raise InputError(

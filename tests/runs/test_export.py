@@ -1,11 +1,12 @@
 import hashlib
 import json
+import shutil
 from collections import Counter
 
 import jinja2
 import pytest
 
-from autoprompt import InputError, RunError, evaluate, load_experiment, optimize, sweep
+from autoprompt import InputError, RunError, Simulator, evaluate, load_experiment, optimize, sweep
 from autoprompt.data.splits import load_splits
 from autoprompt.errors import LimitReachedError
 from autoprompt.runs.export_prompt import export_prompt
@@ -54,15 +55,6 @@ def test_the_exported_prompt_renders_as_what_was_tested(tuned, tmp_path):
     assert (provenance["test"]["verdict"], provenance["world"]) == ("improved", {"model": "world"})
 
 
-def test_an_unproven_prompt_needs_force_and_says_so(tmp_path, server):
-    optimize(write_experiment(tmp_path, server.url, objective="rules"), tmp_path / "run", test=False)
-    with pytest.raises(InputError, match=r"no verdict .* --force"):
-        export_prompt(tmp_path / "run", tmp_path / "best.txt")
-    assert not (tmp_path / "best.txt").exists()
-    assert "not proven" in export_prompt(tmp_path / "run", tmp_path / "best.txt", force=True).notes[0]
-    assert HELPFUL["upper"] in (tmp_path / "best.txt").read_text()
-
-
 def test_a_sweeps_winner_comes_with_its_settings_and_variables(tmp_path, server):
     (tmp_path / "own.j2").write_text("{{ rule }}")
     server.respond = lambda body: respond(body) if body.get("temperature") == 0.5 else "WRONG"
@@ -71,6 +63,8 @@ def test_a_sweeps_winner_comes_with_its_settings_and_variables(tmp_path, server)
     sweep(write_experiment(tmp_path, server.url, **keys), tmp_path / "run")
     assert export_prompt(tmp_path / "run", tmp_path / "best.txt").world == {"model": "world", "temperature": 0.5}
     assert (tmp_path / "best.txt").read_text() == HELPFUL["upper"]
+    with Simulator(tmp_path / "run") as simulator:
+        assert simulator.step("upper abc") == "ABC"
 
 
 @pytest.mark.parametrize(
@@ -133,6 +127,15 @@ def test_whole_trajectories_have_the_same_mask(tmp_path, server, history):
     assert (whole.rows == len(open_ids(tmp_path))) == (history is None)
 
 
+def test_benchmark_rows_of_one_trajectory_are_exported_as_one(tmp_path, server):
+    texts = {"prompt": [f"twice {w}" for w in "abc"], "response": ["a long answer", "another", "the last"]}
+    records = [{"task": "mcp", "id": 1, "system_str": "Own", "turn_idx": turn, **texts} for turn in (1, 3)]
+    run = evaluated(tmp_path, server, records=records, template=None, split={"train": 1, "validation": 0, "test": 0})
+    export_cpt(run, tmp_path / "cpt.jsonl")
+    assert [row["completion"][0]["content"].split("\n")[1] for row in rows(tmp_path / "cpt.jsonl")] == texts["response"]
+    assert export_rl(run, tmp_path / "rl.jsonl").rows == 1
+
+
 def test_rl_takes_one_turn_of_each_trajectory_under_the_cap(tmp_path, server):
     records = trajectories(40)
     for record in records[:20]:
@@ -187,17 +190,19 @@ def test_sft_keeps_the_best_rollout_with_its_reasoning_and_resumes(tmp_path, ser
     assert len(server.requests) == calls
 
 
-def test_sft_draws_a_style_for_each_sample(tmp_path, server):
-    optimize(write_experiment(tmp_path, server.url, objective="rules"), run := tmp_path / "run", test=False)
+def test_sft_draws_a_style_for_each_sample(tuned, tmp_path, server):
+    run = shutil.copytree(tuned[0], tmp_path / "run")
     result = json.loads((run / "result.json").read_text())
     for style in "ab":
         (run / "prompts" / f"{style}.md.j2").write_text(f"Style {style}")
         entry = {"style": style, "score": 0, "length": 7, "likeness": 0, "prompt_file": f"prompts/{style}.md.j2"}
         result["domains"]["terminal"]["styles"].append(entry)
     (run / "result.json").write_text(json.dumps(result))
-    done = export_sft(run, tmp_path / "sft.jsonl", threshold=0, limit=20)
+    done = export_sft(
+        run, tmp_path / "sft.jsonl", threshold=0, limit=20, experiment=write_experiment(tmp_path, server.url)
+    )
     assert {row["prompt"][0]["content"] for row in rows(tmp_path / "sft.jsonl")} == {"Style a", "Style b"}
-    assert (done.rows, "rollouts differ" in done.warnings[0]) == (20, True)
+    assert (done.rows, "rollouts differ" in done.warnings[-1]) == (20, True)
 
 
 def test_sft_writes_nothing_while_the_judge_is_down_or_the_limit_is_reached(tmp_path, server):

@@ -1,13 +1,15 @@
 import asyncio
+import itertools
 import json
 import re
 import shutil
 
 import pytest
 
-from autoprompt import InputError, Simulator, evaluate, optimize, sweep
+from autoprompt import InputError, Simulator, evaluate, optimize
 from autoprompt.data.loading import load_trajectories
 from autoprompt.errors import CallError, LimitReachedError
+from autoprompt.runs.export_prompt import export_prompt
 from tests.support.server import Answer
 from tests.support.world import COMMANDS, HELPFUL, system_of, trajectories, write_experiment
 
@@ -50,12 +52,17 @@ def test_it_sends_exactly_the_requests_that_evaluate_measured(tmp_path, server, 
     assert sorted(map(json.dumps, server.requests)) == sorted(map(json.dumps, measured))
 
 
-def test_a_run_gives_its_recommended_prompt_even_after_a_move(tmp_path, server):
+def test_a_run_gives_its_recommended_prompt_even_after_a_move(tmp_path, server, caplog):
     (project := tmp_path / "project").mkdir()
     experiment = write_experiment(project, server.url, objective="rules")
     optimize(experiment, project / "run", test=False)
     with Simulator(project / "run") as unproven:
         assert unproven.step("upper abc") == "WRONG"
+    assert "recommends the seed" in caplog.text
+    with pytest.raises(InputError, match=r"no verdict .* --force"):
+        export_prompt(project / "run", tmp_path / "best.txt")
+    assert "not proven" in export_prompt(project / "run", tmp_path / "best.txt", force=True).notes[0]
+    assert HELPFUL["upper"] in (tmp_path / "best.txt").read_text()
     assert optimize(experiment, project / "run").domains["terminal"].recommended == "best"
     shutil.move(project, moved := tmp_path / "moved")
     (moved / "seed.txt").unlink()
@@ -63,15 +70,12 @@ def test_a_run_gives_its_recommended_prompt_even_after_a_move(tmp_path, server):
         Simulator(moved / "run")
     with Simulator(moved / "run", experiment=moved / "experiment.yaml") as proven:
         assert proven.step("upper abc") == "ABC"
-    assert HELPFUL["upper"] in system_of(server.requests[-1])
-
-
-def test_a_sweep_gives_its_winning_settings(tmp_path, server):
-    server.respond = lambda body: knowing(body) if body.get("temperature") == 0.5 else "WRONG"
-    experiment = write_experiment(tmp_path, server.url, objective="rules", sweep={"temperature": [0.5, 1.0]})
-    assert sweep(experiment, tmp_path / "run").domains["terminal"].verdict == "improved"
-    with Simulator(tmp_path / "run") as simulator:
-        assert simulator.step("upper abc") == "ABC"
+    assert "not this model's" not in caplog.text
+    warmer = write_experiment(moved, server.url, models={"world": {"temperature": 1}})
+    Simulator(moved / "run", experiment=warmer).close()
+    assert "models.world.temperature" in caplog.text
+    with pytest.raises(InputError, match="holds a run"):
+        Simulator(warmer, out=moved / "run")
 
 
 def test_a_fork_previews_an_action_and_leaves_the_episode_alone(experiment, server):
@@ -91,10 +95,10 @@ def test_a_fork_previews_an_action_and_leaves_the_episode_alone(experiment, serv
 
 
 async def test_many_episodes_run_at_once_and_each_has_its_own_replies(experiment, server):
-    together = asyncio.Barrier(8)
+    together, numbers = asyncio.Barrier(8), itertools.count()
 
     async def respond(body):
-        number = len(server.usage), id(body)
+        number = next(numbers)
         await together.wait()
         return str(number)
 
