@@ -79,8 +79,10 @@ def _append(blocks: list[Block], new: Block) -> None:
     at = max((n + 1 for n, block in enumerate(blocks) if block.section == new.section), default=len(blocks))
     if at == len(blocks):
         new = replace(new, gap=blocks[-1].gap if blocks else "")
-    if at:
-        blocks[at - 1] = replace(blocks[at - 1], gap="\n\n")
+    if at:  # a closing `-%}` would swallow the gap
+        last = blocks[at - 1]
+        source = last.source if last.literal else re.sub(r"-([%}#]\})\Z", r"\1", last.source)
+        blocks[at - 1] = replace(last, source=source, gap="\n\n")
     blocks.insert(at, new)
 
 

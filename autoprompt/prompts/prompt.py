@@ -77,13 +77,11 @@ class Prompt:
 
     def messages(self, sample: Sample) -> tuple[Message, ...]:
         """The request for the sample's observation."""
-        system = self.system(sample)
-        texts = [
-            text
-            for index in range(self.context.first_turn(sample), sample.index + 1)
-            for text in self.exchange(sample.trajectory, index)
-        ][:-1]
-        texts[0] = self._unslotted(sample.trajectory) + texts[0]
+        system, trajectory, first = self.system(sample), sample.trajectory, self.context.first_turn(sample)
+        texts = [text for index in range(first, sample.index + 1) for text in self.exchange(trajectory, index)][:-1]
+        if first and trajectory.task and not self.template.plain_turns:  # it stood in a turn that is left out
+            texts[0] = f"**Task Instruction:**\n{trajectory.task}\n\n{texts[0]}"
+        texts[0] = self._unslotted(trajectory) + texts[0]
         turns = (Message("assistant" if n % 2 else "user", text) for n, text in enumerate(texts))
         return (Message("system", system), *turns) if system.strip() else tuple(turns)
 

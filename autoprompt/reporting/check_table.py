@@ -54,7 +54,7 @@ def print_check(result: CheckResult, console: Console) -> None:
     console.print(table("Trajectories", ("domain", "train", "validation", "test", "template, characters"), rows), "")
     costs = [(c.role, c.model, f"{c.calls:,}", f"{c.tokens:,}", _dollars(c.usd)) for c in result.costs]
     costs.append(("all", "", f"{result.calls:,}", f"{result.tokens:,}", _dollars(result.usd)))
-    title = f"Estimate for {result.evaluations:,} evaluations, {result.test_evaluations:,} of them in the final test"
+    title = f"Estimate: {result.evaluations:,} evaluations, {result.test_evaluations:,} in the test"
     console.print(table(title, ("role", "model", "calls", "tokens", "dollars"), costs), "")
     pilots = {name: domain.pilot for name, domain in result.domains.items() if domain.pilot}
     for name, pilot in pilots.items():

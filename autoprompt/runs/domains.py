@@ -94,6 +94,8 @@ def _template_warnings(domain: Domain) -> Iterator[str]:
         yield f"{start} is a whole prompt, and follows each row's own. For rows, leave it out or set row_template."
     if template.retrieval and "demonstrations" not in template.names:
         yield f"{start} asks to retrieve examples, but has no demonstrations slot to show them in."
+    if not any(block.text.strip() for block in template.blocks) and not any(t.system_prompt for t in splits.all):
+        yield f"{start} is empty, so the model gets no system prompt."
     text = unescape(template.source)
     for split in NAMES:
         openings = (format_turns(t.turns[:1], plain=template.plain_turns) for t in getattr(splits, split))

@@ -16,6 +16,8 @@ from autoprompt.store.usage import Usage
 
 _CHARS_PER_TOKEN = 3.5
 _JUDGE_REPLY, _AGENT_REPLY = 400, 1000
+_MOST_CRITIQUES = 16
+"""In a round of a search on the rules."""
 
 
 def estimate_costs(experiment: Experiment, plan: Plan, pilot: Usage | None) -> list[Cost]:
@@ -34,14 +36,18 @@ def estimate_costs(experiment: Experiment, plan: Plan, pilot: Usage | None) -> l
     answered = fmean(len(sample.observation) for _, sample in samples) / _CHARS_PER_TOKEN + 12
     costs = [cost("world", experiment.world_model(), evaluations, asked, answered)]
     judged = plan.test * (experiment.objective != "rules")
-    judged += (evaluations - plan.test) * ((search.objective or experiment.objective) != "rules")
+    tracks = len(plan.searched) * max(len(search.styles), 1)
+    if (search.objective or experiment.objective) != "rules":
+        judged += evaluations - plan.test
+    elif judged and experiment.models.optimizer:
+        judged += tracks * search.rounds * _MOST_CRITIQUES
     if judged:
         prompts = {domain.name: load_judge_prompt(experiment, domain.name) for domain in plan.searched}
         shown = fmean(_tokens(prompts[d.name].messages(sample, sample.observation)) for d, sample in samples)
         calls = judged * experiment.judging.repeats
         costs += [cost("judge", spec, calls, shown, _JUDGE_REPLY) for spec in experiment.models.judge]
     if optimizer := experiment.models.optimizer:
-        calls = len(plan.searched) * max(len(search.styles), 1) * (search.rounds + bool(search.styles))
+        calls = tracks * (search.rounds + bool(search.styles))
         read = min(search.context_chars / _CHARS_PER_TOKEN, 8 * asked)
         costs.append(cost("optimizer", optimizer, calls, read, _AGENT_REPLY))
     return costs

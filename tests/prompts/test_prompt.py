@@ -98,3 +98,9 @@ def test_rows_filled_from_the_official_prompts_can_be_tuned(public_data):
             tuned = apply_edits(origin, [Edit("add", "Rule.")])
             assert Prompt(origin, Context(row_template=origin)).system(row) == saved
             assert Prompt(tuned, Context(row_template=origin)).system(row).split() == [*saved.split(), "Rule."]
+
+
+def test_the_task_outlasts_the_first_turn():
+    sample = Sample(replace(EPISODE, task="Tidy up."), 2)
+    for context in (Context(), Context(max_history_chars=15)):
+        assert "".join(contents(Prompt(ROLE, context), sample)).count("**Task Instruction:**\nTidy up.") == 1

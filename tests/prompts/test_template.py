@@ -112,3 +112,18 @@ def test_an_include_may_trim_white_space(tmp_path):
     (tmp_path / "piece.j2").write_text("Piece.")
     (tmp_path / "mine.j2").write_text("Role.\n{%- include 'piece.j2' -%}\n")
     assert load_template(tmp_path / "mine.j2").render({}).split() == ["Role.", "Piece."]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{%- if domain -%}\n  Role.\n{%- endif -%}\n",
+        "{% macro role() %}\n\nRole.\n\n{% endmacro %}\n\n{{- role() -}}",
+        "{% if domain %}\nRole.\n\n{# section: state #}\n{% endif %}\n",
+        "{# section: task #}\n{# section: state #}\n{{ instruction }}\n{# section: task #}\nRole.",
+    ],
+)
+def test_a_rule_is_added_on_a_line_of_its_own_whatever_the_jinja_before_it(source):
+    tuned = apply_edits(parse_template(source), [Edit("add", "Rule.")])
+    assert tuned.render(VALUES).split() == ["Role.", "Rule."]
+    assert parse_template(tuned.source).render(VALUES) == tuned.render(VALUES)

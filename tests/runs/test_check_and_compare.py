@@ -104,3 +104,12 @@ def test_a_run_that_has_not_scored_its_samples_cannot_pass_a_gate(tmp_path, serv
 def test_a_pilot_takes_the_two_trajectories_that_noise_needs(tmp_path, server):
     server.respond = patient
     assert check(write_experiment(tmp_path, server.url), pilot=1).domains["terminal"].pilot.seed.trajectories == 2
+
+
+def test_the_estimate_counts_the_critiques_of_a_search_on_the_rules(tmp_path, server):
+    server.respond = patient
+    experiment = write_experiment(
+        tmp_path, server.url, roles=("world", "judge", "optimizer"), search={"objective": "rules"}
+    )
+    checked = check(experiment)
+    assert next(cost.calls for cost in checked.costs if cost.role == "judge") > checked.test_evaluations

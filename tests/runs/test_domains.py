@@ -47,3 +47,9 @@ def test_a_tuned_template_that_holds_answers_gets_a_warning(tmp_path):
     (tmp_path / "tuned.j2").write_text(apply_edits(domain.seed.template, edits).source)
     assert not first.warnings
     assert "shows the answers of 2 train trajectories" in inputs(tmp_path, template="tuned.j2").warnings[0]
+
+
+def test_an_empty_template_gets_a_warning_unless_rows_bring_their_own(tmp_path):
+    (tmp_path / "seed.txt").write_text("\n")
+    assert "is empty" in inputs(tmp_path).warnings[0]
+    assert not any("is empty" in warning for warning in inputs(tmp_path, records=ROWS).warnings)
