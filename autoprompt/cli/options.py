@@ -59,7 +59,7 @@ def end_run(result: "Result", out: Path, as_json: bool) -> None:
 
     folder = RunFolder(out)
     show(result, lambda result, console: print_summary(result, folder, console), as_json)
-    for name, command in {"Run": str(out), **viewer_commands(folder)}.items():
+    for name, command in {"Run": str(out), "Report": str(folder.report), **viewer_commands(folder)}.items():
         click.echo(f"{name + ':':8}{command}", err=as_json)
     if result.status != "complete":
         raise (LimitReachedError if result.status == "paused" else RunError)(result.message)

@@ -91,13 +91,13 @@ def _end(result: "CalibrationResult | RubricTuneResult", out: Path, as_json: boo
     from rich.console import Console
 
     from autoprompt.reporting.rubric_summary import print_rubric_summary
-    from autoprompt.store.run_folder import to_json
+    from autoprompt.store.run_folder import RunFolder, to_json
 
     if as_json:
         click.echo(to_json(result), nl=False)
     else:
         print_rubric_summary(result, Console())
-        click.echo(f"Saved in {out}", err=True)
+        click.echo(f"Saved in {out}. Report: {RunFolder(out).report}", err=True)
     if result.status != "complete":
         raise (LimitReachedError if result.status == "paused" else RunError)(result.message)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from autoprompt.errors import RunError
 from autoprompt.files import write_text
 from autoprompt.reporting.summary import summary_text
+from autoprompt.runs.report import report
 from autoprompt.runs.session import Session
 from autoprompt.store.outcome import Outcome
 from autoprompt.store.result import Result, Trial
@@ -19,6 +20,7 @@ def finish(session: Session, result: Result, outcomes: Iterable[Outcome] = (), t
     session.folder.save_trials(trials)
     session.folder.save_result(result)
     write_text(session.folder.path / "summary.txt", summary_text(result, session.folder))
+    report(session.folder.path)
     if not session.replay:
         session.progress.phase("writing to MLflow and Optuna")
         experiment = session.experiment

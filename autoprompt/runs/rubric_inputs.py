@@ -13,6 +13,7 @@ from autoprompt.files import digest, write_text
 from autoprompt.models.calls import Role
 from autoprompt.reporting.rubric_summary import rubric_summary_text
 from autoprompt.runs.domains import Domain
+from autoprompt.runs.report import report
 from autoprompt.runs.session import Session
 
 
@@ -67,3 +68,4 @@ def save(session: Session, result: CalibrationResult | RubricTuneResult) -> None
     if result.status == "complete" or not session.replay:  # a replay that falls short replaces nothing
         session.folder.save_result(result)
         write_text(session.folder.path / "summary.txt", rubric_summary_text(result))
+        report(session.folder.path)

@@ -59,6 +59,10 @@ class RunFolder:
     def ledger(self) -> Path:
         return self.path / "ledger.sqlite"
 
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
     def manifest(self) -> Manifest:
         path = self.path / "manifest.json"
         if (version := _parse(_Version, read_text(path), path).format) > FORMAT:

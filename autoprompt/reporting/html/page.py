@@ -1,0 +1,91 @@
+"""A run's report: one HTML file that needs no network."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from autoprompt.files import read_text, replacing
+from autoprompt.reporting.headline import TONES, card_finding, cautions, headline, side_names
+from autoprompt.reporting.html import plots
+from autoprompt.reporting.html.charts import Ruler
+from autoprompt.reporting.html.diffs import diff_lines
+from autoprompt.reporting.html.samples import MOST_TEXT, collect_samples
+from autoprompt.reporting.run_view import RunView
+from autoprompt.reporting.summary import points, span
+
+_ASSETS = Path(__file__).parent / "assets"
+
+
+def write_page(view: RunView, path: Path) -> None:
+    result, samples = view.result, collect_samples(view)
+    style, script = (read_text(_ASSETS / name) for name in ("report.css", "report.js"))
+    seed, best = side_names(result)
+    page = _environment().get_template("page.html.j2")
+    parts = page.generate(
+        view=view,
+        result=result,
+        domains=getattr(result, "domains", {}),
+        head=headline(result),
+        cautions=cautions(result),
+        seed=seed,
+        best=best,
+        samples=samples,
+        sample_data=_script_data(samples.rows),
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; img-src data:; "
+        "base-uri 'none'; form-action 'none'",
+    )
+    with replacing(path) as file:
+        file.writelines(parts)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "points": lambda value, sign="": points(value, sign).replace("-", "−"),
+        "span": lambda interval, sign="": span(interval, sign).replace("-", "−"),
+        "count": lambda value: "–" if value is None else f"{value:,.0f}",
+        "percent": lambda value: "–" if value is None else f"{value:.0%}",
+        "dollars": lambda usd: "–" if usd is None else f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}",
+        "words": lambda name: name.replace("_", " "),
+    }
+    environment.globals |= {
+        "plots": plots,
+        "ruler": _ruler,
+        "diff_lines": diff_lines,
+        "card_finding": card_finding,
+        "tones": TONES,
+        "most_text": MOST_TEXT,
+    }
+    return environment
+
+
+def _ruler(*groups: Iterable[float | tuple[float, float] | None]) -> Ruler:
+    """For values and intervals alike."""
+    return Ruler(end for group in groups for item in group for end in (item if isinstance(item, tuple) else [item]))
+
+
+def _script_data(rows: Iterable[dict[str, Any]]) -> Iterator[Markup]:
+    """Without `<`, no text can end the element that holds it."""
+    for row in rows:
+        yield Markup(json.dumps(row, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

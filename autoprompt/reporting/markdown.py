@@ -1,0 +1,132 @@
+"""A run's summary for a pull request."""
+
+import difflib
+import html
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
+from autoprompt.reporting.headline import card_finding, cautions, headline, side_names
+from autoprompt.reporting.run_view import RunView
+from autoprompt.reporting.summary import plain, points, span, usage_sentence
+from autoprompt.store.result import DomainResult, OptimizeResult, Result, TunedDomain
+from autoprompt.store.sweep_result import SweepResult
+
+_MOST_EDITS, _MOST_DIFF, _MOST_WARNINGS = 10, 4_000, 10
+_MOST_DETAILS = 45_000  # a comment on GitHub holds 65,536 characters
+
+
+def markdown_summary(view: RunView) -> str:
+    result, head = view.result, headline(view.result)
+    advice = f" **{head.advice}**" if head.advice else ""
+    models = "; ".join(f"{role} {', '.join(map(_code, names))}" for role, names in view.models.items())
+    blocks = [
+        f"## {head.title}: {_code(result.name)}",
+        _text(head.sentence) + advice,
+        _scores(result),
+        "\n".join(f"- Warning: {_text(caution)}" for caution in cautions(result)[:_MOST_WARNINGS]),
+        *_within_limit(_details(view)),
+        f"`autoprompt {result.command}` with {models}. {usage_sentence(result.usage)}",
+    ]
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def _scores(result: Result) -> str:
+    if isinstance(result, CalibrationResult):
+        cards = [
+            (_code(c.judge), _code(c.domain), card_finding(c)[0], _percent(c.caught.value), _text(c.summary))
+            for c in result.cards
+        ]
+        return _table(("Judge", "Domain", "Finding", "Corruptions caught", "Summary"), cards)
+    if isinstance(result, OptimizeResult | RubricTuneResult):
+        tuned: Mapping[str, TunedDomain | TunedRubric] = result.domains
+        tests = [
+            (
+                _code(name),
+                *(points(d.baseline), points(d.score), points(d.gain, "+")),
+                f"{span(d.gain_interval, '+')} ({100 * d.confidence:.4g}%)",
+                f"{d.wins} / {d.losses} / {d.ties}",
+                d.verdict or "none",
+            )
+            for name, d in tuned.items()
+            if d.samples
+        ]
+        sides = (name.capitalize() for name in side_names(result))
+        return _table(("Domain", *sides, "Gain", "Interval", "Won / lost / tied", "Verdict"), tests)
+    domains: Mapping[str, DomainResult] = getattr(result, "domains", {})
+    rows = [
+        (_code(name), points(d.score), span(d.interval), f"{d.samples:,}", f"{d.model_failed:,}", f"{d.unscored:,}")
+        for name, d in domains.items()
+    ]
+    return _table(("Domain", "Score", "95% interval", "Samples", "Model failed", "Unscored"), rows)
+
+
+def _details(view: RunView) -> Iterator[str]:
+    result = view.result
+    for name, study in result.studies.items() if isinstance(result, SweepResult) else ():
+        if study.winner and study.winner.trial is not None:
+            params = ", ".join(_code(f"{key}: {value}") for key, value in study.winner.params.items())
+            yield f"The winner in {_code(name)} is trial {study.winner.trial}: {params}."
+    for name, domain in getattr(result, "domains", {}).items():
+        if isinstance(domain, DomainResult) and domain.free_running and (free := domain.free_running.overall):
+            change = f"{points(free.change, '+')} points (95% interval {span(free.change_interval, '+')})"
+            yield f"On its own history, the score in {_code(name)} changes by {change}."
+        style = domain.styles[0].style if getattr(domain, "styles", ()) else None
+        kept = [edit for edit in getattr(domain, "edits", ()) if edit.state == "kept" and edit.style == style]
+        rows = [(points(e.effect, "+"), span(e.interval, "+"), e.kind, _code(e.text)) for e in kept[:_MOST_EDITS]]
+        more = f"The report has {len(kept) - _MOST_EDITS} more." if len(kept) > _MOST_EDITS else ""
+        edits = _table(("Effect (exploratory)", "95% interval", "Kind", "Kept edit"), rows)
+        label = f"<code>{html.escape(_one_line(name, 200))}</code>"
+        if body := "\n\n".join(filter(None, (edits, more, isinstance(domain, TunedDomain) and _diff(view, domain)))):
+            yield f"<details><summary>Changes in {label}</summary>\n\n{body}\n\n</details>"
+
+
+def _within_limit(blocks: Iterable[str]) -> Iterator[str]:
+    room = _MOST_DETAILS
+    for block in blocks:
+        if (room := room - len(block)) < 0:
+            yield "The other domains' changes are in the report."
+            return
+        yield block
+
+
+def _diff(view: RunView, domain: TunedDomain) -> str:
+    seed, best = view.text(domain.seed_file), view.text(domain.prompt_file)
+    if seed is None or best is None or seed == best:
+        return ""
+    lines = difflib.unified_diff(seed.splitlines(), best.splitlines(), *side_names(view.result), n=1, lineterm="")
+    text = plain("\n".join(lines)).plain
+    more = f"\n\nThe rest is in {_code(domain.prompt_file or '')}." if len(text) > _MOST_DIFF else ""
+    fence = _fence(text, 3)
+    return f"{fence}diff\n{text[:_MOST_DIFF]}\n{fence}{more}"
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows] if rows else []
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def _code(text: str) -> str:
+    """Users' text in a code span, where markup, links and mentions do nothing."""
+    line = _one_line(text, 200)
+    fence, pad = _fence(line, 1), " " * ("`" in line or not line)
+    return f"{fence}{pad}{line}{pad}{fence}"
+
+
+def _text(text: str) -> str:
+    """A sentence that may quote users' text. Any word that could be markup, a link or a mention becomes code."""
+    words = _one_line(text, 1000).split(" ")
+    return " ".join(_code(word) if re.search(r"[`*_\[\]<>@#&~\\$]|://|www\.", word) else word for word in words)
+
+
+def _one_line(text: str, most: int) -> str:
+    line = " ".join(plain(text).plain.split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _percent(rate: float | None) -> str:
+    return "–" if rate is None else f"{rate:.0%}"

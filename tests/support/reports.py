@@ -1,0 +1,88 @@
+"""A run of every kind, made against scripted models, for the tests of reports."""
+
+import random
+import re
+
+from autoprompt import calibrate, evaluate, optimize, sweep, tune_rubric
+from tests.support import planted_judges, world
+from tests.support.server import ScriptedServer
+from tests.support.sweeps import SPACE, write_sweep
+
+MARKUP = "</script></pre><img src=x onerror=\"document.title='ran'\"><b>&amp;'{{ 7 * 7 }}<!--<script>"
+FORMULA = '=HYPERLINK("x","y")'
+DOMAIN = "queue"
+EDIT = f"Write <u>tags</u> such as </script> and \"'`` as they are. {world.HELPFUL['count']}"
+
+
+def uneven_world(body):
+    """The planted world, which now and then says nothing or slips."""
+    luck = random.Random(str(body["messages"])).random()
+    return "" if luck < 0.04 else f"WRONG {MARKUP}" if luck < 0.15 else world.world(body)
+
+
+def respond(body):
+    if body["model"] == "optimizer":
+        return world.proposal(world.HELPFUL["upper"], EDIT, world.IDLE, f"I'm sorry, but I cannot help. {MARKUP}")
+    return uneven_world(body) if body["model"] == "world" else world.respond(body)
+
+
+def optimized(folder, url):
+    records = world.trajectories(40, turns=2) + world.trajectories(40, DOMAIN, turns=2)
+    search = {"ideas": [world.HARMFUL], "demonstrations": {"fixed": 0, "retrieved": 0}}
+    keys = {"name": f"tuned {MARKUP}", "search": search, "budget": {"evaluations": 560}}
+    optimize(
+        world.write_experiment(folder, url, records=records, roles=("world", "judge", "optimizer"), **keys),
+        folder / "run",
+    )
+
+
+def evaluated(folder, url):
+    records = world.trajectories(8)
+    records[0]["turns"][0]["observation"] = f"{MARKUP}\n\x1b[1m\ud800 /home/user/notes.txt"
+    records[1]["turns"][0]["observation"] = FORMULA
+    evaluate(world.write_experiment(folder, url, records=records), folder / "run", free_running=True)
+
+
+def swept(folder, url):
+    sweep(write_sweep(folder, url, SPACE | {"pareto": True}), folder / "run")
+
+
+def calibrated(folder, url):
+    keys = {"others": {"world": "world"}, "calibration": {"cases": 6}}
+    calibrate(planted_judges.queue_experiment(folder, url, ["number-blind", "sound"], **keys), folder / "run")
+
+
+def rubric_tuned(folder, url):
+    keys = {
+        "search": {"ideas": [planted_judges.CHECK_VALUES, planted_judges.BE_KIND]},
+        "budget": {"evaluations": 340},
+        "records": planted_judges.queue_trajectories(60),
+    }
+    tune_rubric(planted_judges.queue_experiment(folder, url, "teachable", **keys), folder / "run")
+
+
+KINDS = {
+    "optimize": (optimized, respond),
+    "evaluate": (evaluated, respond),
+    "sweep": (swept, world.respond),
+    "calibrate": (calibrated, planted_judges.respond),
+    "tune": (rubric_tuned, planted_judges.respond),
+}
+
+
+class Runs(dict):
+    """Run folders by kind, each made when it is first asked for."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def __missing__(self, kind):
+        make, answer = KINDS[kind]
+        (self.root / kind).mkdir(parents=True)
+        with ScriptedServer(answer) as server:
+            make(self.root / kind, server.url)
+        return self.setdefault(kind, self.root / kind / "run")
+
+
+def sections(html):
+    return re.findall(r'<section id="(\w+)"', html)
