@@ -1,11 +1,12 @@
 """`optimize`: search each domain on validation, then let the sealed test decide."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autoprompt.config.experiment import Experiment, load_experiment
-from autoprompt.errors import LimitReachedError
+from autoprompt.errors import LimitReachedError, RunError
 from autoprompt.evaluation.figures import mean
 from autoprompt.runs.domains import Domain, Inputs, load_inputs
 from autoprompt.runs.final_test import SEALED, Finalist, Tested, count_openings, final_test, finish_search
@@ -42,6 +43,7 @@ async def run_optimize(experiment: Experiment, options: RunOptions, test: bool) 
                 await run.search(test)
             result = run.result(*run.status())
         except LimitReachedError as error:
+            await run.catch_up()
             result = run.result("paused", str(error))
         await finish_search(session, result, run.tested, [trial for track in run.tracks for trial in track.trials()])
         return result
@@ -69,6 +71,14 @@ class _Optimization:
         progress.total = progress.done + reserved
         if test:
             self.tested = await final_test(self.session, [self._finalist(domain) for domain in self.inputs.domains])
+
+    async def catch_up(self) -> None:
+        """After a pause: the closed rounds of the tracks that were in other workers' hands."""
+        if self.session.crew.claims and not self.session.guest:
+            for track in (track for track in self.tracks if track.problem is None):
+                track.session = replace(self.session, replay=True)
+                with suppress(RunError, LimitReachedError):
+                    await track.run(self.plan.search, lambda: None)
 
     def status(self) -> tuple[RunStatus, str]:
         if self.tested and self.tested.shortfall:

@@ -141,8 +141,10 @@ class _Sweep:
         return Finalist(domain, best, None if reply_keys(winner.world) == reply_keys(baseline.world) else winner.world)
 
     def _domain_result(self, domain: Domain, studies: dict[str, SweepStudy]) -> TunedDomain:
-        seed_file = self.session.folder.save_prompt(domain.seed.template.source, domain.name, "seed")
-        found = {"seed_file": seed_file, "prompt_file": seed_file, "validation_score": None}
+        # With its variables written in, as the winner's are, so that a diff shows which of them changed.
+        baseline = self.plan.variants.of({}, [domain]).templates[domain.name]
+        seed_file = self.session.folder.save_prompt(baseline.source, domain.name, "seed")
+        found: dict[str, object] = {"seed_file": seed_file, "prompt_file": seed_file}
         study = next((study for study in studies.values() if domain.name in study.domains), None)
         if study and study.winner:
             trial = study.baseline if study.winner.trial is None else study.trials[study.winner.trial]

@@ -4,16 +4,17 @@ The ledger records each batch and each heat, and the first writer wins. So a res
 follow the same trials.
 """
 
-from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from autoprompt.errors import RunError
-from autoprompt.models.batch import run_all
+from autoprompt.evaluation.evaluator import Evaluator
 from autoprompt.runs.session import Session
+from autoprompt.runs.sweep_heat import measure_heat, why_unusable
 from autoprompt.runs.sweep_plan import StudyPlan, SweepPlan
 from autoprompt.runs.sweep_variants import Variant
-from autoprompt.runs.workers.pieces import Piece, at_once
+from autoprompt.runs.workers.pieces import Piece
 from autoprompt.search.sweep_race import Leg, Mark, Race, Runner
 from autoprompt.search.sweep_sampling import batch_sizes, importance, propose
 from autoprompt.search.sweep_space import reply_keys
@@ -30,6 +31,7 @@ class Study:
         self._variants = {self.baseline.key: self.baseline}
         self._entries: list[tuple[dict[str, Value], str]] = [({}, self.baseline.key)]
         """Each trial's parameters and runner. The first is the baseline."""
+        self._evaluators: dict[str, Evaluator] = {}
         self._heats = 0
         self._importance: dict[str, float] = {}
 
@@ -108,45 +110,22 @@ class Study:
         return [[Mark(*mark) for mark in marks] for marks in stored]
 
     async def _measure(self, name: str, legs: Sequence[Leg]) -> list[list[Mark]]:
-        session, objective = self.session, self.session.experiment.search.objective
-        pieces, evaluators, own = [], {}, {}
-        for leg in legs:
-            variant, (domain, samples) = self._variants[leg.runner], self.plan.units[leg.unit]
-            if (place := (leg.runner, domain.name)) not in evaluators:
-                evaluators[place] = session.evaluator(domain.name, objective, variant.world)
-            pieces.append(Piece(evaluators[place], domain.prompt(variant.templates[domain.name]), samples))
-
-        async def measure(n: int) -> list[Mark]:
-            own[n] = await pieces[n].measure()
-            session.progress.advance(len(own[n]))
-            return own[n]
-
-        limit = at_once(pieces, session.crew)
-        shared = await session.crew.share(name, range(len(pieces)), measure, limit=limit)
-        found = [[Mark(*mark) for mark in marks] for marks in shared]
-        # A failure that another worker met, perhaps in an outage that is long over, gets another try.
-        holes = [n for n, marks in enumerate(found) if n not in own and any(mark.score is None for mark in marks)]
-        await run_all(holes, measure, limit=limit)
-        found = [own.get(n, marks) for n, marks in enumerate(found)]
-        self._check_coverage(legs, found)
+        found = await measure_heat(self.session, name, [self._piece(leg) for leg in legs])
+        for params, key in self._entries:
+            own = [marks for leg, marks in zip(legs, found, strict=True) if leg.runner == key]
+            if fault := why_unusable(own, is_first=not self.race.runners[key].depth):
+                trial = ", ".join(f"{name}={value}" for name, value in params.items()) or "the baseline"
+                raise RunError(f"The sweep of {self.plan.name} stopped at {trial}: {fault}")
         return found
 
-    def _check_coverage(self, legs: Sequence[Leg], found: Sequence[Sequence[Mark]]) -> None:
-        """A model that is down must stop the sweep, not lose it. One or two bad trajectories must not."""
-        by_runner: dict[str, list[Sequence[Mark]]] = {}
-        for leg, marks in zip(legs, found, strict=True):
-            by_runner.setdefault(leg.runner, []).append(marks)
-        for key, groups in by_runner.items():
-            causes = Counter(mark.cause for marks in groups for mark in marks if mark.score is None)
-            total = sum(map(len, groups))
-            if 2 * causes.total() > total and (len(groups) > 2 or not self.race.runners[key].depth):
-                params = next(params for params, runner in self._entries if runner == key)
-                trial = ", ".join(f"{name}={value}" for name, value in params.items()) or "the baseline"
-                raise RunError(
-                    f"The sweep of {self.plan.name} stopped at {trial}: {causes.total()} of {total} samples went "
-                    f"unscored, most often because: {causes.most_common(1)[0][0].rstrip('.')}. "
-                    "The same command tries them again."
-                )
+    def _piece(self, leg: Leg) -> Piece:
+        variant, (domain, samples) = self._variants[leg.runner], self.plan.units[leg.unit]
+        if domain.name not in self._evaluators:
+            self._evaluators[domain.name] = self.session.evaluator(
+                domain.name, self.session.experiment.search.objective
+            )
+        evaluator = replace(self._evaluators[domain.name], world=self.session.gateway.model(variant.world, "world"))
+        return Piece(evaluator, domain.prompt(variant.templates[domain.name]), samples)
 
     def _name(self, what: str) -> str:
         return f"sweep/{self.session.manifest.hash}/{self.plan.name}/{what}"

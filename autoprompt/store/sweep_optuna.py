@@ -1,7 +1,7 @@
 """A sweep's space and trials in Optuna's terms."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from autoprompt.store.sweep_result import Parameter, SweepTrial
 
@@ -22,7 +22,7 @@ def distributions(space: Mapping[str, Parameter]) -> "dict[str, BaseDistribution
     return {name: of(axis) for name, axis in space.items()}
 
 
-def directions(pareto: bool) -> list[str]:
+def directions(pareto: bool) -> list[Literal["minimize", "maximize"]]:
     return ["maximize", "minimize"] if pareto else ["maximize"]
 
 

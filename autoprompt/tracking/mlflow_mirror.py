@@ -16,12 +16,13 @@ from autoprompt.store.sweep_result import SweepResult
 from autoprompt.tracking.prompt_registry import register_prompts
 
 DATABASE = "mlflow.db"
+_TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 # By default a dead server blocks each call for four minutes.
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
+    _TIMEOUT: "10",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
 _FIGURES = ["score", "rubric", "rules", "obeyed", "samples", "model_failed", "unscored"]
@@ -75,7 +76,12 @@ def _client(uri: str) -> Iterator[Any]:
     try:
         from mlflow import MlflowClient
 
-        yield MlflowClient(uri, uri)
+        client = MlflowClient(uri, uri)
+        client.search_experiments(max_results=1)
+        # It is up. A write that timed out would be sent again, and collide with itself.
+        if _TIMEOUT in added:
+            os.environ[_TIMEOUT] = "120"
+        yield client
     finally:
         logging.disable(before)
         for name in added:

@@ -98,6 +98,25 @@ def test_the_domains_of_optimize_spread_over_workers_and_each_folder_replays(tmp
     assert [essence(result) for result in results] == [essence(alone)] * 4
 
 
+def test_a_paused_worker_counts_the_rounds_that_another_one_closed(tmp_path, server):
+    records = trajectories(30, turns=1) + trajectories(30, "mcp", turns=1)
+    keys = {"records": records, "objective": "rules", "storage": f"sqlite:///{tmp_path}/shared.db"}
+    experiment = write_experiment(tmp_path, server.url, budget={"evaluations": 200}, **keys)
+    first = optimize(experiment, tmp_path / "a", test=False)
+    # As if the first track had been searched in full, and the second had lost its last calls and its worker.
+    with Ledger(keys["storage"]) as ledger:
+        for undo in (
+            "DELETE FROM autoprompt_claims WHERE step = 'tracks' AND piece = 1",
+            "DELETE FROM autoprompt_calls WHERE rowid > (SELECT max(rowid) - 3 FROM autoprompt_calls)",
+        ):
+            ledger.database.write(lambda connection, undo=undo: connection.exec_driver_sql(undo))
+    limited = write_experiment(tmp_path, server.url, budget={"evaluations": 200, "tokens": 1}, **keys)
+    paused = optimize(limited, tmp_path / "b")
+    assert paused.status == "paused"
+    assert paused.domains["mcp"].rounds == first.domains["mcp"].rounds != ()
+    assert first.domains["mcp"].rounds[-1].evaluations <= paused.usage.evaluations < first.usage.evaluations
+
+
 def test_a_run_begun_alone_moves_into_storage_with_its_calls(tmp_path, server):
     for name in ("run", "twin"):
         first = sweep(write_sweep(tmp_path, server.url, SMALL), tmp_path / name, test=False)

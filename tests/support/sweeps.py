@@ -1,6 +1,6 @@
 """A sweep over the planted world: two rules help, one ruins everything, and padding only costs tokens."""
 
-from tests.support.world import HARMFUL, HELPFUL, write_experiment
+from tests.support.world import HARMFUL, HELPFUL, trajectories, write_experiment
 
 TEMPLATE = f"""You are a terminal. {{{{ rule }}}}
 {{# section: counting #}}
@@ -16,7 +16,8 @@ def write_sweep(folder, url, sweep=SPACE, **keys):
     folder.mkdir(exist_ok=True)
     (folder / "seed.md.j2").write_text(TEMPLATE)
     defaults = {"template": "seed.md.j2", "variables": {"rule": ""}, "search": {}, "budget": {"evaluations": 1000}}
-    return write_experiment(folder, url, sweep=sweep, **defaults | {"objective": "rules"} | keys)
+    defaults |= {"objective": "rules", "records": trajectories(turns=2)}
+    return write_experiment(folder, url, sweep=sweep, **defaults | keys)
 
 
 def essence(result):
