@@ -13,7 +13,7 @@ from autoprompt.store.run_folder import RunFolder
 
 # Where AutoPrompt itself may name a file. Prompts and observations are data, and keep their paths.
 _OWN_WORDS = {"message", "warnings", "causes", "summary", "judge", "judges", "rubric", "params", "choices"}
-_FOLDERS = re.compile(r"""(?:(?<=local/)|(?<![\w:/.…~-]))(?:[A-Za-z]:[/\\]|~?/)(?:[^\s/\\'"]+[/\\])+""")
+_FOLDERS = re.compile(r"""(?:(?<=local/)|(?<=://)|(?<![\w:/.…~<-]))(?:[A-Za-z]:[/\\]|~?/+)(?:[^\s/\\'"<>]+[/\\])+""")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A run of every kind, made against scripted models, for the tests of reports."""
 
+import json
 import random
 import re
 
@@ -86,3 +87,32 @@ class Runs(dict):
 
 def sections(html):
     return re.findall(r'<section id="(\w+)"', html)
+
+
+def change_result(run, change):
+    result = json.loads((run / "result.json").read_text())
+    change(result)
+    (run / "result.json").write_text(json.dumps(result))
+
+
+def add_styles_and_markup(run):
+    """Gives an optimized run a style set, and puts markup where the loaders of data would refuse it."""
+
+    def change(result):
+        domain = result["domains"][MARKUP] = result["domains"].pop(DOMAIN)
+        domain["styles"] = [
+            {"style": style, "score": score, "length": length, "likeness": 0.3, "prompt_file": domain["prompt_file"]}
+            for style, score, length in (("checklist", 81.5, 1400), (MARKUP, 78.0, 900), ("terse", 77.8, 850))
+        ]
+        domain["edits"] = [edit | {"style": "checklist"} for edit in domain["edits"]]
+        domain["rounds"] = [
+            one | {"style": style, "score": one["score"] - behind}
+            for style, behind in (("checklist", 0), (MARKUP, 4))
+            for one in domain["rounds"]
+        ]
+        result["warnings"].append(MARKUP)
+
+    change_result(run, change)
+    outcomes = run / "outcomes.jsonl"
+    outcomes.write_text(outcomes.read_text().replace(f'"domain": "{DOMAIN}"', f'"domain": {json.dumps(MARKUP)}'))
+    return run
