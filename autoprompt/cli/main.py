@@ -1,20 +1,26 @@
 """The `autoprompt` command. Command files import the library inside their functions, so that help is instant."""
 
-import importlib
+import io
 import logging
-import pkgutil
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
+from autoprompt.cli import bench, data, export, project, report, results, rubric, runs, simulate, sweep
 from autoprompt.errors import AutoPromptError
 
 INTERRUPTED = 130
 
 
+# In the order in which a user meets them.
+_FILES = (project, runs, sweep, report, results, data, rubric, export, simulate, bench)
+
+
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -32,15 +38,16 @@ class _ToStandardError(logging.Handler):
         print(record.getMessage(), file=sys.stderr)
 
 
-@click.group("autoprompt", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "autoprompt",
+    cls=_Commands,
+    commands=[command for file in _FILES for command in file.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="agentworld-autoprompt")
 def main() -> None:
     """Tune the system prompts of language world models, and know whether the gain is real."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that is not UTF-8 must not lose a run its summary
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("autoprompt")
     logger.handlers, logger.level = [_ToStandardError()], logging.INFO
-
-
-for _module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-    if _module.name != "main":
-        for _command in getattr(importlib.import_module(f"autoprompt.cli.{_module.name}"), "COMMANDS", ()):
-            main.add_command(_command)

@@ -82,7 +82,9 @@ def _verdict(tuned: TunedRubric) -> Iterator[RenderableType]:
     yield plain(f"\n{verdict_sentence(tuned)}", "bold")
     if tuned.unseen and tuned.rubric_hash != tuned.seed_hash:
         yield plain(f"On the kinds that it never saw: {verdict_sentence(tuned.unseen)}")
-    yield plain(f"Use {tuned.rubric_file}.\n" if tuned.recommended == "best" else "Keep the seed rubric.\n")
+    yield plain(
+        f"Use {tuned.rubric_file} in the run folder.\n" if tuned.recommended == "best" else "Keep the seed rubric.\n"
+    )
 
 
 def _row(name: str, accuracy: Accuracy) -> tuple[str, ...]:

@@ -140,7 +140,7 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
             yield plain(f"The best prompt won {domain.wins} samples, lost {domain.losses} and tied {domain.ties}.")
         elif domain.validation_score is not None:
             yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
-        keep = f"Use {domain.prompt_file}" if domain.recommended == "best" else "Keep the seed"
+        keep = f"Use {domain.prompt_file} in the run folder" if domain.recommended == "best" else "Keep the seed"
         yield plain(f"{keep}.")
 
 

@@ -15,7 +15,7 @@ from autoprompt.runs.plan import Plan, plan_budget
 from autoprompt.runs.playoff import play_off
 from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, search_models, start_guests
 from autoprompt.runs.track import Track
-from autoprompt.store.result import OptimizeResult, RunStatus, StyleResult, TunedDomain
+from autoprompt.store.result import OptimizeResult, RunStatus, RunUsage, StyleResult, TunedDomain
 
 
 def optimize(
@@ -56,6 +56,7 @@ class _Optimization:
     plan: Plan
     styles: dict[Track, StyleResult] = field(default_factory=dict)
     tested: Tested | None = None
+    search_usage: RunUsage | None = None
 
     def __post_init__(self) -> None:
         styles: Iterable[str | None] = dict.fromkeys(self.session.experiment.search.styles) or [None]
@@ -69,6 +70,9 @@ class _Optimization:
         await self.session.crew.spread("tracks", self.tracks, lambda track: track.run(plan.search, self._on_round))
         await self.session.crew.spread("playoffs", plan.searched if plan.playoff else (), self._play_off)
         progress.total = progress.done + reserved
+        if not self.session.guest:  # stored, since a resumed run has made the test's calls too
+            ledger, usage = self.session.ledger, self.session.usage()
+            self.search_usage = RunUsage(**ledger.close_record("search_usage", usage.model_dump()))
         if test:
             self.tested = await final_test(self.session, [self._finalist(domain) for domain in self.inputs.domains])
 
@@ -86,7 +90,7 @@ class _Optimization:
         if all(track.all_refused for track in self.tracks):
             return "no_proposals", (
                 f"Every proposal was refused, the last because {self.tracks[0].book.refused[-1].reason}. "
-                "This is not a finished search. Check models.optimizer, and run again in a new folder with --reuse."
+                "This is not a finished search. Check models.optimizer and search.ideas, and run again with another --out."
             )
         return "complete", ""
 
@@ -99,6 +103,7 @@ class _Optimization:
             message=message,
             score=mean(domain.score for domain in domains.values()) if status != "incomplete" else None,
             usage=self.session.usage(),
+            search_usage=self.search_usage,
             domains=domains,
             pooled=self.tested.pooled if self.tested else None,
             test_openings=count_openings(self.session, self.inputs.domains),

@@ -43,9 +43,9 @@ class Track:
 
     @property
     def all_refused(self) -> bool:
-        """The agent was asked, and nothing that it wrote could be tested."""
+        """Nothing that the agent wrote could be tested, or nothing at all."""
         admitted = (self.style and self.problem) or any(edit.source == "agent" for edit in self.book.edits.values())
-        return not admitted and any(refusal.source == "agent" for refusal in self.book.refused)
+        return not admitted and any(refusal.source == "agent" or not self.book.edits for refusal in self.book.refused)
 
     async def run(self, evaluations: int, on_round: Callable[[], None]) -> None:
         experiment, train, agent = self.session.experiment, self.domain.splits.train, self._agent()

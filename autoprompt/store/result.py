@@ -175,5 +175,7 @@ class OptimizeResult(Result):
     domains: dict[str, TunedDomain] = Field(default_factory=dict)
     pooled: Comparison | None = None
     """The mean of domains, where there are several."""
+    search_usage: RunUsage | None = None
+    """What `optimize` had spent when its search ended."""
     test_openings: int = 0
     """How often this test was opened, by this run and by the runs that it reuses."""

@@ -201,3 +201,10 @@ def test_the_least_budget_that_is_named_is_enough(tmp_path, server):
     result = optimize(write_experiment(tmp_path, server.url, budget={"evaluations": least}), tmp_path / "run")
     assert result.usage.evaluations <= least
     assert any(edit.samples for edit in result.domains["terminal"].edits)
+
+
+def test_a_search_whose_ideas_are_all_refused_does_not_pass_for_finished(tmp_path, server):
+    search = {"ideas": [SEED_PROMPT], **NO_DEMOS}
+    result = optimize(write_experiment(tmp_path, server.url, search=search), tmp_path / "run")
+    assert (result.status, result.search_usage.calls) == ("no_proposals", 0)
+    assert "duplicate" in result.message

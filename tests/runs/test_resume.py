@@ -16,7 +16,12 @@ ALL_ROLES = ("world", "judge", "optimizer")
 
 def essence(result):
     """All but what a server happened to have in its cache."""
-    return result.model_dump(exclude={"usage"}), result.usage.evaluations, result.usage.calls, result.usage.tokens
+    return (
+        result.model_dump(exclude={"usage", "search_usage"}),
+        result.usage.evaluations,
+        result.usage.calls,
+        result.usage.tokens,
+    )
 
 
 def test_a_run_killed_again_and_again_repeats_only_the_calls_in_flight(tmp_path, server):

@@ -54,7 +54,7 @@ def known_values(sample: Sample) -> frozenset[str]:
     return frozenset().union(*(real & _values(text) for text in shown_before(sample))) if real else real
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=128)  # a long history; more would keep a large run's texts alive
 def _values(text: str) -> frozenset[str]:
     # Two equal durations are a coincidence.
     return frozenset(match[0] for match in _ANY.finditer(text) if match.lastgroup != "duration")

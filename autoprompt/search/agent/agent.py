@@ -114,7 +114,9 @@ class Agent:
             unusable=tuple(reply for reply in replies if isinstance(reply, Refusal)),
         )
 
-    async def _ask(self, signature: Any, repeat: int, examples: Sequence[Mapping[str, str]] = (), **inputs: Any) -> Any:
+    async def _ask(
+        self, signature: Any, repeat: int, examples: Sequence[Mapping[str, str]] = (), /, **inputs: Any
+    ) -> Any:
         """The reply's fields, or a `Refusal` that says why it has none."""
         from autoprompt.search.agent.bridge import UnusableReplyError, ask
 
