@@ -19,7 +19,7 @@ from gateway_throughput import LATENCY, serve
 
 from autoprompt.config.models import ModelSpec
 from autoprompt.data.lines import write_lines
-from autoprompt.runs.bench_infer import infer
+from autoprompt.runs.bench.infer import infer
 
 
 def to_rows(requests):

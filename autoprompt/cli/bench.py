@@ -13,7 +13,7 @@ from autoprompt.errors import RunError
 
 if TYPE_CHECKING:
     from autoprompt.config.models import ModelSpec
-    from autoprompt.runs.bench_score import BenchScores
+    from autoprompt.runs.bench.score import BenchScores
 
 _COUNT = click.IntRange(min=1)
 _URL_HELP = "An OpenAI-compatible address, such as http://localhost:8000/v1. Repeat it for replicas."
@@ -121,7 +121,7 @@ def _spec(model: str, urls: tuple[str, ...], settings: dict[str, Any], role: str
     from pydantic import ValidationError
 
     from autoprompt.config.models import ModelSpec
-    from autoprompt.runs.bench_pass import FLAGS
+    from autoprompt.runs.bench.passes import FLAGS
 
     try:
         return ModelSpec(model=model, base_url=urls, **settings)
@@ -132,7 +132,7 @@ def _spec(model: str, urls: tuple[str, ...], settings: dict[str, Any], role: str
 
 
 def _print_scores(scores: "BenchScores", as_json: bool) -> None:
-    from autoprompt.runs.bench_layout import render_scores
+    from autoprompt.runs.bench.layout import render_scores
     from autoprompt.store.run_folder import to_json
 
     click.echo(to_json(scores).rstrip() if as_json else render_scores(scores))

@@ -102,7 +102,8 @@ class Gateway:
         if call := self._ledger.call(key):
             return call
         for other in self._reuse:
-            if call := other.call(key):
+            # A refusal cost nothing, and the server's context may have been enlarged since.
+            if (call := other.call(key)) and to_reply(call).finish != "too_long":
                 return self._ledger.add_call(replace(call, role=role, reused=True))
         return None
 

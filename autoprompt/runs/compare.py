@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autoprompt.errors import InputError
 from autoprompt.reporting.compare_table import ComparedDomain, CompareResult
-from autoprompt.runs.bench_judged import read_judged
+from autoprompt.runs.bench.judged import read_judged
 from autoprompt.search.verdict import Pair, decide, pool
 from autoprompt.store.result import Comparison, Result
 from autoprompt.store.run_folder import RunFolder

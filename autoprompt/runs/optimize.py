@@ -90,7 +90,7 @@ class _Optimization:
         if all(track.all_refused for track in self.tracks):
             return "no_proposals", (
                 f"Every proposal was refused, the last because {self.tracks[0].book.refused[-1].reason}. "
-                "This is not a finished search. Check models.optimizer and search.ideas, and run again with another --out."
+                "This is not a finished search. Check models.optimizer and search.ideas, and use a new --out."
             )
         return "complete", ""
 

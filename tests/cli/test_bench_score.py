@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from autoprompt.data.loading import load_trajectories
-from autoprompt.runs.bench_judged import read_judged
+from autoprompt.runs.bench.judged import read_judged
 from tests.support.bench import DIMENSIONS, make_row, run, write_rows
 
 SCRIPT_OUTPUT = """

@@ -1,5 +1,5 @@
 from autoprompt.models.calls import Reply
-from autoprompt.runs.bench_cache import CacheWatch
+from autoprompt.runs.bench.cache import CacheWatch
 
 
 def test_the_cure_is_dropped_for_good_where_it_loses_more():

@@ -80,3 +80,12 @@ def test_it_runs_inside_a_running_event_loop(tmp_path, server):
         return evaluate(write_experiment(tmp_path, server.url, records=one_turn("a")), tmp_path / "run")
 
     assert asyncio.run(notebook()).score == 100
+
+
+def test_reuse_asks_again_what_was_too_long_for_a_smaller_server(tmp_path, server):
+    experiment = write_experiment(tmp_path, server.url, records=one_turn("a", "b" * 900))
+    server.max_model_len = 200
+    assert evaluate(experiment, tmp_path / "small").domains["terminal"].model_failed == 1
+    server.max_model_len = 2000
+    again = evaluate(experiment, tmp_path / "large", reuse=[tmp_path / "small"])
+    assert (again.score, again.usage.calls) == (100, 1)

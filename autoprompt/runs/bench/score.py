@@ -8,7 +8,7 @@ from statistics import mean
 from pydantic import BaseModel, ConfigDict
 
 from autoprompt.judging.reference import DIMENSIONS
-from autoprompt.runs.bench_judged import SCALE, TOTAL, JudgedRow, read_judged
+from autoprompt.runs.bench.judged import SCALE, TOTAL, JudgedRow, read_judged
 from autoprompt.stats.intervals import clustered_mean, mean_of_estimates
 
 _Values = Sequence[tuple[str, float]]

@@ -13,10 +13,10 @@ from autoprompt.data.lines import Line, read_lines, write_lines
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import CallError, InputError
 from autoprompt.models.calls import Message, Request
-from autoprompt.runs.bench_cache import CacheWatch
-from autoprompt.runs.bench_judged import JUDGED_FIELDS
-from autoprompt.runs.bench_pass import Pass, PassUsage, open_pass
-from autoprompt.runs.bench_rows import Fields, sample_of
+from autoprompt.runs.bench.cache import CacheWatch
+from autoprompt.runs.bench.judged import JUDGED_FIELDS
+from autoprompt.runs.bench.passes import Pass, PassUsage, open_pass
+from autoprompt.runs.bench.rows import Fields, sample_of
 
 _PATTERN = "*_test.jsonl"
 _STALE = JUDGED_FIELDS | {"gen_partial", "gen_error"}

@@ -11,7 +11,7 @@ from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.rows import row_domain
 from autoprompt.errors import InputError
 from autoprompt.judging.reference import DIMENSIONS
-from autoprompt.runs.bench_rows import sample_of
+from autoprompt.runs.bench.rows import sample_of
 
 SCALE = Scale()
 TOTAL = "total_score"

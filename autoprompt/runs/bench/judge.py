@@ -19,10 +19,10 @@ from autoprompt.judging.judge import Judge, Judgement
 from autoprompt.judging.reference import ReferencePrompt, load_reference
 from autoprompt.judging.rubric import Rubric, combine, default_rubric, load_rubric
 from autoprompt.models.calls import Model, Reply, Request
-from autoprompt.runs.bench_judged import JUDGED_FIELDS, TOTAL, judged_rows
-from autoprompt.runs.bench_pass import Pass, PassUsage, open_pass
-from autoprompt.runs.bench_rows import Fields, sample_of
-from autoprompt.runs.bench_score import BenchScores, summarize
+from autoprompt.runs.bench.judged import JUDGED_FIELDS, TOTAL, judged_rows
+from autoprompt.runs.bench.passes import Pass, PassUsage, open_pass
+from autoprompt.runs.bench.rows import Fields, sample_of
+from autoprompt.runs.bench.score import BenchScores, summarize
 
 _Prompt = Rubric | ReferencePrompt
 _NOTHING = "No output"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from autoprompt.runs.bench_judged import TOTAL
-from autoprompt.runs.bench_score import BenchScores, Figure
+from autoprompt.runs.bench.judged import TOTAL
+from autoprompt.runs.bench.score import BenchScores, Figure
 
 NOT_COMPARABLE = (
     "Judged with AutoPrompt's rubrics, so the scores are not comparable with the paper's. "

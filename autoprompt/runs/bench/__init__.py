@@ -1,0 +1,1 @@
+"""`infer`, `judge` and `score`: drop-ins for the AgentWorldBench script."""
