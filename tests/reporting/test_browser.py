@@ -100,6 +100,17 @@ def test_a_miss_marks_only_the_changed_word(visit, runs):
     assert tuple(visit(runs["calibrate"]).locator(".miss[open] :is(del, ins)").all_inner_texts()) == changed
 
 
+def test_a_rewritten_line_of_the_prompt_marks_its_changed_words(visit, copy_of):
+    prompts = (run := copy_of("sweep")) / "prompts"
+    seed = (prompts / "terminal.seed.md.j2").read_text()
+    (prompts / "terminal.md.j2").write_text(
+        seed.replace("a terminal", "a real Linux terminal").replace("length", "size")
+    )
+    report(run)
+    marks = visit(run).locator(".diff :is(del, ins)").all_inner_texts()
+    assert [mark.strip() for mark in marks] == ["real Linux", "length", "size"]
+
+
 @pytest.mark.parametrize("has_clipboard_api", [True, False])
 def test_the_button_copies_the_prompt_exactly(visit, runs, has_clipboard_api):
     page = visit(runs["optimize"])

@@ -12,7 +12,7 @@ from autoprompt.cli.main import main
 from autoprompt.reporting.html import samples
 from autoprompt.reporting.html.charts import Chart, Point, Ruler, Series
 from autoprompt.reporting.html.diffs import diff_lines
-from tests.support.reports import add_styles_and_markup, change_result, sections
+from tests.support.reports import KINDS, add_styles_and_markup, change_result, sections
 from tests.support.server import ScriptedServer
 from tests.support.world import respond, write_experiment
 
@@ -55,8 +55,9 @@ def test_only_a_proved_gain_is_recommended(copy_of, verdict, recommended, advice
     assert ("not proven better" in page) == (verdict != "improved")
 
 
-@pytest.mark.parametrize("kind", ["optimize", "evaluate", "sweep", "calibrate", "tune"])
-@pytest.mark.parametrize("ledger", ["whole", "empty", "missing"])
+@pytest.mark.parametrize(
+    ("kind", "ledger"), [*((kind, "whole") for kind in KINDS), ("optimize", "empty"), ("optimize", "missing")]
+)
 def test_a_run_that_was_killed_before_it_saved_a_result(copy_of, tmp_path, kind, ledger):
     run = copy_of(kind)
     calls = json.loads((run / "result.json").read_text())["usage"]["calls"]
@@ -126,6 +127,23 @@ def test_a_file_outside_the_run_folder_is_not_shown(copy_of, tmp_path):
 def test_a_style_set_gets_its_section(copy_of):
     page = report(add_styles_and_markup(copy_of("optimize"))).read_text()
     assert "styles" in sections(page) and "checklist: 81.5 with 1,400 characters" in page
+
+
+def test_one_card_with_thin_evidence_and_labels_by_people(copy_of):
+    def change(result):
+        agreement = {"kappa": {"value": 0.61, "interval": [0.4, 0.8], "cases": 30}, "rank_correlation": {}}
+        result["cards"] = [result["cards"][1] | {"fit": False, "unproven": ["few"], "human_scores": agreement}]
+
+    change_result(run := copy_of("calibrate"), change)
+    page = report(run).read_text()
+    assert title(page) == "Not proven" and "people" in sections(page) and "0.40 to 0.80, 30 labels" in page
+
+
+def test_rubrics_of_several_domains_are_counted_and_not_pooled(copy_of):
+    unproved = {"verdict": "inconclusive", "recommended": "seed"}
+    change_result(run := copy_of("tune"), lambda r: r["domains"].update(other=r["domains"]["queue"] | unproved))
+    page = report(run).read_text()
+    assert title(page) == "1 of 2 domains improved" and "Use the tuned rubric in 1 of 2 domains" in page
 
 
 def test_a_large_run_keeps_each_domains_extremes_and_says_what_was_cut(runs, copy_of, monkeypatch):

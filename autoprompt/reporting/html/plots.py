@@ -25,8 +25,8 @@ def search_chart(title: str, rounds: Sequence[Round], measure: str) -> Chart:
         for number, style in enumerate(styles)
     ]
     if styles == [None]:  # a style's gain is over its own draft, which is not the seed
-        last, score = scored[-1]
-        series.insert(0, _level("seed", score - last.gain, 0, last.evaluations))
+        seed = [Point(r.evaluations, score - r.gain) for r, score in scored]
+        series.append(Series("seed", [Point(0, seed[0].y), *seed], "faint dashed", "line"))
     return Chart(title, series, "evaluations", f"{measure} on validation")
 
 
@@ -92,10 +92,6 @@ def _steps(points: Sequence[Point], end: float) -> list[Point]:
         if point.y > stairs[-1].y:
             stairs += [Point(point.x, stairs[-1].y), point]
     return [*stairs, Point(end, stairs[-1].y)]
-
-
-def _level(name: str, y: float, start: float, end: float) -> Series:
-    return Series(name, [Point(start, y), Point(end, y)], "faint dashed", "line")
 
 
 def _note(trial: SweepTrial) -> str:

@@ -43,7 +43,8 @@ function marked(words, tag) {
     if (runs.at(-1)?.[1] === changed) runs.at(-1)[0] += word;
     else runs.push([word, changed]);
   });
-  const shown = (text) => visible(text).replace(/(^|\n)(?=\n)/g, "$1↵");
+  // A line break alone has no width to mark.
+  const shown = (text) => visible(text).replace(/^(?=\n+$)|(?<=\n)(?=\n)/g, "↵");
   return make("pre", "", ...runs.map(([text, changed]) => (changed ? make(tag, "", shown(text)) : visible(text))));
 }
 
@@ -172,5 +173,12 @@ for (const miss of document.querySelectorAll(".miss")) {
   };
   if (miss.open) mark();
   else miss.addEventListener("toggle", mark, { once: true });
+}
+// Where one line replaces another, the words that changed are marked too.
+for (const added of document.querySelectorAll(".diff .removed:not(.removed + *) + .added:not(:has(+ .added))")) {
+  const lines = [added.previousElementSibling, added];
+  if (lines.some((line) => line.textContent.length > 6000)) continue;
+  const words = differences(...lines.map((line) => line.textContent));
+  lines.forEach((line, n) => line.replaceChildren(...marked(words[n], n ? "ins" : "del").childNodes));
 }
 if (byId("browser")) startBrowser(byId("browser"));
