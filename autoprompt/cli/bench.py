@@ -31,14 +31,14 @@ def _pass_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.command()
+@click.command("infer")
 @click.option("--data-dir", type=PATH, required=True, help="The folder of <domain>_test.jsonl files.")
 @click.option("--model-base-url", multiple=True, required=True, help=_URL_HELP)
 @click.option("--model-name", required=True, help="The world model, as its server names it.")
 @click.option("--model-api-key", default="EMPTY", show_default=True, help="The server's key. It is never stored.")
 @_pass_options
 @json_flag
-def infer(
+def infer_command(
     data_dir: Path,
     model_base_url: tuple[str, ...],
     model_name: str,
@@ -50,17 +50,17 @@ def infer(
     """Predict each AgentWorldBench row, into predictions.jsonl."""
     import asyncio
 
-    from autoprompt.runs import bench_infer
+    from autoprompt.runs.bench.infer import infer
 
     spec = _spec(model_name, model_base_url, settings, "world")
-    result = asyncio.run(bench_infer.infer(data_dir, spec, output_dir, api_key=model_api_key, progress=True))
+    result = asyncio.run(infer(data_dir, spec, output_dir, api_key=model_api_key, progress=True))
     click.echo(f"Wrote {result.samples} rows to {result.predictions}. {result.usage.describe()}", err=True)
     if as_json:
         click.echo(result.model_dump_json(indent=2))
     _require_coverage(result.coverage, "got a reply", "The same command tries the rest again.")
 
 
-@click.command()
+@click.command("judge")
 @click.option("--predictions", type=PATH, required=True, help="The predictions.jsonl that `infer` wrote.")
 @click.option("--judge-base-url", multiple=True, required=True, help=_URL_HELP)
 @click.option("--judge-model", required=True, help="The judge, as its server names it.")
@@ -73,7 +73,7 @@ def infer(
     help="A checkout of Qwen-AgentWorld, for the official judge prompts. Without it, scores differ from the paper's.",
 )
 @json_flag
-def judge(
+def judge_command(
     predictions: Path,
     judge_base_url: tuple[str, ...],
     judge_model: str,
@@ -87,12 +87,12 @@ def judge(
     """Judge each prediction, into judged.jsonl, and print the scores."""
     import asyncio
 
-    from autoprompt.runs import bench_judge
+    from autoprompt.runs.bench.judge import judge
 
     spec = _spec(judge_model, judge_base_url, settings, "judge")
     key = judge_api_key or os.environ.get("OPENAI_API_KEY") or "EMPTY"
     result = asyncio.run(
-        bench_judge.judge(
+        judge(
             predictions,
             spec,
             output_dir,
@@ -107,14 +107,14 @@ def judge(
     _require_coverage(result.coverage, "have a score", "The notes above say what to run again.")
 
 
-@click.command()
+@click.command("score")
 @click.option("--predictions", type=PATH, required=True, help="The judged.jsonl that `judge` wrote.")
 @json_flag
-def score(predictions: Path, as_json: bool) -> None:
+def score_command(predictions: Path, as_json: bool) -> None:
     """Print the scores in a judged.jsonl."""
-    from autoprompt.runs import bench_score
+    from autoprompt.runs.bench.score import score
 
-    _print_scores(bench_score.score(predictions), as_json)
+    _print_scores(score(predictions), as_json)
 
 
 def _spec(model: str, urls: tuple[str, ...], settings: dict[str, Any], role: str) -> "ModelSpec":
@@ -145,4 +145,4 @@ def _require_coverage(coverage: float, what: str, cure: str) -> None:
         raise RunError(f"Only {coverage:.1%} of the rows {what}, and {LEAST_COVERAGE:.0%} are needed. {cure}")
 
 
-COMMANDS = (infer, judge, score)
+COMMANDS = (infer_command, judge_command, score_command)
