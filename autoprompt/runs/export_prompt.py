@@ -36,7 +36,7 @@ class Provenance(Stored):
     domain: str
     test: Comparison
     """The seed against this prompt. Its `verdict` is None where the two never met on the test."""
-    samples: int
+    test_samples: int
     objective: str
     inputs: dict[str, Any]
     """Hashes of the run's data, seed and rubric."""
@@ -70,7 +70,7 @@ def export_prompt(
     check_output(source, output)
     result = source.results[name := source.choose_domain(domain)]
     tuned = result if isinstance(result, TunedDomain) else None
-    test = Comparison(**dict(tuned)) if tuned else Comparison(score=result.score, reason="`evaluate` tunes nothing.")
+    test = Comparison(**dict(tuned)) if tuned else Comparison(reason="`evaluate` tunes nothing.")
     doubt = f"The verdict for {name} is {test.verdict}." if test.verdict else f"There is no verdict for {name}."
     if test.verdict != "improved" and not force:
         raise InputError(f"{doubt} {test.reason} Keep the seed, or add --force to export this prompt all the same.")
@@ -90,7 +90,7 @@ def export_prompt(
         version=manifest.packages.get("agentworld-autoprompt") or metadata.version("agentworld-autoprompt"),
         domain=name,
         test=test,
-        samples=result.samples,
+        test_samples=tuned.samples if tuned else 0,
         objective=manifest.experiment["objective"],
         inputs={key: value for key, value in manifest.inputs.items() if key.endswith(f" of {name}")},
         world=world.model_dump(exclude=set(PACING_KEYS), exclude_defaults=True) if world else {},

@@ -37,10 +37,10 @@ def converse(simulator: Simulator, start: Mapping[str, Any], *, quiet: bool = Fa
             stepped, typed = (simulator.fork(), rest) if word == ":preview" else (simulator, line)
             try:
                 observation = stepped.step(form.action(typed))
-            except CallError as error:
+            except (CallError, KeyboardInterrupt) as error:
                 if not interactive:
                     raise  # the actions that follow count on this one
-                _say(f"Error: {error}")
+                _say(f"Error: {error}" if isinstance(error, CallError) else "Cancelled.")
                 continue
             if kind := stepped.perturbed.get(len(stepped.trajectory.turns)):
                 _say(f"(perturbed: {kind})")
@@ -67,7 +67,7 @@ def _typed() -> Iterator[str]:
     while True:
         try:
             yield input("> " if sys.stdout.isatty() else "")
-        except EOFError:
+        except (EOFError, KeyboardInterrupt):
             return
 
 
