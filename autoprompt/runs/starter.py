@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import cast
 
 from autoprompt.config.experiment import load_experiment
+from autoprompt.config.json_schema import experiment_schema
 from autoprompt.errors import InputError
 from autoprompt.files import BUILTIN, read_text, write_text
 from autoprompt.prompts.parsing import SUFFIX, load_template
 from autoprompt.runs.session import search_models
 
+_SCHEMA = "experiment.schema.json"
 DEMO = BUILTIN / "experiments" / "demo" / "experiment.yaml"
 
 
@@ -41,7 +43,11 @@ def write_project(folder: Path, domain: str) -> list[Path]:
     text = read_text(starter)
     for key, (name, _) in files.items():
         text = re.sub(rf"(?m)^{key}: \S+", f"{key}: {name}", text)
-    contents = {folder / "experiment.yaml": text} | {folder / name: content for name, content in files.values()}
+    contents = {
+        folder / "experiment.yaml": f"# yaml-language-server: $schema={_SCHEMA}\n{text}",
+        **{folder / name: content for name, content in files.values()},
+        folder / _SCHEMA: experiment_schema(),
+    }
     if taken := [path for path in contents if path.exists()]:
         raise InputError(f"{taken[0]} exists already, so nothing was written. Name another folder.")
     for path, content in contents.items():

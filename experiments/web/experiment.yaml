@@ -7,8 +7,8 @@ template: web  # a built-in name or your own file
 rubric: web  # likewise
 models:
   world: {model: Qwen/Qwen-AgentWorld-35B-A3B, base_url: "http://localhost:8000/v1", concurrency: 64}  # your vLLM server
-  judge: {model: openai/gpt-5.2}  # any LiteLLM model; this one reads OPENAI_API_KEY
-  optimizer: {model: anthropic/claude-sonnet-4-6}  # proposes the edits; reads ANTHROPIC_API_KEY
+  judge: {model: openai/gpt-5.2, max_tokens: 8192}  # any LiteLLM model; this one reads OPENAI_API_KEY
+  optimizer: {model: anthropic/claude-sonnet-4-6, max_tokens: 16384}  # proposes the edits; reads ANTHROPIC_API_KEY
 search:
   rounds: 10  # times the optimizer is asked, at most
   ideas: ["Mark exactly one element as active: the one that has the focus."]  # tested like any edit
