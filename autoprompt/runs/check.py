@@ -15,6 +15,7 @@ from autoprompt.runs.session import RunOptions, open_session, run_blocking, sear
 from autoprompt.runs.sweep import name_models
 from autoprompt.runs.sweep_plan import plan_sweep
 from autoprompt.search.verdict import LEAST_TRAJECTORIES
+from autoprompt.store.ledger import Ledger
 
 
 def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool = False) -> CheckResult:
@@ -22,8 +23,11 @@ def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool
 
     `pilot` is how many validation trajectories of each domain to run twice, to measure the noise.
     """
+    experiment = load_experiment(experiment)
+    if experiment.storage:
+        Ledger(experiment.storage).close()
     with TemporaryDirectory() as scratch:
-        alone = load_experiment(experiment).model_copy(update={"storage": None})
+        alone = experiment.model_copy(update={"storage": None})
         return run_blocking(_check(alone, RunOptions(Path(scratch), progress=progress), pilot))
 
 

@@ -70,9 +70,9 @@ class _Optimization:
         await self.session.crew.spread("tracks", self.tracks, lambda track: track.run(plan.search, self._on_round))
         await self.session.crew.spread("playoffs", plan.searched if plan.playoff else (), self._play_off)
         progress.total = progress.done + reserved
-        if not self.session.guest:  # stored, since a resumed run has made the test's calls too
-            ledger, usage = self.session.ledger, self.session.usage()
-            self.search_usage = RunUsage(**ledger.close_record("search_usage", usage.model_dump()))
+        # Stored, since a resumed run has made the test's calls too. By any worker, before it makes the first of them.
+        spent = self.session.ledger.close_record("search_usage", self.session.usage().model_dump())
+        self.search_usage = RunUsage(**spent)
         if test:
             self.tested = await final_test(self.session, [self._finalist(domain) for domain in self.inputs.domains])
 

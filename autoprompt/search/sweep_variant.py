@@ -21,7 +21,9 @@ def vary_template(
     """It holds its own variables, so what is evaluated is the file that a user deploys."""
     search = experiment.search
     count = settings.get("demonstrations", 0)
-    texts = fixed_demonstrations(train, count, limit=search.max_edit_chars, seed=experiment.seed)
+    texts = fixed_demonstrations(
+        train, count, limit=search.max_edit_chars, seed=experiment.seed, plain=template.plain_turns
+    )
     edits = [Edit("add", text, section="demonstrations") for text in texts.values()]
     if retrieved := settings.get("retrieved"):
         edits.append(Edit("retrieve", retrieval=Retrieval(retrieved, search.demonstrations.per)))

@@ -187,11 +187,13 @@ def test_a_bad_space_is_refused_before_any_call(tmp_path, server, space, message
     assert not (tmp_path / "run").exists()
 
 
-def test_check_tries_every_swept_model(tmp_path, server):
+def test_check_tries_every_swept_model_and_the_storage(tmp_path, server):
     server.models = ["world", "judge", "other"]
     assert check(write_sweep(tmp_path, server.url, {"models": ["world", "other"]})).evaluations < 1000
     with pytest.raises(InputError, match=r"sweep\.models\.2\.model"):
         check(write_sweep(tmp_path, server.url, {"models": ["world", "ohter"]}))
+    with pytest.raises(InputError, match="Cannot open the ledger"):
+        check(write_sweep(tmp_path, server.url, storage=f"sqlite:///{tmp_path}"))
 
 
 def test_the_example_can_be_planned():

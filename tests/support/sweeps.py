@@ -22,4 +22,5 @@ def write_sweep(folder, url, sweep=SPACE, **keys):
 
 def essence(result):
     """All but what a server happened to have in its cache."""
-    return result.model_dump(exclude={"usage"}), result.usage.evaluations, result.usage.calls, result.usage.tokens
+    found = result.model_dump(exclude={"usage", "search_usage"})
+    return found, result.usage.evaluations, result.usage.calls, result.usage.tokens

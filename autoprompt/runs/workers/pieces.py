@@ -37,4 +37,5 @@ def at_once(pieces: Sequence[Piece], crew: Crew) -> int:
         return 1
     specs = [piece.evaluator.world.spec for piece in pieces]
     slots = sum({(spec.model, spec.base_url): spec.concurrency for spec in specs}.values())
-    return max(math.ceil((2 if crew.claims else 3) * slots / fmean(len(piece.samples) for piece in pieces)), 2)
+    stock = 3 if crew.claims is None else 1.5 if pieces[0].evaluator.objective == "rules" else 2
+    return max(math.ceil(stock * slots / fmean(len(piece.samples) for piece in pieces)), 2)
