@@ -1,0 +1,58 @@
+"""What a release gave users keeps working. `format-1/` was made once, against a scripted server: never edit it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import autoprompt
+from autoprompt.judging.rubric import load_rubric
+from tests.compatibility.surface import PROMISED, surface
+
+STORED = Path(__file__).with_name("format-1")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "project")
+
+
+def holds(new, old):
+    """Every stored field has its value still. Fields may have been added."""
+    if isinstance(old, dict):
+        return isinstance(new, dict) and all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == pytest.approx(old, abs=1e-6) if isinstance(old, float) else new == old
+
+
+def test_no_public_name_is_gone():
+    assert sorted(set(PROMISED.read_text().splitlines()) - surface()) == []
+
+
+@pytest.mark.parametrize("command", ["optimize", "sweep"])
+def test_a_stored_run_opens_and_replays(project, command):
+    run = project / command
+    stored = json.loads((run / "result.json").read_text())
+    assert holds(autoprompt.load_result(run).model_dump(mode="json"), stored)
+    assert len(autoprompt.load_table(run, "samples")) == 2 * stored["domains"]["terminal"]["samples"]
+    assert "improved" in autoprompt.report(run).read_text().lower()
+    prompt = (run / stored["domains"]["terminal"]["prompt_file"]).read_text()
+    (run / "result.json").unlink()
+    shutil.rmtree(run / "prompts")
+    replayed = getattr(autoprompt, command)(project / "experiment.yaml", run, replay=True)
+    assert holds(replayed.model_dump(mode="json"), stored)
+    assert (run / replayed.domains["terminal"].prompt_file).read_text() == prompt
+
+
+def test_a_stored_rubric_keeps_its_hash(project):
+    stored = json.loads((project / "optimize" / "result.json").read_text())
+    assert load_rubric(str(project / "rubric.yaml")).hash == stored["domains"]["terminal"]["rubric_hash"]
+
+
+def test_a_run_from_a_newer_format_is_refused_whole(project):
+    manifest = project / "optimize" / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 1000}))
+    with pytest.raises(autoprompt.InputError, match="Upgrade"):
+        autoprompt.load_result(project / "optimize")
