@@ -7,17 +7,17 @@ from autoprompt.errors import AutoPromptError, InputError, RunError
 
 if TYPE_CHECKING:
     from autoprompt.config.experiment import Experiment, load_experiment
-    from autoprompt.runs.calibrate import calibrate
     from autoprompt.runs.check import check
     from autoprompt.runs.compare import compare
     from autoprompt.runs.evaluate import evaluate
-    from autoprompt.runs.export_reward import Reward
+    from autoprompt.runs.export.reward import Reward
     from autoprompt.runs.optimize import optimize
     from autoprompt.runs.report import load_table, report
-    from autoprompt.runs.simulate import Simulator
+    from autoprompt.runs.rubric.calibrate import calibrate
+    from autoprompt.runs.rubric.tune import tune_rubric
+    from autoprompt.runs.simulate.simulator import Simulator
     from autoprompt.runs.stored import load_result
-    from autoprompt.runs.sweep import sweep
-    from autoprompt.runs.tune_rubric import tune_rubric
+    from autoprompt.runs.sweep.sweep import sweep
 
 __all__ = [
     "AutoPromptError",
@@ -42,9 +42,9 @@ __all__ = [
 # Loaded on first use, so that the command line starts at once.
 _MODULES = {
     "Experiment": "config.experiment",
-    "Reward": "runs.export_reward",
-    "Simulator": "runs.simulate",
-    "calibrate": "runs.calibrate",
+    "Reward": "runs.export.reward",
+    "Simulator": "runs.simulate.simulator",
+    "calibrate": "runs.rubric.calibrate",
     "check": "runs.check",
     "compare": "runs.compare",
     "evaluate": "runs.evaluate",
@@ -53,8 +53,8 @@ _MODULES = {
     "load_table": "runs.report",
     "optimize": "runs.optimize",
     "report": "runs.report",
-    "sweep": "runs.sweep",
-    "tune_rubric": "runs.tune_rubric",
+    "sweep": "runs.sweep.sweep",
+    "tune_rubric": "runs.rubric.tune",
 }
 
 

@@ -21,7 +21,7 @@ from autoprompt.config.models import Budget, ModelSpec
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 
 SCALE = 16
 BLOCK = 8

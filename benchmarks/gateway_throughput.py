@@ -23,7 +23,7 @@ from autoprompt.config.models import Budget, ModelSpec
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 
 LATENCY = 0.2
 ANSWER = orjson.dumps(

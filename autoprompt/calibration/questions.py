@@ -11,7 +11,7 @@ from autoprompt.data.layout import strip_marker
 from autoprompt.errors import RunError
 from autoprompt.judging.rubric import Rubric
 from autoprompt.models.batch import run_all
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 
 TURING = "turing"
 """The kind of probe whose changed text is a world model's, and that is asked blind."""

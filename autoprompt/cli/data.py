@@ -124,7 +124,7 @@ def curate(
 @click.option("--allow-simulated", is_flag=True, help="Accept simulated episodes as ground truth.")
 def export(output: Path, template: str | None, max_turns: int | None, as_json: bool, **source: Any) -> None:
     """Write AgentWorldBench rows, as <domain>_test.jsonl."""
-    from autoprompt.runs.export_rows import export_rows, row_file
+    from autoprompt.runs.export.rows import export_rows, row_file
 
     loaded = _load(**source)
     _refuse_overwrite({row_file(output, trajectory.domain) for trajectory in loaded.trajectories}, source["paths"])

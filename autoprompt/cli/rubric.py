@@ -36,7 +36,7 @@ def new_command(file: Path, base: str) -> None:
 @run_options
 def calibrate_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Make a judge's report card: is it fit to tune against? The same command again resumes."""
-    from autoprompt.runs.calibrate import calibrate
+    from autoprompt.runs.rubric.calibrate import calibrate
 
     out = run_folder(out, experiment)
     _end(calibrate(experiment, out, progress=True, **options), out, as_json)
@@ -46,7 +46,7 @@ def calibrate_command(experiment: Path, out: Path | None, as_json: bool, **optio
 @run_options
 def tune_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Tune a rubric's guidance, and test whether it is better. The same command again resumes."""
-    from autoprompt.runs.tune_rubric import tune_rubric
+    from autoprompt.runs.rubric.tune import tune_rubric
 
     out = run_folder(out, experiment)
     _end(tune_rubric(experiment, out, progress=True, **options), out, as_json)
@@ -63,7 +63,7 @@ def reweight_command(run: Path, given: tuple[str, ...], source: str | None, as_j
 
     from autoprompt.judging.rubric import load_rubric
     from autoprompt.reporting.rubric_summary import print_reweighting
-    from autoprompt.runs.reweight import reweight_run
+    from autoprompt.runs.rubric.reweight import reweight_run
     from autoprompt.store.run_folder import to_json
 
     if not given and not source:

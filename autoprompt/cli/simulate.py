@@ -49,8 +49,8 @@ def simulate_command(
     import json
 
     from autoprompt.data.records import to_record
-    from autoprompt.runs.simulate import Simulator
-    from autoprompt.runs.simulate_terminal import converse, serve_mcp
+    from autoprompt.runs.simulate.simulator import Simulator
+    from autoprompt.runs.simulate.terminal import converse, serve_mcp
     from autoprompt.simulation.tools import read_tools
 
     if mcp and as_json:

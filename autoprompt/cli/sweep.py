@@ -15,7 +15,7 @@ from autoprompt.cli.runs import test_flag, workers_option
 @workers_option
 def sweep_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Try templates, settings and models, and test the winner. The same command again resumes."""
-    from autoprompt.runs.sweep import sweep
+    from autoprompt.runs.sweep.sweep import sweep
 
     out = run_folder(out, experiment)
     end_run(sweep(experiment, out, progress=True, **options), out, as_json)

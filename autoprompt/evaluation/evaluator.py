@@ -10,7 +10,7 @@ from autoprompt.evaluation.worker import Job, evaluate_job, unscored
 from autoprompt.judging.scorer import Scorer
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.outcome import Outcome
 
 _CHARS_IN_FLIGHT = 8_000_000

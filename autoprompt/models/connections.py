@@ -16,7 +16,7 @@ def is_embedded(spec: ModelSpec) -> bool:
 def check_unstarted(spec: ModelSpec) -> None:
     """Refuse a model that we could not serve or load, without doing either."""
     if spec.serve:
-        from autoprompt.models.vllm_command import vllm_command
+        from autoprompt.models.vllm.command import vllm_command
 
         vllm_command(spec)
     else:
@@ -62,7 +62,7 @@ class Connections:
         return [LiteLlmTransport(api_key)]
 
     async def _serve(self, spec: ModelSpec) -> str:
-        from autoprompt.models.vllm_server import serve_vllm
+        from autoprompt.models.vllm.server import serve_vllm
 
         log = self._logs / f"vllm-{Path(spec.model).name}.log" if self._logs else None
         return await self._stack.enter_async_context(serve_vllm(spec, log))

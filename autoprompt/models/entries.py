@@ -6,7 +6,7 @@ import json
 from autoprompt.config.models import ModelSpec, Price
 from autoprompt.models.calls import Reply, Request, Token
 from autoprompt.models.prices import nanodollars
-from autoprompt.store.ledger import Call
+from autoprompt.store.ledger.ledger import Call
 
 
 def request_key(spec: ModelSpec, request: Request) -> str:

@@ -18,7 +18,7 @@ from autoprompt.models.flights import Flights
 from autoprompt.models.limits import Limits
 from autoprompt.models.paid_call import PaidCall
 from autoprompt.models.prices import find_price, nanodollars
-from autoprompt.store.ledger import Call, Ledger
+from autoprompt.store.ledger.ledger import Call, Ledger
 from autoprompt.store.usage import Usage, total_usage
 
 

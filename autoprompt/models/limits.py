@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from autoprompt.config.models import Budget, Price
 from autoprompt.errors import LimitReachedError, RunError
 from autoprompt.models.prices import nanodollars
-from autoprompt.store import ledger_account
-from autoprompt.store.ledger_account import Account, Balance, Cost
-from autoprompt.store.ledger_tables import NANO
+from autoprompt.store.ledger import account as ledger_account
+from autoprompt.store.ledger.account import Account, Balance, Cost
+from autoprompt.store.ledger.tables import NANO
 
 POLL_SECONDS = 0.2
 """How often a waiting call looks for room that another worker has freed."""

@@ -16,7 +16,7 @@ from autoprompt.models.flights import Flights
 from autoprompt.models.limits import Grant, Limits, Need
 from autoprompt.models.patience import USUAL_MAX_TOKENS
 from autoprompt.models.prices import find_price
-from autoprompt.store.ledger import Call, Ledger
+from autoprompt.store.ledger.ledger import Call, Ledger
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from autoprompt.runs.estimate import estimate_costs
 from autoprompt.runs.pilot import run_pilot
 from autoprompt.runs.plan import Plan, plan_budget
 from autoprompt.runs.session import RunOptions, open_session, run_blocking, search_models
-from autoprompt.runs.sweep import name_models
-from autoprompt.runs.sweep_plan import plan_sweep
+from autoprompt.runs.sweep.plan import plan_sweep
+from autoprompt.runs.sweep.sweep import name_models
 from autoprompt.search.verdict import LEAST_TRAJECTORIES
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 
 
 def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool = False) -> CheckResult:

@@ -13,8 +13,8 @@ from autoprompt.runs.final_test import SEALED, Finalist, Tested, count_openings,
 from autoprompt.runs.finish import save_standing
 from autoprompt.runs.plan import Plan, plan_budget
 from autoprompt.runs.playoff import play_off
+from autoprompt.runs.prompt_search import Track
 from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, search_models, start_guests
-from autoprompt.runs.track import Track
 from autoprompt.store.result import OptimizeResult, RunStatus, RunUsage, StyleResult, TunedDomain
 
 

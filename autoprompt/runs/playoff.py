@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from autoprompt.evaluation.figures import mean
 from autoprompt.evaluation.worker import Job
 from autoprompt.runs.evaluate import choose_samples
+from autoprompt.runs.prompt_search import Track
 from autoprompt.runs.session import Session
-from autoprompt.runs.track import Track
 from autoprompt.search.styles import likeness
 from autoprompt.store.result import StyleResult
 

@@ -21,8 +21,8 @@ from autoprompt.reporting.progress import Progress
 from autoprompt.runs.workers.crew import Crew, renewing
 from autoprompt.runs.workers.guests import check_workers, guests
 from autoprompt.runs.workers.shared_ledger import joined
-from autoprompt.store.ledger import Ledger
-from autoprompt.store.ledger_claims import Claims
+from autoprompt.store.ledger.claims import Claims
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.manifest import Manifest
 from autoprompt.store.result import RunUsage
 from autoprompt.store.run_folder import RunFolder, locked

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
 from autoprompt.errors import AutoPromptError
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.result import EvaluateResult, OptimizeResult, Result, RunUsage
 from autoprompt.store.run_folder import RunFolder
 from autoprompt.store.sweep_result import SweepResult

@@ -14,7 +14,7 @@ from autoprompt.prompts.parsing import parse_template
 from autoprompt.prompts.template import Block, Template
 from autoprompt.search.agent.agent import Agent, recorded
 from autoprompt.search.edit_book import EditBook
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.result import Refusal
 
 _ATTEMPTS = 3

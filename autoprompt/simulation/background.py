@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from autoprompt.config.models import Budget
 from autoprompt.errors import InputError
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.run_folder import RunFolder
 from autoprompt.store.usage import Usage
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from autoprompt.store.ledger import Tally
-from autoprompt.store.ledger_tables import NANO
+from autoprompt.store.ledger.ledger import Tally
+from autoprompt.store.ledger.tables import NANO
 
 
 class Spend(BaseModel):

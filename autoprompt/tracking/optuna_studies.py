@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autoprompt.store.sweep_optuna import directions, distributions, objectives
+from autoprompt.search.sweep.optuna_terms import directions, distributions, objectives
 from autoprompt.store.sweep_result import SweepResult, SweepStudy, SweepTrial
 from autoprompt.tracking.optuna_mirror import opened_storage
 

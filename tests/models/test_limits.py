@@ -5,7 +5,7 @@ import pytest
 from autoprompt.config.models import ModelSpec
 from autoprompt.errors import InputError, LimitReachedError
 from autoprompt.models.prices import FREE, find_price
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
 from tests.support.server import Answer, Fault, ScriptedServer
 

@@ -14,11 +14,11 @@ import pytest
 
 from autoprompt import InputError, RunError, load_result, optimize
 from autoprompt.runs.stored import track
-from autoprompt.runs.sweep import sweep
+from autoprompt.runs.sweep.sweep import sweep
 from autoprompt.runs.workers.crew import Crew, renewing
-from autoprompt.store import ledger_claims
-from autoprompt.store.ledger import Ledger
-from autoprompt.store.ledger_claims import Claims
+from autoprompt.store.ledger import claims as ledger_claims
+from autoprompt.store.ledger.claims import Claims
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.manifest import bare_storage
 from autoprompt.tracking.optuna_mirror import opened_storage
 from tests.support.mlflow_server import free_port, mlflow_server

@@ -8,7 +8,7 @@ from autoprompt.search.agent.agent import Advice
 from autoprompt.search.edit_book import EditBook
 from autoprompt.search.problem import Effect, Standing
 from autoprompt.search.styles import draft_template
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 
 SEED = parse_template("{# section: task #}\nRole.\n\nFiller.\n\n{# section: actions #}\nKeys.\n")
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from autoprompt.config.models import Budget, ModelSpec
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from tests.support.server import ScriptedServer
 
 DIMENSIONS = ("format", "factuality", "consistency", "realism", "quality")

@@ -4,7 +4,7 @@ import asyncio
 import sys
 
 from autoprompt.errors import AutoPromptError
-from autoprompt.store import ledger_account
+from autoprompt.store.ledger import account as ledger_account
 from tests.support.calls import ask_all, open_gateway, spec_for
 
 

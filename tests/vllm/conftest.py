@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from autoprompt.config.models import ModelSpec, Serve
-from autoprompt.models.vllm_server import serve_vllm
+from autoprompt.models.vllm.server import serve_vllm
 
 ON_A_CPU = {
     "VLLM_TARGET_DEVICE": "cpu",

@@ -8,7 +8,7 @@ from autoprompt.config.models import Budget
 from autoprompt.errors import InputError
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from tests.support.bench import make_row, read_rows, run, write_rows
 from tests.support.server import ScriptedServer
 

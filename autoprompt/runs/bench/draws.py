@@ -7,7 +7,7 @@ from itertools import count
 
 from autoprompt.config.models import PACING_KEYS, ModelSpec
 from autoprompt.files import digest
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 
 _PREFIX = "bench/discarded/"
 _PER_COPY = 2**16

@@ -14,7 +14,7 @@ from autoprompt.models.gateway import Gateway
 from autoprompt.reporting.progress import Progress
 from autoprompt.runs.bench.draws import Draws
 from autoprompt.runs.bench.rows import Fields, RowQueue, row_queue
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.run_folder import RunFolder, locked
 from autoprompt.store.usage import Spend
 

@@ -21,7 +21,7 @@ def _work(order: dict[str, Any]) -> None:
     from autoprompt.errors import AutoPromptError
     from autoprompt.runs.optimize import run_optimize
     from autoprompt.runs.session import RunOptions
-    from autoprompt.runs.sweep import run_sweep
+    from autoprompt.runs.sweep.sweep import run_sweep
 
     run = {"optimize": run_optimize, "sweep": run_sweep}[order["command"]]
     options = RunOptions(Path(order["out"]), reuse=order["reuse"], workers=order["workers"], guest=True)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from autoprompt.errors import RunError
 from autoprompt.models.batch import run_all
-from autoprompt.store import ledger_claims
-from autoprompt.store.ledger_claims import Claims
+from autoprompt.store.ledger import claims as ledger_claims
+from autoprompt.store.ledger.claims import Claims
 
 Item = TypeVar("Item")
 

@@ -11,7 +11,7 @@ from autoprompt.evaluation.worker import Job, evaluate_job
 from autoprompt.models.batch import run_all
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.runs.workers.crew import Crew
-from autoprompt.search.sweep_race import Mark
+from autoprompt.search.sweep.race import Mark
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from autoprompt.errors import AutoPromptError, InputError
-from autoprompt.store.ledger import Ledger
-from autoprompt.store.ledger_copy import copy_run
+from autoprompt.store.ledger.copy import copy_run
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.manifest import bare_storage
 from autoprompt.store.run_folder import RunFolder
 

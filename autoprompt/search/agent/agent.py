@@ -14,7 +14,7 @@ from autoprompt.prompts.excerpts import clip
 from autoprompt.search.agent.briefing import Failure, show_failure, show_failures, show_prompt, show_tried
 from autoprompt.search.edit_book import EditBook
 from autoprompt.search.problem import Standing
-from autoprompt.store.ledger import Ledger
+from autoprompt.store.ledger.ledger import Ledger
 from autoprompt.store.result import Refusal
 
 SMALL_CONTEXT = 8000

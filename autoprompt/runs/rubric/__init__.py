@@ -1,0 +1,1 @@
+"""The `rubric` commands: calibrate, tune and reweight."""

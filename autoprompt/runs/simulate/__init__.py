@@ -1,0 +1,1 @@
+"""A prompt and a world model as an environment."""

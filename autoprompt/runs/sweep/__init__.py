@@ -1,0 +1,1 @@
+"""`sweep`: its plan, its studies and their heats."""

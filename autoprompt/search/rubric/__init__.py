@@ -1,0 +1,1 @@
+"""A rubric as the thing that is tuned."""

@@ -1,0 +1,1 @@
+"""A declared space: which points to try, and when to drop one."""
