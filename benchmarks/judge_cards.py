@@ -18,12 +18,12 @@ from autoprompt.calibration.diagnosis import diagnose
 from autoprompt.calibration.examiner import Mark, Marks
 from autoprompt.calibration.harmless import HARMLESS
 from autoprompt.calibration.measures import measure, turing_test
-from autoprompt.calibration.plan import Plan
+from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.probes import KINDS, REPEAT, TRICKS, Case, make_probes, spread_samples
 from autoprompt.config.experiment import load_experiment
 from autoprompt.data.splits import load_splits
 from autoprompt.files import BUILTIN
-from autoprompt.judging.pairwise import Comparison
+from autoprompt.judging.pairwise import Preference
 from autoprompt.stats.agreement import order_agreement
 
 
@@ -71,7 +71,7 @@ def diagnosis(judge, plan, rng):
 
     under = {p.changed.key: kinds.get(p.reference.key) for p in plan.probes if p.kind in (*TRICKS, REPEAT)}
     marks = Marks({key: mark(case) for key, case in {case.key: case for case in plan.cases}.items()})
-    pairs = [Comparison((picks_real(True), picks_real(False))) for _ in plan.turing]
+    pairs = [Preference((picks_real(True), picks_real(False))) for _ in plan.turing]
     turing = turing_test([Case(sample, "") for sample in plan.turing], pairs, 0)
     return diagnose(measure(plan.probes, marks, {}, Calls()).model_copy(update={"turing": turing}))
 
@@ -79,7 +79,7 @@ def diagnosis(judge, plan, rng):
 def simulate(runs):
     splits = load_splits(load_experiment(BUILTIN / "experiments" / "judges" / "card.yaml"))
     samples = spread_samples(splits.train + splits.validation, 5, 0)
-    whole = Plan(make_probes(samples, (*KINDS, REPEAT), 0, 40), samples)
+    whole = ExamPlan(make_probes(samples, (*KINDS, REPEAT), 0, 40), samples)
     assert all(whole.by_kind[kind] for kind in CORRUPTIONS)
     print("| Planted judge | Cases of each kind | Called fit | Named for its fault | Unproven, with no fault |")
     print("|---|---|---|---|---|")

@@ -9,7 +9,7 @@ from autoprompt.config.judging import Judging
 from autoprompt.config.models import ModelSpec
 from autoprompt.errors import CallError
 from autoprompt.judging.judge import Judge
-from autoprompt.judging.pairwise import Comparison, PairwiseJudge
+from autoprompt.judging.pairwise import PairwiseJudge, Preference
 from autoprompt.judging.rubric import JudgePrompt, Rubric
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model, Reply, Request
@@ -98,11 +98,11 @@ class Examiner:
             asked_again,
         )
 
-    async def spot(self, rubric: Rubric, simulated: Sequence[Case]) -> list[Comparison]:
+    async def spot(self, rubric: Rubric, simulated: Sequence[Case]) -> list[Preference]:
         """The blind Turing test of each prediction against its real observation, in both orders."""
         return await run_all(simulated, lambda case: self.spot_one(rubric, case), limit=self.width)
 
-    async def spot_one(self, rubric: Rubric, case: Case) -> Comparison:
+    async def spot_one(self, rubric: Rubric, case: Case) -> Preference:
         judge = PairwiseJudge(self.model, rubric, expected_value=self.options.expected_value)
         comparison = await judge.spot_real(case.sample, case.text, case.repeat)
         self.on_judged(2)

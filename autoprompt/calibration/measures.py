@@ -10,7 +10,7 @@ from autoprompt.calibration.corruptions import CORRUPTIONS
 from autoprompt.calibration.examiner import Marks
 from autoprompt.calibration.harmless import HARMLESS
 from autoprompt.calibration.probes import KINDS, REPEAT, TRICKS, Case, Probe, is_tie
-from autoprompt.judging.pairwise import Comparison
+from autoprompt.judging.pairwise import Preference
 from autoprompt.prompts.excerpts import around_difference, clip
 from autoprompt.stats.agreement import order_agreement, rank_correlation
 
@@ -44,7 +44,7 @@ def measure(probes: Sequence[Probe], marks: Marks, should_fall: Mapping[str, str
     )
 
 
-def turing_test(simulated: Sequence[Case], comparisons: Sequence[Comparison], identical: int) -> Turing:
+def turing_test(simulated: Sequence[Case], comparisons: Sequence[Preference], identical: int) -> Turing:
     rows = [(c.sample.trajectory.unit, made) for c, made in zip(simulated, comparisons, strict=True) if not made.error]
     orders = [[made.choices[order] for _, made in rows] for order in (0, 1)]
     return Turing(

@@ -10,7 +10,7 @@ from autoprompt.errors import InputError
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExamPlan:
     by_kind: Mapping[str, Sequence[Probe]]
     turing: Sequence[Sample] = ()
     labels: Labels = field(default_factory=Labels)
@@ -28,14 +28,17 @@ class Plan:
         """A text counts once, however many judges see it, and a pair of the Turing test once for each order."""
         return len({case.key for case in self.cases}) + 2 * len(self.turing)
 
-    def first(self, cases: int) -> "Plan":
+    def first(self, cases: int) -> "ExamPlan":
         by_kind = {kind: probes[:cases] for kind, probes in self.by_kind.items()}
         return replace(self, by_kind=by_kind, turing=self.turing[:cases])
 
 
 def fit_to_budget(
-    plans: Mapping[str, Plan], cases: int, budget: int, cost_of: Callable[[Plan], int] = lambda plan: plan.evaluations
-) -> tuple[dict[str, Plan], int]:
+    plans: Mapping[str, ExamPlan],
+    cases: int,
+    budget: int,
+    cost_of: Callable[[ExamPlan], int] = lambda plan: plan.evaluations,
+) -> tuple[dict[str, ExamPlan], int]:
     """The plans with as many cases of each kind as the budget allows, and that number."""
 
     def cost(count: int) -> int:

@@ -11,7 +11,7 @@ from autoprompt.calibration.diagnosis import diagnose
 from autoprompt.calibration.examiner import Examiner, Marks, Meter
 from autoprompt.calibration.measures import measure, turing_test
 from autoprompt.calibration.people import against_preferences, against_scores, check_scale
-from autoprompt.calibration.plan import Plan
+from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.simulated import Simulated
 from autoprompt.config.experiment import Experiment
 from autoprompt.errors import InputError, RunError
@@ -29,7 +29,7 @@ class Exam:
     experiment: Experiment
     domain: str
     prompt: JudgePrompt
-    plan: Plan
+    plan: ExamPlan
 
     def check(self) -> None:
         """Raises what would otherwise be found after the calls were paid for."""

@@ -5,7 +5,7 @@ from typing import Literal
 
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
-from autoprompt.judging.asking import Answer, ask
+from autoprompt.judging.asking import Reading, ask
 from autoprompt.judging.fields import values_of
 from autoprompt.judging.logprobs import TOP_LOGPROBS, chances
 from autoprompt.judging.loose_json import Scalar
@@ -20,7 +20,7 @@ _CHANCE_OF_A = {"a": 1.0, "b": 0.0, "tie": 0.5}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Preference:
     """`first` and `second` are the arguments, wherever they were shown."""
 
     leanings: tuple[float, ...] = ()
@@ -61,25 +61,25 @@ class PairwiseJudge:
         self.expected_value = expected_value
         self.attempts = attempts
 
-    async def compare(self, sample: Sample, first: str, second: str, repeat: int = 0) -> Comparison:
+    async def compare(self, sample: Sample, first: str, second: str, repeat: int = 0) -> Preference:
         """Which of two predictions is closer to the real observation?"""
         return await self._both_orders(sample, first, second, repeat, blind=False)
 
-    async def spot_real(self, sample: Sample, simulated: str, repeat: int = 0) -> Comparison:
+    async def spot_real(self, sample: Sample, simulated: str, repeat: int = 0) -> Preference:
         """Which observation is the real one? It is `first`, so that is the right answer."""
         return await self._both_orders(sample, strip_marker(sample.observation), simulated.strip(), repeat, blind=True)
 
-    async def _both_orders(self, sample: Sample, first: str, second: str, repeat: int, *, blind: bool) -> Comparison:
-        async def choose(pair: tuple[str, str]) -> Answer[float]:
+    async def _both_orders(self, sample: Sample, first: str, second: str, repeat: int, *, blind: bool) -> Preference:
+        async def choose(pair: tuple[str, str]) -> Reading[float]:
             return await self._choose(sample, *pair, repeat, blind=blind)
 
         forward, backward = await run_all([(first, second), (second, first)], choose, limit=2)
         attempts = forward.attempts + backward.attempts
         if forward.value is None or backward.value is None:
-            return Comparison((), attempts, forward.error or backward.error)
-        return Comparison((forward.value, 1 - backward.value), attempts)
+            return Preference((), attempts, forward.error or backward.error)
+        return Preference((forward.value, 1 - backward.value), attempts)
 
-    async def _choose(self, sample: Sample, a: str, b: str, repeat: int, *, blind: bool) -> Answer[float]:
+    async def _choose(self, sample: Sample, a: str, b: str, repeat: int, *, blind: bool) -> Reading[float]:
         truth = "" if blind else strip_marker(sample.observation)
         values = {**self.rubric.values(sample), "blind": blind, "truth": truth, "a": a, "b": b}
         system, user = (render(builtin_wording(name), values) for name in ("pairwise-system", "pairwise-user"))

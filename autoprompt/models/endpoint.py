@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from autoprompt.config.models import ModelSpec
 from autoprompt.errors import CallError, RunError
-from autoprompt.models.advice import Advice
 from autoprompt.models.calls import Message, Reply, Request, Transport
 from autoprompt.models.connections import Connections, is_embedded
+from autoprompt.models.explainer import Explainer
 from autoprompt.models.faults import PASSING, FaultError, Kind
 from autoprompt.models.fitting import Capacity, Fitter
 from autoprompt.models.patience import Patience, within
@@ -30,8 +30,8 @@ logger = logging.getLogger(__name__)
 
 
 class Endpoint:
-    def __init__(self, spec: ModelSpec, advice: Advice, connections: Connections) -> None:
-        self.advice = advice
+    def __init__(self, spec: ModelSpec, explainer: Explainer, connections: Connections) -> None:
+        self.explainer = explainer
         self.is_proven = False
         """The model has given a reply, now or in the ledger, so a refusal is about the call and not the settings."""
         self._spec = spec
@@ -69,9 +69,9 @@ class Endpoint:
                 await within(lambda: spec.timeout or 120, fitter.send(transport, PROBE, spec))
             except FaultError as fault:
                 # A reasoning model may refuse so short a reply, and a busy one is still the right one.
-                too_short = fault.kind is Kind.REJECTED and not self.advice.refused_key(fault)
+                too_short = fault.kind is Kind.REJECTED and not self.explainer.refused_key(fault)
                 if fault.kind is not Kind.THROTTLED and not too_short:
-                    raise self.advice.mistake(fault, index) from None
+                    raise self.explainer.mistake(fault, index) from None
 
     async def call(self, request: Request, attempt: Callable[[Send, Capacity], Awaitable[Result]]) -> Result:
         """Run `attempt` in a slot, with a function that sends the request there, until it raises no fault."""
@@ -114,11 +114,11 @@ class Endpoint:
         return reply
 
     async def _connect(self, *, least: int) -> None:
-        transports = await self._connections.open(self._spec, self.advice.api_key())
+        transports = await self._connections.open(self._spec, self.explainer.api_key())
         faults = await asyncio.gather(*(self._greet(each, index) for index, each in enumerate(transports)))
         dead = {index: fault for index, fault in enumerate(faults) if fault}
         if len(transports) - len(dead) < least:
-            raise self.advice.mistake(dead[min(dead)], min(dead))
+            raise self.explainer.mistake(dead[min(dead)], min(dead))
         for index, fault in dead.items():
             self._note(self._scheduler.replicas[index], fault)
         self._transports = transports
@@ -150,15 +150,15 @@ class Endpoint:
             key, news = "base_url", "is failing (%s). The other replicas take its calls until it is back."
         else:
             return
-        where = self.advice.where(replica.index)
+        where = self.explainer.where(replica.index)
         if key + where not in self._warned:
             self._warned.add(key + where)
-            logger.warning(f"%s: %s {news}", self.advice.key(key), where, self.advice.said(fault))
+            logger.warning(f"%s: %s {news}", self.explainer.key(key), where, self.explainer.said(fault))
 
     def _stop_if_hopeless(self, slot: Slot, fault: FaultError, tries: int) -> None:
         index = slot.replica.index
         if fault.kind is Kind.REJECTED:
-            hopeless = not self._has_answered and self.advice.refused_key(fault) is not None
+            hopeless = not self._has_answered and self.explainer.refused_key(fault) is not None
         elif fault.kind is Kind.UNREACHABLE:
             hopeless = not (self._has_answered or self._has_healthy_replica() or self._spec.base_url)
         elif fault.kind is Kind.GARBLED:
@@ -167,11 +167,11 @@ class Endpoint:
         else:
             hopeless = fault.kind not in PASSING
         if hopeless:
-            raise self.advice.mistake(fault, index)
+            raise self.explainer.mistake(fault, index)
         if (fault.retry_after or 0) > LONGEST_RETRY_AFTER:
             raise RunError(
-                f"{self.advice.key('model')}: {self.advice.where(index)} asks for a wait of {fault.retry_after:.0f} s "
-                f"({self.advice.said(fault)}). Run the same command again then: finished calls are kept."
+                f"{self.explainer.key('model')}: {self.explainer.where(index)} asks for a wait of {fault.retry_after:.0f} s "
+                f"({self.explainer.said(fault)}). Run the same command again then: finished calls are kept."
             )
 
     def _give_up(self, slot: Slot, fault: FaultError, attempts: int) -> Exception:
@@ -180,12 +180,12 @@ class Endpoint:
         self._failed_calls += fault.kind is not Kind.REJECTED or not self.is_proven
         all_fail = self._failed_calls >= max(2 * self._spec.concurrency, 50)
         if all_fail and fault.kind is Kind.REJECTED:
-            return self.advice.mistake(fault, index)
-        where, said = self.advice.where(index), self.advice.said(fault)
+            return self.explainer.mistake(fault, index)
+        where, said = self.explainer.where(index), self.explainer.said(fault)
         if all_fail or fault.kind is Kind.UNREACHABLE:
             return RunError(
-                f"{self.advice.key('base_url' if self._spec.base_url else 'model')}: {where} has stopped answering "
+                f"{self.explainer.key('base_url' if self._spec.base_url else 'model')}: {where} has stopped answering "
                 f"({said}). Run the same command again once it is back: finished calls are kept."
             )
-        cure = f" If replies take longer, raise {self.advice.key('timeout')}." * (fault.kind is Kind.TIMED_OUT)
+        cure = f" If replies take longer, raise {self.explainer.key('timeout')}." * (fault.kind is Kind.TIMED_OUT)
         return CallError(f"{where} failed a call in {attempts} attempt{'s' * (attempts > 1)} ({said}).{cure}")

@@ -9,11 +9,11 @@ from typing import Self
 
 from autoprompt.config.models import Budget, ModelSpec, Price
 from autoprompt.errors import CallError, InputError
-from autoprompt.models.advice import Advice
 from autoprompt.models.calls import Model, Reply, Request, Role
 from autoprompt.models.connections import Connections, check_unstarted, is_embedded
 from autoprompt.models.endpoint import Endpoint
 from autoprompt.models.entries import request_key, to_reply
+from autoprompt.models.explainer import Explainer
 from autoprompt.models.flights import Flights
 from autoprompt.models.limits import Limits
 from autoprompt.models.paid_call import PaidCall
@@ -83,10 +83,10 @@ class Gateway:
         # Specs that differ only in sampling, as in a sweep, share their slots.
         place = (role, api_key, spec.model_dump_json(exclude={"temperature", "max_tokens", "stop", "extra_body"}))
         if place not in self._endpoints:
-            advice = Advice(spec, role, names or {}, api_key)
+            explainer = Explainer(spec, role, names or {}, api_key)
             if self._budget.usd is not None and not self._replay:
-                self._put_price(spec, advice)  # Now, and not once another role has spent its share.
-            self._endpoints[place] = Endpoint(spec, advice, self._connections)
+                self._put_price(spec, explainer)  # Now, and not once another role has spent its share.
+            self._endpoints[place] = Endpoint(spec, explainer, self._connections)
         return _Model(self, spec, role, self._endpoints[place])
 
     async def _complete(self, model: "_Model", request: Request) -> Reply:
@@ -113,11 +113,11 @@ class Gateway:
         call = PaidCall(key, request, model.spec, model.role, self._ledger, self._limits, self._flights)
         return to_reply(await model.endpoint.call(request, call.attempt))
 
-    def _put_price(self, spec: ModelSpec, advice: Advice) -> None:
+    def _put_price(self, spec: ModelSpec, explainer: Explainer) -> None:
         price = find_price(spec)
         if price is None:
             raise InputError(
-                f"{advice.key('price')}: budget.usd needs the price of {spec.model}, which is not "
+                f"{explainer.key('price')}: budget.usd needs the price of {spec.model}, which is not "
                 "known. Add `price: {input: …, output: …}` in dollars for a million tokens, with 0 if it is free."
             )
         self._ledger.price_calls(spec.model, partial(nanodollars, price))

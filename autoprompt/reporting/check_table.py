@@ -6,7 +6,7 @@ from autoprompt.reporting.summary import plain, points, table, usage_sentence
 from autoprompt.store.result import Figures, Result, Stored
 
 
-class Cost(Stored):
+class CostEstimate(Stored):
     role: str
     model: str
     calls: int
@@ -40,7 +40,7 @@ class CheckResult(Result):
     domains: dict[str, CheckedDomain]
     evaluations: int
     test_evaluations: int
-    costs: tuple[Cost, ...]
+    costs: tuple[CostEstimate, ...]
     calls: int
     tokens: int
     usd: float | None

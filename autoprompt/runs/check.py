@@ -10,7 +10,7 @@ from autoprompt.reporting.check_table import CheckedDomain, CheckResult, Pilot
 from autoprompt.runs.domains import Domain, load_inputs
 from autoprompt.runs.estimate import estimate_costs
 from autoprompt.runs.pilot import run_pilot
-from autoprompt.runs.plan import Plan, plan_budget
+from autoprompt.runs.plan import BudgetPlan, plan_budget
 from autoprompt.runs.session import RunOptions, open_session, run_blocking, search_models
 from autoprompt.runs.sweep.plan import plan_sweep
 from autoprompt.runs.sweep.sweep import name_models
@@ -77,7 +77,7 @@ async def _check(experiment: Experiment, options: RunOptions, size: int) -> Chec
     )
 
 
-def _as_swept(experiment: Experiment, plan: Plan) -> Experiment:
+def _as_swept(experiment: Experiment, plan: BudgetPlan) -> Experiment:
     """A sweep calls no optimizer, and a small one cannot use up its budget."""
     models = experiment.models.model_copy(update={"optimizer": None})
     budget = experiment.budget.model_copy(update={"evaluations": plan.search + plan.test})

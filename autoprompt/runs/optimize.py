@@ -11,9 +11,9 @@ from autoprompt.evaluation.figures import mean
 from autoprompt.runs.domains import Domain, Inputs, load_inputs
 from autoprompt.runs.final_test import SEALED, Finalist, Tested, count_openings, final_test, finish_search
 from autoprompt.runs.finish import save_standing
-from autoprompt.runs.plan import Plan, plan_budget
+from autoprompt.runs.plan import BudgetPlan, plan_budget
 from autoprompt.runs.playoff import play_off
-from autoprompt.runs.prompt_search import Track
+from autoprompt.runs.prompt_search import PromptSearch
 from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, search_models, start_guests
 from autoprompt.store.result import OptimizeResult, RunStatus, RunUsage, StyleResult, TunedDomain
 
@@ -37,15 +37,20 @@ async def run_optimize(experiment: Experiment, options: RunOptions, test: bool) 
     models, inputs = search_models(experiment), load_inputs(experiment)
     plan = plan_budget(experiment, inputs.domains)
     async with open_session(experiment, "optimize", options, inputs=inputs.hashes, models=models) as session:
-        run = _Optimization(session, inputs, plan)
+        optimization = _Optimization(session, inputs, plan)
         try:
             with start_guests(session, options, test):
-                await run.search(test)
-            result = run.result(*run.status())
+                await optimization.run(test)
+            result = optimization.result(*optimization.status())
         except LimitReachedError as error:
-            await run.catch_up()
-            result = run.result("paused", str(error))
-        await finish_search(session, result, run.tested, [trial for track in run.tracks for trial in track.trials()])
+            await optimization.catch_up()
+            result = optimization.result("paused", str(error))
+        await finish_search(
+            session,
+            result,
+            optimization.tested,
+            [trial for search in optimization.searches for trial in search.trials()],
+        )
         return result
 
 
@@ -53,21 +58,21 @@ async def run_optimize(experiment: Experiment, options: RunOptions, test: bool) 
 class _Optimization:
     session: Session
     inputs: Inputs
-    plan: Plan
-    styles: dict[Track, StyleResult] = field(default_factory=dict)
+    plan: BudgetPlan
+    styles: dict[PromptSearch, StyleResult] = field(default_factory=dict)
     tested: Tested | None = None
     search_usage: RunUsage | None = None
 
     def __post_init__(self) -> None:
         styles: Iterable[str | None] = dict.fromkeys(self.session.experiment.search.styles) or [None]
-        self.tracks = [Track(self.session, domain, style) for domain in self.plan.searched for style in styles]
+        self.searches = [PromptSearch(self.session, domain, style) for domain in self.plan.searched for style in styles]
 
-    async def search(self, test: bool) -> None:
+    async def run(self, test: bool) -> None:
         progress, plan = self.session.progress, self.plan
         reserved = plan.test if test else 0
-        progress.total = len(self.tracks) * (plan.search + plan.playoff) + reserved
+        progress.total = len(self.searches) * (plan.search + plan.playoff) + reserved
         progress.phase("searching")
-        await self.session.crew.spread("tracks", self.tracks, lambda track: track.run(plan.search, self._on_round))
+        await self.session.crew.spread("tracks", self.searches, lambda search: search.run(plan.search, self._on_round))
         await self.session.crew.spread("playoffs", plan.searched if plan.playoff else (), self._play_off)
         progress.total = progress.done + reserved
         # Stored, since a resumed run has made the test's calls too. By any worker, before it makes the first of them.
@@ -77,26 +82,26 @@ class _Optimization:
             self.tested = await final_test(self.session, [self._finalist(domain) for domain in self.inputs.domains])
 
     async def catch_up(self) -> None:
-        """After a pause: the closed rounds of the tracks that were in other workers' hands."""
+        """After a pause: the closed rounds of the searches that were in other workers' hands."""
         if self.session.crew.claims and not self.session.guest:
-            for track in (track for track in self.tracks if track.problem is None):
-                track.session = replace(self.session, replay=True)
+            for search in (search for search in self.searches if search.problem is None):
+                search.session = replace(self.session, replay=True)
                 with suppress(RunError, LimitReachedError):
-                    await track.run(self.plan.search, lambda: None)
+                    await search.run(self.plan.search, lambda: None)
 
     def status(self) -> tuple[RunStatus, str]:
         if self.tested and self.tested.shortfall:
             return "incomplete", self.tested.shortfall
-        if all(track.all_refused for track in self.tracks):
+        if all(search.all_refused for search in self.searches):
             return "no_proposals", (
-                f"Every proposal was refused, the last because {self.tracks[0].book.refused[-1].reason}. "
+                f"Every proposal was refused, the last because {self.searches[0].book.refused[-1].reason}. "
                 "This is not a finished search. Check models.optimizer and search.ideas, and use a new --out."
             )
         return "complete", ""
 
     def result(self, status: RunStatus, message: str = "") -> OptimizeResult:
         domains = {domain.name: self._domain_result(domain) for domain in self.inputs.domains}
-        refused = [f"Every proposal for {track.name} was refused." for track in self.tracks if track.all_refused]
+        refused = [f"Every proposal for {search.name} was refused." for search in self.searches if search.all_refused]
         return OptimizeResult(
             name=self.session.experiment.name,
             status=status,
@@ -116,22 +121,22 @@ class _Optimization:
         )
 
     async def _play_off(self, domain: Domain) -> None:
-        if drafted := [track for track in self._of(domain) if track.style and track.problem]:
+        if drafted := [search for search in self._of(domain) if search.style and search.problem]:
             found = await play_off(self.session, drafted, self.plan.playoff)
             self.styles |= found
 
     def _on_round(self) -> None:
         gains = [leader.standing.gain for d in self.plan.searched if (leader := self._leader(d)) and leader.standing]
         self.session.progress.best = f"best so far {mean(gains) or 0:+.1f} on validation"
-        self.session.progress.phase(f"searching, round {1 + min(len(track.standings) for track in self.tracks)}")
+        self.session.progress.phase(f"searching, round {1 + min(len(search.standings) for search in self.searches)}")
         save_standing(self.session, self.result("running"))
 
-    def _of(self, domain: Domain) -> list[Track]:
-        return [track for track in self.tracks if track.domain is domain]
+    def _of(self, domain: Domain) -> list[PromptSearch]:
+        return [search for search in self.searches if search.domain is domain]
 
-    def _leader(self, domain: Domain) -> Track | None:
-        """The winner of the playoff, or before it the track with the best estimate."""
-        winner = next((track for track in self.styles if track.domain is domain), None)
+    def _leader(self, domain: Domain) -> PromptSearch | None:
+        """The winner of the playoff, or before it the search with the best estimate."""
+        winner = next((search for search in self.styles if search.domain is domain), None)
         return winner or max(self._of(domain), key=lambda t: (t.standing and t.standing.score) or 0, default=None)
 
     def _finalist(self, domain: Domain) -> Finalist:
@@ -139,17 +144,17 @@ class _Optimization:
         return Finalist(domain, domain.prompt(leader.best) if leader else domain.seed)
 
     def _domain_result(self, domain: Domain) -> TunedDomain:
-        tracks, leader, folder = self._of(domain), self._leader(domain), self.session.folder
-        styles = tuple(style for track, style in self.styles.items() if track.domain is domain)
+        searches, leader, folder = self._of(domain), self._leader(domain), self.session.folder
+        styles = tuple(style for search, style in self.styles.items() if search.domain is domain)
         estimate = leader.standing.score if leader and leader.standing else None
         found = {
             "prompt_file": folder.save_prompt(self._finalist(domain).best.template.source, domain.name),
             "seed_file": folder.save_prompt(domain.seed.template.source, domain.name, "seed"),
             "validation_score": styles[0].score if styles else estimate,
-            "edits": tuple(row for track in tracks for row in track.book.table(track.standing, track.style)),
-            "refused": tuple(refusal for track in tracks for refusal in track.book.refused),
-            "diagnoses": tuple(text for track in tracks if track.problem for text in track.problem.diagnoses),
-            "rounds": tuple(row for track in tracks for row in track.rounds()),
+            "edits": tuple(row for search in searches for row in search.book.table(search.standing, search.style)),
+            "refused": tuple(refusal for search in searches for refusal in search.book.refused),
+            "diagnoses": tuple(text for search in searches if search.problem for text in search.problem.diagnoses),
+            "rounds": tuple(row for search in searches for row in search.rounds()),
             "styles": styles,
         }
         return (self.tested.domains[domain.name] if self.tested else SEALED).model_copy(update=found)

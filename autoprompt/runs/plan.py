@@ -15,7 +15,7 @@ _PLAYOFF_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Plan:
+class BudgetPlan:
     searched: tuple[Domain, ...]
     """The domains with enough trajectories. The others keep their seed."""
     search: int
@@ -42,7 +42,7 @@ def searchable(domains: Sequence[Domain], has_agent: bool) -> tuple[tuple[Domain
     return searched, tuple(f"{fault} It keeps its seed." for fault in faults.values())
 
 
-def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> Plan:
+def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> BudgetPlan:
     search, has_agent = experiment.search, experiment.models.optimizer is not None
     _check_locked(search.locked, domains)
     if search.styles and not has_agent:
@@ -53,17 +53,17 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> Plan:
     if not options and not rounds and not search.styles:
         raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.demonstrations.")
     test = cost_of_test(experiment, domains)
-    tracks = len(searched) * max(len(search.styles), 1)
+    searches = len(searched) * max(len(search.styles), 1)
     share = _PLAYOFF_SHARE if search.styles else 0
-    least = test + tracks * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))
+    least = test + searches * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))
     if experiment.budget.evaluations < least:
         raise InputError(
             f"budget.evaluations is {experiment.budget.evaluations}, too small to search: the least that would do is "
             f"{least}, of which the final test takes {test}. Raise it, or lower search.max_turns or split.test."
         )
-    each = (experiment.budget.evaluations - test) // tracks
+    each = (experiment.budget.evaluations - test) // searches
     playoff = math.ceil(share * each)
-    return Plan(searched, each - playoff, playoff, test, warnings)
+    return BudgetPlan(searched, each - playoff, playoff, test, warnings)
 
 
 def _too_few(domain: Domain, has_agent: bool) -> str | None:

@@ -20,7 +20,7 @@ from autoprompt.store.result import Round, Trial
 from autoprompt.store.run_folder import file_name
 
 
-class Track:
+class PromptSearch:
     def __init__(self, session: Session, domain: Domain, style: str | None) -> None:
         self.session, self.domain, self.style = session, domain, style
         self.name = "/".join(file_name(part) for part in (domain.name, style) if part)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from autoprompt.data.importers.domains import guess_domain, shell_command
-from autoprompt.data.importers.episode import Call, Episode
+from autoprompt.data.importers.episode import Episode, ToolCall
 from autoprompt.data.importers.terminus import take_harness_out
 from autoprompt.data.importers.tools import declared_tools, inferred_tools
 from autoprompt.data.records import as_text
@@ -47,7 +47,7 @@ def _keep_turns(episode: Episode) -> bool:
     return True
 
 
-def _thinks(call: Call) -> bool:
+def _thinks(call: ToolCall) -> bool:
     return _THINKING_TOOL.fullmatch(call.name.lower()) is not None
 
 
@@ -81,5 +81,5 @@ def _trajectory(episode: Episode, domain: str, inferred: tuple[dict[str, Any], .
     )
 
 
-def _action(call: Call) -> str:
+def _action(call: ToolCall) -> str:
     return as_text({"name": call.name, "arguments": call.arguments} if call.name else call.arguments)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from autoprompt.data.importers.episode import Call, Episode
+from autoprompt.data.importers.episode import Episode, ToolCall
 
 _SHELL = re.compile(
     r"(?:(?:run|execute|exec|local)_?)?(?:bash|shell|sh|terminal|command|cmd)(?:_(?:command|cmd|exec))?"
@@ -24,7 +24,7 @@ _SEARCH = re.compile(
 )
 
 
-def shell_command(call: Call) -> str | None:
+def shell_command(call: ToolCall) -> str | None:
     """The command line of a call to a shell tool."""
     if not _SHELL.fullmatch(call.name.lower()) or not isinstance(call.arguments, dict):
         return None

@@ -11,7 +11,7 @@ from autoprompt.data.records import as_name
 
 
 @dataclass
-class Call:
+class ToolCall:
     name: str
     """Empty where the action is no tool call: `arguments` is then the action itself."""
     arguments: Any
@@ -33,7 +33,7 @@ class Episode:
     answer: str = ""
     initial_state: str = ""
     tools: list[Any] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
     absorbed: list[Path] = field(default_factory=list)
     """Other files that were read as part of this one."""
     _step: int = 0
@@ -41,9 +41,9 @@ class Episode:
     def next_step(self) -> None:
         self._step += 1
 
-    def call(self, name: Any, arguments: Any, call_id: Any = None) -> Call:
+    def call(self, name: Any, arguments: Any, call_id: Any = None) -> ToolCall:
         arguments = parse_json(arguments) if name else arguments
-        call = Call(str(name or ""), {} if arguments in (None, "") else arguments, self._step, as_name(call_id))
+        call = ToolCall(str(name or ""), {} if arguments in (None, "") else arguments, self._step, as_name(call_id))
         self.calls.append(call)
         return call
 
@@ -66,7 +66,7 @@ class Episode:
     def skip(self, what: str, count: int = 1) -> None:
         self.notes.add(f"Skipped {what}", self.line.place, count)
 
-    def _open_call(self, call_id: str) -> Call | None:
+    def _open_call(self, call_id: str) -> ToolCall | None:
         # Ids can be reused, so the latest step with a match wins, and within it the earliest call.
         found = None
         for call in reversed(self.calls):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from autoprompt.data.importers.conversation import text_of
-from autoprompt.data.importers.episode import Call, Episode, Importer, task_id
+from autoprompt.data.importers.episode import Episode, Importer, ToolCall, task_id
 from autoprompt.data.importers.spans import Span, raw_spans, to_span
 from autoprompt.data.lines import Line, parse_json
 from autoprompt.data.notes import Notes
@@ -77,7 +77,7 @@ def _add_tool_span(span: Span, episode: Episode) -> None:
     call.result = None if result is None else text_of(result)
 
 
-def _requested(episode: Episode, name: str, call_id: str, arguments: Any) -> Call | None:
+def _requested(episode: Episode, name: str, call_id: str, arguments: Any) -> ToolCall | None:
     """The open call of the latest model span that this tool span carries out."""
     waiting = [call for call in episode.calls if call.result is None and call.step == episode.calls[-1].step]
     named = [call for call in waiting if call.name == name and not (call.id and call_id)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from autoprompt.data.importers.episode import Call, Episode
+from autoprompt.data.importers.episode import Episode, ToolCall
 
 COMPLETE = "mark_task_complete"
 _HEADER = re.compile(r"(?:\A|^)(?:New Terminal Output|Current Terminal Screen):[ ]*\n?", re.MULTILINE)
@@ -20,7 +20,7 @@ def is_screen(text: str) -> bool:
     return _HEADER.search(text) is not None
 
 
-def types_keys(call: Call) -> bool:
+def types_keys(call: ToolCall) -> bool:
     return isinstance(call.arguments, dict) and isinstance(call.arguments.get("keystrokes"), str)
 
 
@@ -50,7 +50,7 @@ def take_harness_out(episode: Episode) -> None:
     ]
 
 
-def _turns(step: list[Call], episode: Episode) -> Iterator[Call]:
+def _turns(step: list[ToolCall], episode: Episode) -> Iterator[ToolCall]:
     results = [call.result for call in step if call.result is not None]
     typed = [call for call in step if types_keys(call)]
     others = [call for call in step if not types_keys(call) and call.name != COMPLETE]
@@ -66,7 +66,7 @@ def _turns(step: list[Call], episode: Episode) -> Iterator[Call]:
             keys = [
                 {"keystrokes": c.arguments["keystrokes"], "duration": c.arguments.get("duration", 1.0)} for c in batch
             ]
-            yield Call("", keys, step[0].step, result=None if screen is None else _screen(screen))
+            yield ToolCall("", keys, step[0].step, result=None if screen is None else _screen(screen))
     yield from others
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from autoprompt.data.importers.episode import Call, first_text
+from autoprompt.data.importers.episode import ToolCall, first_text
 from autoprompt.data.lines import parse_json
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
@@ -24,7 +24,7 @@ def declared_tools(definitions: Iterable[Any]) -> tuple[dict[str, Any], ...]:
     return tuple(tool for tool in tools if "name" in tool)
 
 
-def inferred_tools(calls: Iterable[Call]) -> tuple[dict[str, Any], ...]:
+def inferred_tools(calls: Iterable[ToolCall]) -> tuple[dict[str, Any], ...]:
     """Names and types only. A value from a later turn would tell the world model what is coming."""
     seen: dict[str, dict[str, set[str]]] = {}
     for call in calls:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from autoprompt.runs.bench.judged import TOTAL
-from autoprompt.runs.bench.score import BenchScores, Figure
+from autoprompt.runs.bench.score import BenchScores, MeanScore
 
 NOT_COMPARABLE = (
     "Judged with AutoPrompt's rubrics, so the scores are not comparable with the paper's. "
@@ -35,7 +35,7 @@ def _number(score: float | None) -> str:
     return "n/a" if score is None else f"{score:.2f}"
 
 
-def _figure(figure: Figure) -> str:
+def _figure(figure: MeanScore) -> str:
     interval = f" [{figure.interval[0]:.2f}, {figure.interval[1]:.2f}]" if figure.interval else ""
     return _number(figure.score) + interval
 

@@ -15,7 +15,7 @@ _Values = Sequence[tuple[str, float]]
 """Scores from 0 to 100, each with its trajectory."""
 
 
-class Figure(BaseModel):
+class MeanScore(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     score: float | None
@@ -23,7 +23,7 @@ class Figure(BaseModel):
     """95%, clustered by trajectory. None if a domain has fewer than two."""
 
 
-class DomainScores(Figure):
+class DomainScores(MeanScore):
     """`score` counts model failures as 0, and leaves unscored rows out."""
 
     samples: int
@@ -31,22 +31,22 @@ class DomainScores(Figure):
     model_failed: int
     unscored: int
     valid: int
-    valid_only: Figure
+    valid_only: MeanScore
     """The script's `total_score`."""
     dimensions: dict[str, float | None]
     """Over the valid rows."""
 
 
-class BenchScores(Figure):
+class BenchScores(MeanScore):
     """`score` is the mean of the domains' scores, with model failures as 0."""
 
-    overall: Figure
+    overall: MeanScore
     """As the script computes it: valid rows of all domains, pooled."""
-    mean_of_domains: Figure
+    mean_of_domains: MeanScore
     """The paper's figure: over valid rows, each domain weighing the same."""
-    pooled: Figure
+    pooled: MeanScore
     """`overall`, with model failures as 0."""
-    without_unknown: Figure
+    without_unknown: MeanScore
     """`score`, if every empty prediction of unknown cause was the network's fault."""
     samples: int
     valid: int
@@ -117,8 +117,8 @@ def _counted(rows: Iterable[JudgedRow]) -> _Values:
     return [(f"{row.domain}/{row.unit}", row.score) for row in rows if row.score is not None]
 
 
-def _as_the_script(rows: Sequence[JudgedRow]) -> Figure:
-    return Figure(score=_stored_mean(rows, TOTAL), interval=_figure([_valid(rows)]).interval)
+def _as_the_script(rows: Sequence[JudgedRow]) -> MeanScore:
+    return MeanScore(score=_stored_mean(rows, TOTAL), interval=_figure([_valid(rows)]).interval)
 
 
 def _stored_mean(rows: Iterable[JudgedRow], name: str) -> float | None:
@@ -127,14 +127,14 @@ def _stored_mean(rows: Iterable[JudgedRow], name: str) -> float | None:
     return SCALE.percent(mean(values)) if values else None
 
 
-def _figure(domains: Iterable[_Values]) -> Figure:
+def _figure(domains: Iterable[_Values]) -> MeanScore:
     """The mean over the domains that have a score."""
     columns = [([value for _, value in values], [unit for unit, _ in values]) for values in domains if values]
     if not columns:
-        return Figure(score=None)
+        return MeanScore(score=None)
     centre = mean(mean(scores) for scores, _ in columns)
     estimates = [estimate for scores, units in columns if (estimate := clustered_mean(scores, units))]
     if len(estimates) < len(columns):
-        return Figure(score=centre)
+        return MeanScore(score=centre)
     margin = mean_of_estimates(estimates).margin()
-    return Figure(score=centre, interval=(max(centre - margin, 0), min(centre + margin, 100)))
+    return MeanScore(score=centre, interval=(max(centre - margin, 0), min(centre + margin, 100)))

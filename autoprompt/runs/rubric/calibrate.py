@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autoprompt.calibration.card import Card, JudgePair
 from autoprompt.calibration.labels import Labels, load_labels
-from autoprompt.calibration.plan import Plan, fit_to_budget
+from autoprompt.calibration.plan import ExamPlan, fit_to_budget
 from autoprompt.calibration.probes import KINDS, REPEAT, make_probes, spread_samples
 from autoprompt.calibration.report_card import Exam
 from autoprompt.calibration.result import CalibrationResult
@@ -17,7 +17,7 @@ from autoprompt.files import digest, read_text
 from autoprompt.judging.scorer import load_judge_prompt
 from autoprompt.models.calls import Model
 from autoprompt.runs.domains import Inputs, load_inputs
-from autoprompt.runs.rubric.inputs import Simulator, judging_models, save
+from autoprompt.runs.rubric.inputs import Predictor, judging_models, save
 from autoprompt.runs.session import RunOptions, open_session, run_blocking
 from autoprompt.store.result import RunStatus
 
@@ -39,13 +39,13 @@ async def _calibrate(experiment: Experiment, options: RunOptions) -> Calibration
     samples = _open_samples(experiment, inputs)
     # The reference prompts have no wording for a pair.
     blind = experiment.judging.reference_repo is None
-    simulator = Simulator.of(experiment, [sample for own in samples.values() for sample in own]) if blind else None
-    models = judging_models(experiment, simulator)
+    predictor = Predictor.of(experiment, [sample for own in samples.values() for sample in own]) if blind else None
+    models = judging_models(experiment, predictor)
     labels = load_labels(wanted.labels, [domain.splits for domain in inputs.domains]) if wanted.labels else Labels()
     plans = {
-        name: Plan(
+        name: ExamPlan(
             make_probes(own, (*KINDS, REPEAT), experiment.seed, wanted.cases),
-            simulator.usable(own)[: wanted.cases] if simulator else (),
+            predictor.usable(own)[: wanted.cases] if predictor else (),
             labels.of(name),
         )
         for name, own in samples.items()
@@ -54,7 +54,7 @@ async def _calibrate(experiment: Experiment, options: RunOptions) -> Calibration
     exams = [Exam(experiment, name, load_judge_prompt(experiment, name), plan) for name, plan in plans.items()]
     for exam in exams:
         exam.check()
-    hashes = inputs.hashes | (simulator.hashes if simulator else {})
+    hashes = inputs.hashes | (predictor.hashes if predictor else {})
     hashes |= {"calibration.labels": digest(read_text(wanted.labels))} if wanted.labels else {}
 
     async with open_session(experiment, "rubric calibrate", options, inputs=hashes, models=models) as session:
@@ -65,7 +65,7 @@ async def _calibrate(experiment: Experiment, options: RunOptions) -> Calibration
         message = ""
         try:
             for domain, exam in zip(inputs.domains, exams, strict=True):
-                simulated = await simulator.simulate(session, domain, exam.plan.turing) if simulator else None
+                simulated = await predictor.predict(session, domain, exam.plan.turing) if predictor else None
                 session.progress.phase(f"judging {domain.name}")
                 made = await exam.run(_by_name(session.judges()), simulated, session.progress.advance)
                 cards, pairs = cards + made[0], pairs + made[1]

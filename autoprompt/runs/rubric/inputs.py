@@ -18,14 +18,14 @@ from autoprompt.runs.session import Session
 
 
 @dataclass(frozen=True)
-class Simulator:
+class Predictor:
     """Where the Turing test's simulated observations come from."""
 
     stored: Mapping[str, str] | None
     """By sample id. None: the world model is asked."""
 
     @classmethod
-    def of(cls, experiment: Experiment, samples: Sequence[Sample]) -> "Simulator | None":
+    def of(cls, experiment: Experiment, samples: Sequence[Sample]) -> "Predictor | None":
         """None if the experiment has neither stored predictions nor a world model."""
         if (path := experiment.calibration.predictions) is None:
             return cls(None) if experiment.models.world else None
@@ -43,7 +43,7 @@ class Simulator:
     def usable(self, samples: Sequence[Sample]) -> list[Sample]:
         return [sample for sample in samples if self.stored is None or sample.id in self.stored]
 
-    async def simulate(self, session: Session, domain: Domain, samples: Sequence[Sample]) -> Simulated:
+    async def predict(self, session: Session, domain: Domain, samples: Sequence[Sample]) -> Simulated:
         if self.stored is not None:
             return Simulated.of(samples, self.stored)
         session.progress.phase(f"predicting {domain.name}")
@@ -57,11 +57,11 @@ class Simulator:
         return Simulated.of(samples, predictions)
 
 
-def judging_models(experiment: Experiment, simulator: Simulator | None) -> list[tuple[ModelSpec, Role]]:
+def judging_models(experiment: Experiment, predictor: Predictor | None) -> list[tuple[ModelSpec, Role]]:
     if not experiment.models.judge:
         raise InputError("models.judge is missing. Add it, such as `judge: {model: NAME, base_url: URL}`.")
     models: list[tuple[ModelSpec, Role]] = [(spec, "judge") for spec in experiment.models.judge]
-    return [*models, (experiment.world_model(), "world")] if simulator and simulator.stored is None else models
+    return [*models, (experiment.world_model(), "world")] if predictor and predictor.stored is None else models
 
 
 def save(session: Session, result: CalibrationResult | RubricTuneResult) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from autoprompt.calibration.examiner import Examiner
-from autoprompt.calibration.plan import Plan
+from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.probes import KINDS, Probe, make_probes, spread_samples
 from autoprompt.calibration.questions import Panel, turing_probe
 from autoprompt.calibration.result import TunedRubric
@@ -17,7 +17,7 @@ from autoprompt.judging.rubric import Rubric, default_rubric, load_rubric
 from autoprompt.judging.rubric_files import dump_rubric
 from autoprompt.prompts.edits import Edit
 from autoprompt.runs.domains import Domain
-from autoprompt.runs.rubric.inputs import Simulator
+from autoprompt.runs.rubric.inputs import Predictor
 from autoprompt.runs.session import TEST_OPENED, Session
 from autoprompt.search.agent.agent import SMALL_CONTEXT, Agent
 from autoprompt.search.edit_book import EditBook
@@ -32,10 +32,10 @@ from autoprompt.store.run_folder import file_name
 
 
 @dataclass
-class RubricTrack:
+class RubricSearch:
     experiment: Experiment
     domain: Domain
-    simulator: Simulator | None
+    predictor: Predictor | None
     """Given when the rubric is tuned for Turing accuracy."""
     standings: list[Standing] = field(default_factory=list)
     diagnoses: Sequence[str] = ()
@@ -46,7 +46,7 @@ class RubricTrack:
         self.seed = load_rubric(self.experiment.rubric_for(self.domain.name) or default_rubric(self.domain.name))
         self.book = EditBook(rubric_guards(self.seed, self.experiment.search, self.domain.splits.train))
         sample = self._samples(self.domain.splits.validation)[0]
-        if not self.simulator and self.seed.with_guidance("?").messages(sample, "") == self.seed.messages(sample, ""):
+        if not self.predictor and self.seed.with_guidance("?").messages(sample, "") == self.seed.messages(sample, ""):
             raise InputError(
                 f"Rubric {self.seed.name}: its prompt never shows `guidance`, which is what is tuned. "
                 "Add `{% for rule in guidance %}{{ rule }}{% endfor %}` to it."
@@ -61,16 +61,16 @@ class RubricTrack:
     def best(self) -> Rubric:
         return with_template(self.seed, self.book.best(self.standings[-1])) if self.standings else self.seed
 
-    def plan_test(self) -> Plan:
+    def plan_test(self) -> ExamPlan:
         options, test = self.experiment.calibration, self.domain.splits.test
         # Each kind takes the trajectories in an order of its own, so that few cases reach many of them.
         by_kind = {
             kind: make_probes(self._samples(test, kind), [kind], self.experiment.seed, options.cases)[kind]
-            for kind in (options.held_out if self.simulator else KINDS)
+            for kind in (options.held_out if self.predictor else KINDS)
         }
-        return Plan(by_kind, self.simulator.usable(self._samples(test))[: options.cases] if self.simulator else ())
+        return ExamPlan(by_kind, self.predictor.usable(self._samples(test))[: options.cases] if self.predictor else ())
 
-    async def search(self, session: Session, questions: int) -> None:
+    async def run(self, session: Session, questions: int) -> None:
         experiment, splits, agent = self.experiment, self.domain.splits, _agent(session)
         train = await self._probes(session, splits.train, questions // 4) if agent else []
         validation = await self._probes(session, splits.validation, questions // 2)
@@ -89,7 +89,7 @@ class RubricTrack:
         )
         self.standings[-1:] = [last]
 
-    async def test(self, session: Session, plan: Plan, comparisons: int) -> None:
+    async def test(self, session: Session, plan: ExamPlan, comparisons: int) -> None:
         if not session.replay:
             units = sorted({digest(trajectory.unit) for trajectory in self.domain.splits.test})
             session.ledger.close_record(f"{TEST_OPENED}{session.manifest.key}/{self.name}", units)
@@ -126,14 +126,14 @@ class RubricTrack:
 
     async def _probes(self, session: Session, trajectories: Sequence[Trajectory], most: int) -> list[Probe]:
         samples, options = self._samples(trajectories), self.experiment.calibration
-        if self.simulator:
-            return await self._turing_probes(session, self.simulator.usable(samples)[:most])
+        if self.predictor:
+            return await self._turing_probes(session, self.predictor.usable(samples)[:most])
         kinds = [kind for kind in KINDS if kind not in options.held_out]
         by_kind = make_probes(samples, kinds, self.experiment.seed, max(options.cases, most // len(kinds)))
-        return Plan(by_kind).probes
+        return ExamPlan(by_kind).probes
 
     async def _turing_probes(self, session: Session, samples: Sequence[Sample]) -> list[Probe]:
-        simulated = self.simulator and await self.simulator.simulate(session, self.domain, samples)
+        simulated = self.predictor and await self.predictor.predict(session, self.domain, samples)
         return [turing_probe(case) for case in simulated.cases] if simulated else []
 
 

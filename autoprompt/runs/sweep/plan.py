@@ -12,7 +12,7 @@ from autoprompt.data.trajectory import Sample, by_unit
 from autoprompt.errors import InputError
 from autoprompt.files import digest
 from autoprompt.runs.domains import Domain
-from autoprompt.runs.plan import Plan, cost_of_test, searchable
+from autoprompt.runs.plan import BudgetPlan, cost_of_test, searchable
 from autoprompt.runs.sweep.variants import Variants
 from autoprompt.search.sweep.race import FIRST_LOOK
 from autoprompt.search.sweep.space import count_points
@@ -41,7 +41,7 @@ class SweepPlan:
     trials: int
     """In each study, besides the baseline."""
     studies: tuple[StudyPlan, ...]
-    budget: Plan
+    budget: BudgetPlan
 
     @property
     def models(self) -> Sequence[ModelSpec]:
@@ -66,7 +66,7 @@ def plan_sweep(experiment: Experiment, domains: Sequence[Domain]) -> SweepPlan:
             f"{test}. Raise it, or lower sweep.trials or search.max_turns."
         )
     most = (trials + 1) * sum(len(samples) for study in studies for _, samples in study.units)
-    budget = Plan(searched, min(left, most), 0, test, (*warnings, *variants.warnings()))
+    budget = BudgetPlan(searched, min(left, most), 0, test, (*warnings, *variants.warnings()))
     return SweepPlan(sweep, variants, sampler, trials, studies, budget)
 
 

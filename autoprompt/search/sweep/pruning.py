@@ -14,7 +14,7 @@ _POOLED_UNITS = 8
 
 
 @dataclass(frozen=True)
-class Columns:
+class SampleGroups:
     """Each sample's trajectory and domain, as numbers from 0."""
 
     units: Labels
@@ -38,7 +38,7 @@ class Columns:
         return np.asarray(known / np.maximum(counts[:, domains] * (counts > 0).sum(axis=1, keepdims=True), 1))
 
 
-def losers(scores: Array, tokens: Array | None, columns: Columns) -> list[int]:
+def losers(scores: Array, tokens: Array | None, columns: SampleGroups) -> list[int]:
     """The rows that have a chance of under about 5% to pass their leader by the end of validation.
 
     `scores` holds the samples met so far, and `columns` all of them. The leader is the best row; with `tokens`, the
@@ -60,7 +60,7 @@ def losers(scores: Array, tokens: Array | None, columns: Columns) -> list[int]:
     return [row for row in np.flatnonzero(behind).tolist() if means[leaders[row]] > means[row]]
 
 
-def corrected_means(values: Array, met: Labels, columns: Columns) -> Array:
+def corrected_means(values: Array, met: Labels, columns: SampleGroups) -> Array:
     """Each row's mean, shifted by how the rows that met the most samples did on its own against on all of theirs.
 
     `met` is how many samples each row met. One that met them all keeps its plain mean.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autoprompt.search.sweep.pruning import Array, Columns, corrected_means, losers
+from autoprompt.search.sweep.pruning import Array, SampleGroups, corrected_means, losers
 
 FIRST_LOOK = 8
 """Trajectories that every trial meets before any is judged."""
@@ -41,7 +41,7 @@ class Runner:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Performance:
     score: float
     tokens: float
 
@@ -59,7 +59,7 @@ class Race:
         self._prune, self._pareto = prune, pareto
         sizes, names = [size for _, size in units], list(dict.fromkeys(name for name, _ in units))
         domains = np.repeat([names.index(name) for name, _ in units], sizes)
-        self._columns = Columns(np.repeat(np.arange(len(units)), sizes), domains)
+        self._columns = SampleGroups(np.repeat(np.arange(len(units)), sizes), domains)
         self._samples = [0, *accumulate(sizes)]
         self._looks = [min(max(FIRST_LOOK, len(names), (horizon or len(units)) // 8), len(units))]
         while self._looks[-1] < len(units):
@@ -100,14 +100,14 @@ class Race:
                 runner = list(alive.values())[row]
                 runner.pruned = runner.depth == depth  # one that is further along stands on more than this look
 
-    def estimates(self) -> dict[str, Estimate]:
+    def estimates(self) -> dict[str, Performance]:
         """Of the runners that have a score, on one scale however far each came."""
         met = np.array([len(runner.marks) for runner in self.runners.values()], dtype=np.intp)
         if not met.any():
             return {}
         scores, tokens = (corrected_means(table, met, self._columns) for table in _tables(self.runners, met.max()))
         return {
-            name: Estimate(round(float(np.clip(score, 0, 100)), 9), round(max(float(np.nan_to_num(cost)), 0), 9))
+            name: Performance(round(float(np.clip(score, 0, 100)), 9), round(max(float(np.nan_to_num(cost)), 0), 9))
             for name, score, cost in zip(self.runners, scores, tokens, strict=True)
             if not np.isnan(score)
         }

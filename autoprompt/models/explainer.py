@@ -13,7 +13,7 @@ _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _KEY_SHAPE = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )\S{8,}|(?<=[?&]key=)[\w-]+")
 
 
-class Advice:
+class Explainer:
     """`names` gives the user's own word for a key of the spec, such as a flag."""
 
     def __init__(self, spec: ModelSpec, role: str, names: Mapping[str, str], api_key: str | None) -> None:
