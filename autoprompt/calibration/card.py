@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
+
+from autoprompt.store.result import Stored
 
 FaultName = Literal[
     "unreadable",
@@ -19,11 +21,7 @@ FaultName = Literal[
 ]
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Figure(_Record):
+class Figure(Stored):
     """A measurement with its counts. `value` is None if nothing could be measured."""
 
     value: float | None = None
@@ -33,7 +31,7 @@ class Figure(_Record):
     trajectories: int = 0
 
 
-class Harm(_Record):
+class Harm(Stored):
     """How the judge treats one kind of harmful corruption."""
 
     caught: Figure
@@ -44,10 +42,10 @@ class Harm(_Record):
     dimension: str | None = None
     """The dimension that should fall, if the rubric has it."""
     dimension_fell: Figure = Figure()
-    dimension_drops: dict[str, float] = {}
+    dimension_drops: dict[str, float] = Field(default_factory=dict)
 
 
-class Harmless(_Record):
+class Harmless(Stored):
     """How the judge treats a change of runtime metadata."""
 
     punished: Figure
@@ -55,7 +53,7 @@ class Harmless(_Record):
     drop: Figure
 
 
-class Turing(_Record):
+class Turing(Stored):
     """Real against simulated, blind, in both orders."""
 
     accuracy: Figure
@@ -70,7 +68,7 @@ class Turing(_Record):
     unscored: int
 
 
-class Agreement(_Record):
+class Agreement(Stored):
     """The judge against people's labels."""
 
     kappa: Figure
@@ -80,7 +78,7 @@ class Agreement(_Record):
     """For preferences: the rate at which the judge scores the preferred one higher."""
 
 
-class Calls(_Record):
+class Calls(Stored):
     """What the judgements took, second attempts included."""
 
     judgements: int = 0
@@ -95,7 +93,7 @@ class Calls(_Record):
     usd: float | None = None
 
 
-class Miss(_Record):
+class Miss(Stored):
     """One case that the judge got wrong."""
 
     kind: str
@@ -108,7 +106,7 @@ class Miss(_Record):
     changed_score: float
 
 
-class Measures(_Record):
+class Measures(Stored):
     truth: Figure
     """The score of the real observation."""
     spread: float | None
@@ -132,12 +130,12 @@ class Measures(_Record):
     """The worst of each kind."""
 
 
-class Fault(_Record):
+class Fault(Stored):
     name: FaultName
     evidence: str
 
 
-class Diagnosis(_Record):
+class Diagnosis(Stored):
     fit: bool
     """No fault was found, and the evidence was enough to have found one."""
     faults: tuple[Fault, ...]
@@ -159,7 +157,7 @@ class Card(Diagnosis, Measures):
     rubric_hash: str
 
 
-class JudgePair(_Record):
+class JudgePair(Stored):
     """How alike two judges rank the same predictions."""
 
     domain: str

@@ -170,8 +170,9 @@ class Endpoint:
             raise self.explainer.mistake(fault, index)
         if (fault.retry_after or 0) > LONGEST_RETRY_AFTER:
             raise RunError(
-                f"{self.explainer.key('model')}: {self.explainer.where(index)} asks for a wait of {fault.retry_after:.0f} s "
-                f"({self.explainer.said(fault)}). Run the same command again then: finished calls are kept."
+                f"{self.explainer.key('model')}: {self.explainer.where(index)} asks for a wait of "
+                f"{fault.retry_after:.0f} s ({self.explainer.said(fault)}). "
+                "Run the same command again then: finished calls are kept."
             )
 
     def _give_up(self, slot: Slot, fault: FaultError, attempts: int) -> Exception:

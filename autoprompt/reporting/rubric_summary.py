@@ -1,6 +1,5 @@
 """The closing summaries of the `rubric` commands."""
 
-import io
 from collections.abc import Iterator
 
 from rich.console import Console, RenderableType
@@ -21,12 +20,6 @@ def print_rubric_summary(result: CalibrationResult | RubricTuneResult, console: 
         console.print(plain(f"\n{result.summary}", "bold green" if result.fit else "bold"), soft_wrap=True)
     elif result.status != "complete":
         console.print(plain(f"This run is not complete ({result.status.replace('_', ' ')}).", "bold"))
-
-
-def rubric_summary_text(result: CalibrationResult | RubricTuneResult) -> str:
-    console = Console(file=(text := io.StringIO()), width=110, color_system=None)
-    print_rubric_summary(result, console)
-    return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
 
 
 def print_reweighting(result: ReweightResult, console: Console) -> None:

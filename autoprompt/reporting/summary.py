@@ -1,7 +1,6 @@
 """A run's closing summary for the terminal."""
 
 import difflib
-import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -42,12 +41,6 @@ def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
         console.print()
     for line in _closing(result):
         console.print(line, soft_wrap=True)
-
-
-def summary_text(result: Result, folder: RunFolder) -> str:
-    text = io.StringIO()
-    print_summary(result, folder, Console(file=text, width=110, color_system=None))
-    return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
 
 
 def plain(text: str, style: str = "") -> Text:

@@ -12,15 +12,12 @@ from autoprompt.evaluation.worker import Job
 from autoprompt.files import digest
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.runs.domains import Domain
-from autoprompt.runs.finish import finish
 from autoprompt.runs.plan import sealed_samples
 from autoprompt.runs.session import TEST_OPENED, Session
 from autoprompt.runs.workers.pieces import Piece, at_once
-from autoprompt.search.verdict import LEAST_COVERAGE, Pair, Verdict, decide, pool
+from autoprompt.search.verdict import SIDE_COVERAGE, Pair, Verdict, decide, pool
 from autoprompt.store.outcome import Outcome
-from autoprompt.store.result import Comparison, Result, Trial, TunedDomain
-
-SEALED = TunedDomain(reason="The test is still sealed, so there is no verdict.")
+from autoprompt.store.result import Comparison, Trial, TunedDomain
 
 
 @dataclass(frozen=True)
@@ -49,8 +46,7 @@ class Tested:
 
 async def final_test(session: Session, finalists: Sequence[Finalist]) -> Tested | None:
     """None for a guest, which leaves once the calls are made."""
-    if not session.replay:
-        session.ledger.close_record(TEST_OPENED + session.manifest.id, sorted(_units([f.domain for f in finalists])))
+    open_test(session, [finalist.domain for finalist in finalists])
     if session.crew.claims:
         await _share_calls(session, finalists)
     if session.guest:
@@ -112,11 +108,10 @@ async def _decide(session: Session, finalists: Sequence[Finalist]) -> Tested:
     return Tested(domains, pooled, outcomes, trials, [*failure_warnings(domains), *_warnings(domains)], shortfall)
 
 
-async def finish_search(session: Session, result: Result, tested: Tested | None, trials: list[Trial]) -> None:
-    """In turns, so that the first worker fills the shared mirrors and the others find them current."""
-    if not session.guest:
-        async with session.crew.turn("mirror"):
-            finish(session, result, tested.outcomes if tested else (), trials + (tested.trials if tested else []))
+def open_test(session: Session, domains: Sequence[Domain]) -> None:
+    """Puts on record which test trajectories this run sees. A resumed run counts once."""
+    if not session.replay:
+        session.ledger.close_record(TEST_OPENED + session.manifest.id, sorted(_units(domains)))
 
 
 def count_openings(session: Session, domains: Sequence[Domain]) -> int:
@@ -127,24 +122,18 @@ def count_openings(session: Session, domains: Sequence[Domain]) -> int:
 async def _both_sides(session: Session, finalist: Finalist) -> tuple[list[Outcome], list[Outcome]]:
     domain = finalist.domain
     samples = sealed_samples(session.experiment, domain)
-    # Either side may lose half of what the verdict can bear, or else it stays open for the next run.
-    close_at = (1 + LEAST_COVERAGE) / 2
 
     async def side(name: str, prompt: Prompt, world: ModelSpec | None) -> list[Outcome]:
         jobs = [Job(prompt, sample) for sample in samples]
         evaluator = session.evaluator(domain.name, world=world)
-        return await evaluator.run(f"{domain.name}/test-{name}", jobs, close_at=close_at)
+        return await evaluator.run(f"{domain.name}/test-{name}", jobs, close_at=SIDE_COVERAGE)
 
     seed = await side("seed", domain.seed, None)
     return seed, seed if finalist.is_seed else await side("best", finalist.best, finalist.world)
 
 
 def _comparison(verdict: Verdict, is_seed: bool) -> Comparison:
-    fields = dict(verdict)
-    if is_seed and verdict.verdict:
-        fields["reason"] = "Nothing beat the seed on validation, so there was no other prompt to test."
-        fields["gain_interval"] = (0.0, 0.0)
-    return Comparison(**fields)
+    return Comparison(**dict(verdict.of_seed_alone("prompt") if is_seed else verdict))
 
 
 def _units(domains: Sequence[Domain]) -> set[str]:

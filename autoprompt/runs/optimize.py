@@ -9,13 +9,15 @@ from autoprompt.config.experiment import Experiment, load_experiment
 from autoprompt.errors import LimitReachedError, RunError
 from autoprompt.evaluation.figures import mean
 from autoprompt.runs.domains import Domain, Inputs, load_inputs
-from autoprompt.runs.final_test import SEALED, Finalist, Tested, count_openings, final_test, finish_search
+from autoprompt.runs.edit_search import no_proposals
+from autoprompt.runs.final_test import Finalist, Tested, final_test
 from autoprompt.runs.finish import save_standing
 from autoprompt.runs.plan import BudgetPlan, plan_budget
 from autoprompt.runs.playoff import play_off
 from autoprompt.runs.prompt_search import PromptSearch
+from autoprompt.runs.search_result import finish_search, search_result
 from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, search_models, start_guests
-from autoprompt.store.result import OptimizeResult, RunStatus, RunUsage, StyleResult, TunedDomain
+from autoprompt.store.result import OptimizeResult, RunStatus, RunUsage, StyleResult
 
 
 def optimize(
@@ -45,12 +47,8 @@ async def run_optimize(experiment: Experiment, options: RunOptions, test: bool) 
         except LimitReachedError as error:
             await optimization.catch_up()
             result = optimization.result("paused", str(error))
-        await finish_search(
-            session,
-            result,
-            optimization.tested,
-            [trial for search in optimization.searches for trial in search.trials()],
-        )
+        trials = [trial for search in optimization.searches for trial in search.trials()]
+        await finish_search(session, result, optimization.tested, trials)
         return result
 
 
@@ -93,32 +91,21 @@ class _Optimization:
         if self.tested and self.tested.shortfall:
             return "incomplete", self.tested.shortfall
         if all(search.all_refused for search in self.searches):
-            return "no_proposals", (
-                f"Every proposal was refused, the last because {self.searches[0].book.refused[-1].reason}. "
-                "This is not a finished search. Check models.optimizer and search.ideas, and use a new --out."
-            )
+            return no_proposals(self.searches[0].book.refused[-1])
         return "complete", ""
 
     def result(self, status: RunStatus, message: str = "") -> OptimizeResult:
-        domains = {domain.name: self._domain_result(domain) for domain in self.inputs.domains}
         refused = [f"Every proposal for {search.name} was refused." for search in self.searches if search.all_refused]
-        return OptimizeResult(
-            name=self.session.experiment.name,
+        result = search_result(
+            self.session,
+            self.inputs,
+            self.tested,
             status=status,
             message=message,
-            score=mean(domain.score for domain in domains.values()) if status != "incomplete" else None,
-            usage=self.session.usage(),
-            search_usage=self.search_usage,
-            domains=domains,
-            pooled=self.tested.pooled if self.tested else None,
-            test_openings=count_openings(self.session, self.inputs.domains),
-            warnings=(
-                *self.inputs.warnings,
-                *self.plan.warnings,
-                *(refused if status != "no_proposals" else ()),
-                *(self.tested.warnings if self.tested else ()),
-            ),
+            found={domain.name: self._found(domain) for domain in self.inputs.domains},
+            warnings=(*self.plan.warnings, *(refused if status != "no_proposals" else ())),
         )
+        return result.model_copy(update={"search_usage": self.search_usage})
 
     async def _play_off(self, domain: Domain) -> None:
         if drafted := [search for search in self._of(domain) if search.style and search.problem]:
@@ -143,11 +130,11 @@ class _Optimization:
         leader = self._leader(domain)
         return Finalist(domain, domain.prompt(leader.best) if leader else domain.seed)
 
-    def _domain_result(self, domain: Domain) -> TunedDomain:
+    def _found(self, domain: Domain) -> dict[str, object]:
         searches, leader, folder = self._of(domain), self._leader(domain), self.session.folder
         styles = tuple(style for search, style in self.styles.items() if search.domain is domain)
         estimate = leader.standing.score if leader and leader.standing else None
-        found = {
+        return {
             "prompt_file": folder.save_prompt(self._finalist(domain).best.template.source, domain.name),
             "seed_file": folder.save_prompt(domain.seed.template.source, domain.name, "seed"),
             "validation_score": styles[0].score if styles else estimate,
@@ -157,4 +144,3 @@ class _Optimization:
             "rounds": tuple(row for search in searches for row in search.rounds()),
             "styles": styles,
         }
-        return (self.tested.domains[domain.name] if self.tested else SEALED).model_copy(update=found)

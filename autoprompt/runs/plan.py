@@ -8,6 +8,7 @@ from autoprompt.config.experiment import Experiment
 from autoprompt.data.trajectory import Sample, by_unit
 from autoprompt.errors import InputError
 from autoprompt.runs.domains import Domain
+from autoprompt.runs.edit_search import agent_rounds
 from autoprompt.search.loop import least_evaluations
 from autoprompt.search.starting_edits import starting_edits
 
@@ -49,7 +50,7 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> BudgetPlan
         raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
     searched, warnings = searchable(domains, has_agent)
     options = max(len(starting_edits(search, d.seed.template, d.splits.train, experiment.seed).edits) for d in searched)
-    rounds = search.rounds if has_agent else 0
+    rounds = agent_rounds(experiment)
     if not options and not rounds and not search.styles:
         raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.demonstrations.")
     test = cost_of_test(experiment, domains)
@@ -73,7 +74,7 @@ def _too_few(domain: Domain, has_agent: bool) -> str | None:
     if train >= has_agent and validation >= 2 and test >= 1:
         return None
     return (
-        f"data: {domain.name} has too few trajectories to split ({train} in train, {validation} in validation, "
+        f"data: {domain.name} has too few trajectories in its splits ({train} in train, {validation} in validation, "
         f"{test} in test; a group counts once). Add more: about 30 give the 10 in test that a verdict needs."
     )
 

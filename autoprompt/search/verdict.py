@@ -4,20 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import Literal
-
-from pydantic import BaseModel, ConfigDict
 
 from autoprompt.stats.intervals import Estimate, clustered_mean, mean_of_estimates, t_quantile
+from autoprompt.store.result import Comparison, Finding
 
 LEAST_TRAJECTORIES = 10
 LEAST_COVERAGE = 0.95
+SIDE_COVERAGE = (1 + LEAST_COVERAGE) / 2
+"""Either side of a test may lose half of what the verdict can bear, or else it stays open for the next run."""
 RISK = 0.05
 UNSEEN_SWING = 50.0
 """A small test can miss a rare, large change. So no interval is narrower than the shift in the mean that
 one trajectory would cause by moving this many points."""
-
-Finding = Literal["improved", "inconclusive", "worse"]
 
 
 @dataclass(frozen=True)
@@ -30,26 +28,18 @@ class Pair:
     domain: str = ""
 
 
-class Verdict(BaseModel):
-    model_config = ConfigDict(frozen=True)
+class Verdict(Comparison):
+    """A comparison with its counts. `verdict` is None when under 95% of the samples were scored on both sides."""
 
-    verdict: Finding | None
-    """None when under 95% of the samples were scored on both sides."""
-    reason: str
-    baseline: float | None
-    score: float | None
-    gain: float | None
-    gain_interval: tuple[float, float] | None
-    wins: int
-    """Samples on which the best prompt scored higher. Wins, losses and ties add up to `samples`."""
-    losses: int
-    ties: int
     samples: int
-    """Samples scored on both sides."""
+    """Samples scored on both sides. Wins, losses and ties add up to it."""
     trajectories: int
     unscored: int = 0
-    confidence: float = 1 - RISK
-    """The level of `gain_interval`, after the correction for the number of comparisons."""
+
+    def of_seed_alone(self, noun: str) -> "Verdict":
+        """Where the seed stood on both sides. `noun` is what was tuned."""
+        reason = f"Nothing beat the seed on validation, so there was no other {noun} to test."
+        return self.model_copy(update={"reason": reason, "gain_interval": (0.0, 0.0)}) if self.verdict else self
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,9 @@ class Comparison(Stored):
     gain: float | None = None
     gain_interval: tuple[float, float] | None = None
     confidence: float = 0.95
+    """The level of `gain_interval`, after the correction for the number of comparisons."""
     wins: int = 0
+    """Samples on which the best scored higher."""
     losses: int = 0
     ties: int = 0
     verdict: Finding | None = None

@@ -17,7 +17,8 @@ from autoprompt.files import digest, read_text
 from autoprompt.judging.scorer import load_judge_prompt
 from autoprompt.models.calls import Model
 from autoprompt.runs.domains import Inputs, load_inputs
-from autoprompt.runs.rubric.inputs import Predictor, judging_models, save
+from autoprompt.runs.finish import save_result
+from autoprompt.runs.rubric.inputs import Predictor, judging_models
 from autoprompt.runs.session import RunOptions, open_session, run_blocking
 from autoprompt.store.result import RunStatus
 
@@ -83,7 +84,7 @@ async def _calibrate(experiment: Experiment, options: RunOptions) -> Calibration
             cards=tuple(cards),
             judge_pairs=tuple(pairs),
         )
-        save(session, result)
+        save_result(session, result)
         return result
 
 

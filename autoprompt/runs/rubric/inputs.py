@@ -1,19 +1,16 @@
-"""What `rubric calibrate` and `rubric tune` share: their inputs, their simulated observations and their ending."""
+"""What `rubric calibrate` and `rubric tune` share: their models and their simulated observations."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
 from autoprompt.calibration.simulated import Simulated, load_predictions, predict_all
 from autoprompt.config.experiment import Experiment
 from autoprompt.config.models import ModelSpec
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
-from autoprompt.files import digest, write_text
+from autoprompt.files import digest
 from autoprompt.models.calls import Role
-from autoprompt.reporting.rubric_summary import rubric_summary_text
 from autoprompt.runs.domains import Domain
-from autoprompt.runs.report import report
 from autoprompt.runs.session import Session
 
 
@@ -62,10 +59,3 @@ def judging_models(experiment: Experiment, predictor: Predictor | None) -> list[
         raise InputError("models.judge is missing. Add it, such as `judge: {model: NAME, base_url: URL}`.")
     models: list[tuple[ModelSpec, Role]] = [(spec, "judge") for spec in experiment.models.judge]
     return [*models, (experiment.world_model(), "world")] if predictor and predictor.stored is None else models
-
-
-def save(session: Session, result: CalibrationResult | RubricTuneResult) -> None:
-    if result.status == "complete" or not session.replay:  # a replay that falls short replaces nothing
-        session.folder.save_result(result)
-        write_text(session.folder.path / "summary.txt", rubric_summary_text(result))
-        report(session.folder.path)

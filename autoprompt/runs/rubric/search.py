@@ -1,7 +1,7 @@
 """Tuning one domain's rubric."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from autoprompt.calibration.examiner import Examiner
 from autoprompt.calibration.plan import ExamPlan
@@ -12,39 +12,33 @@ from autoprompt.calibration.texts import texts
 from autoprompt.config.experiment import Experiment
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError, RunError
-from autoprompt.files import digest, write_text
+from autoprompt.files import write_text
 from autoprompt.judging.rubric import Rubric, default_rubric, load_rubric
 from autoprompt.judging.rubric_files import dump_rubric
 from autoprompt.prompts.edits import Edit
 from autoprompt.runs.domains import Domain
+from autoprompt.runs.edit_search import EditSearch
 from autoprompt.runs.rubric.inputs import Predictor
-from autoprompt.runs.session import TEST_OPENED, Session
+from autoprompt.runs.session import Session
 from autoprompt.search.agent.agent import SMALL_CONTEXT, Agent
 from autoprompt.search.edit_book import EditBook
-from autoprompt.search.loop import run_search
-from autoprompt.search.problem import Standing
 from autoprompt.search.rubric.blocks import rubric_guards, with_template
 from autoprompt.search.rubric.problem import RubricProblem
 from autoprompt.search.rubric.verdict import compare_rubrics
 from autoprompt.search.starting_edits import starting_edits
-from autoprompt.store.result import Round
 from autoprompt.store.run_folder import file_name
 
 
-@dataclass
-class RubricSearch:
-    experiment: Experiment
-    domain: Domain
-    predictor: Predictor | None
-    """Given when the rubric is tuned for Turing accuracy."""
-    standings: list[Standing] = field(default_factory=list)
-    diagnoses: Sequence[str] = ()
-    tested: TunedRubric | None = None
+class RubricSearch(EditSearch):
+    """`predictor` is given when the rubric is tuned for Turing accuracy."""
 
-    def __post_init__(self) -> None:
-        self.name = file_name(self.domain.name)
-        self.seed = load_rubric(self.experiment.rubric_for(self.domain.name) or default_rubric(self.domain.name))
-        self.book = EditBook(rubric_guards(self.seed, self.experiment.search, self.domain.splits.train))
+    def __init__(self, experiment: Experiment, domain: Domain, predictor: Predictor | None) -> None:
+        self.domain, self.predictor = domain, predictor
+        self.seed = load_rubric(experiment.rubric_for(domain.name) or default_rubric(domain.name))
+        guards = rubric_guards(self.seed, experiment.search, domain.splits.train)
+        super().__init__(experiment, file_name(domain.name), EditBook(guards))
+        self.diagnoses: Sequence[str] = ()
+        self.tested: TunedRubric | None = None
         sample = self._samples(self.domain.splits.validation)[0]
         if not self.predictor and self.seed.with_guidance("?").messages(sample, "") == self.seed.messages(sample, ""):
             raise InputError(
@@ -59,7 +53,7 @@ class RubricSearch:
 
     @property
     def best(self) -> Rubric:
-        return with_template(self.seed, self.book.best(self.standings[-1])) if self.standings else self.seed
+        return with_template(self.seed, self.book.best(self.standing)) if self.standing else self.seed
 
     def plan_test(self) -> ExamPlan:
         options, test = self.experiment.calibration, self.domain.splits.test
@@ -71,7 +65,7 @@ class RubricSearch:
         return ExamPlan(by_kind, self.predictor.usable(self._samples(test))[: options.cases] if self.predictor else ())
 
     async def run(self, session: Session, questions: int) -> None:
-        experiment, splits, agent = self.experiment, self.domain.splits, _agent(session)
+        splits, agent = self.domain.splits, _agent(session)
         train = await self._probes(session, splits.train, questions // 4) if agent else []
         validation = await self._probes(session, splits.validation, questions // 2)
         if not validation:
@@ -79,20 +73,9 @@ class RubricSearch:
         problem = RubricProblem(self.name, self.seed, self.book, train, validation, _panel(session), agent)
         self.diagnoses = problem.diagnoses
         session.progress.phase(f"searching {self.domain.name}")
-        last = await run_search(
-            problem,
-            self.book.admit(self.first_edits),
-            evaluations=questions,
-            rounds=experiment.search.rounds if agent else 0,
-            seed=experiment.seed,
-            on_round=self.standings.append,
-        )
-        self.standings[-1:] = [last]
+        await self._loop(problem, self.first_edits, questions)
 
     async def test(self, session: Session, plan: ExamPlan, comparisons: int) -> None:
-        if not session.replay:
-            units = sorted({digest(trajectory.unit) for trajectory in self.domain.splits.test})
-            session.ledger.close_record(f"{TEST_OPENED}{session.manifest.key}/{self.name}", units)
         probes = await self._turing_probes(session, plan.turing) + plan.probes
         session.progress.phase(f"testing {self.domain.name}")
         self.tested = await compare_rubrics(
@@ -111,12 +94,10 @@ class RubricSearch:
         found = {
             "rubric_file": file,
             "rubric_hash": self.best.hash,
-            "edits": self.book.table(self.standings[-1] if self.standings else None),
+            "edits": self.book.table(self.standing),
             "refused": tuple(self.book.refused),
             "diagnoses": tuple(self.diagnoses),
-            "rounds": tuple(
-                Round(round=s.round, evaluations=2 * s.spent, score=s.score, gain=s.gain) for s in self.standings
-            ),
+            "rounds": tuple(self._rounds(cost=2)),
         }
         unfinished = TunedRubric(seed_hash=self.seed.hash, reason="The test was not finished, so there is no verdict.")
         return (self.tested or unfinished).model_copy(update=found)

@@ -7,11 +7,14 @@ from autoprompt.calibration.plan import ExamPlan, fit_to_budget
 from autoprompt.calibration.probes import KINDS
 from autoprompt.calibration.result import RubricTuneResult
 from autoprompt.config.experiment import Experiment, load_experiment
-from autoprompt.data.trajectory import by_unit
 from autoprompt.errors import InputError, LimitReachedError, RunError
 from autoprompt.evaluation.figures import mean
 from autoprompt.runs.domains import Domain, load_inputs
-from autoprompt.runs.rubric.inputs import Predictor, judging_models, save
+from autoprompt.runs.edit_search import agent_rounds, no_proposals
+from autoprompt.runs.final_test import open_test
+from autoprompt.runs.finish import save_result
+from autoprompt.runs.plan import searchable
+from autoprompt.runs.rubric.inputs import Predictor, judging_models
 from autoprompt.runs.rubric.search import RubricSearch
 from autoprompt.runs.session import RunOptions, open_session, run_blocking
 from autoprompt.search.loop import least_evaluations
@@ -33,9 +36,7 @@ def tune_rubric(
 async def _tune(experiment: Experiment, options: RunOptions) -> RubricTuneResult:
     _check(experiment)
     inputs = load_inputs(experiment)
-    small = {d.name: fault for d in inputs.domains if (fault := _too_few(d, experiment.models.optimizer is not None))}
-    if not (domains := [domain for domain in inputs.domains if domain.name not in small]):
-        raise InputError(next(iter(small.values())))
+    domains, too_small = searchable(inputs.domains, has_agent=experiment.models.optimizer is not None)
     predictor = _predictor(experiment, domains)
     models = judging_models(experiment, predictor)
     if experiment.models.optimizer:
@@ -49,6 +50,7 @@ async def _tune(experiment: Experiment, options: RunOptions) -> RubricTuneResult
         try:
             for search in searches:
                 await search.run(session, questions)
+            open_test(session, domains)
             for search in searches:
                 await search.test(session, tests[search.name], comparisons=len(searches))
             status, message = _status(searches)
@@ -63,11 +65,11 @@ async def _tune(experiment: Experiment, options: RunOptions) -> RubricTuneResult
             message=message,
             score=mean(domain.score for domain in tuned.values()) if status == "complete" else None,
             usage=session.usage(),
-            warnings=(*inputs.warnings, *(f"{fault} Its rubric is not tuned." for fault in small.values())),
+            warnings=(*inputs.warnings, *too_small),
             tuned_for=experiment.calibration.tune_for,
             domains=tuned,
         )
-        save(session, result)
+        save_result(session, result)
         return result
 
 
@@ -76,14 +78,6 @@ def _check(experiment: Experiment) -> None:
         raise InputError("judging.reference_repo: the reference prompts cannot be tuned. Remove the key.")
     if set(KINDS) <= set(experiment.calibration.held_out) and experiment.calibration.tune_for == "card":
         raise InputError("calibration.held_out: it names every kind, so nothing is left to tune on. Remove some.")
-
-
-def _too_few(domain: Domain, has_agent: bool) -> str | None:
-    splits = domain.splits
-    train, validation, test = (len(by_unit(part, 1)) for part in (splits.train, splits.validation, splits.test))
-    if train >= has_agent and validation >= 2 and test >= 1:
-        return None
-    return f"data: {domain.name} has {train}, {validation} and {test} trajectories in its splits. Add more: 30 or so."
 
 
 def _predictor(experiment: Experiment, domains: Sequence[Domain]) -> Predictor | None:
@@ -97,7 +91,7 @@ def _predictor(experiment: Experiment, domains: Sequence[Domain]) -> Predictor |
 
 def _divide_budget(experiment: Experiment, searches: Sequence[RubricSearch]) -> tuple[dict[str, ExamPlan], int]:
     """The tests, which get half of the budget at most, and the questions that each search may ask."""
-    rounds = experiment.search.rounds if experiment.models.optimizer else 0
+    rounds = agent_rounds(experiment)
     if not (options := max(len(search.first_edits) for search in searches)) and not rounds:
         raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.ablate.")
     budget, plans = experiment.budget.evaluations, {search.name: search.plan_test() for search in searches}
@@ -120,9 +114,6 @@ def _test_cost(plan: ExamPlan) -> int:
 
 def _status(searches: Sequence[RubricSearch]) -> tuple[RunStatus, str]:
     refused = [refusal for search in searches for refusal in search.book.refused if refusal.source == "agent"]
-    if refused and not any(edit.source == "agent" for search in searches for edit in search.book.edits.values()):
-        return "no_proposals", (
-            f"Every proposal of the optimizer was refused, the last because {refused[-1].reason}. "
-            "This is not a finished search. Check models.optimizer, and run again in a new folder with --reuse."
-        )
+    if refused and not any(search.has_agent_edits for search in searches):
+        return no_proposals(refused[-1])
     return "complete", ""

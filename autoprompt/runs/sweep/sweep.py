@@ -7,16 +7,16 @@ from pathlib import Path
 
 from autoprompt.config.experiment import Experiment, load_experiment
 from autoprompt.errors import LimitReachedError
-from autoprompt.evaluation.figures import mean
 from autoprompt.runs.domains import Domain, Inputs, load_inputs
-from autoprompt.runs.final_test import SEALED, Finalist, Tested, count_openings, final_test, finish_search
+from autoprompt.runs.final_test import Finalist, Tested, final_test
 from autoprompt.runs.finish import save_standing
+from autoprompt.runs.search_result import finish_search, search_result
 from autoprompt.runs.session import RunOptions, Session, open_session, run_blocking, scoring_models, start_guests
 from autoprompt.runs.sweep.plan import SweepPlan, plan_sweep
 from autoprompt.runs.sweep.study import Study
 from autoprompt.runs.workers.guests import check_workers
 from autoprompt.search.sweep.space import reply_keys
-from autoprompt.store.result import RunStatus, TunedDomain
+from autoprompt.store.result import RunStatus
 from autoprompt.store.sweep_result import SweepResult, SweepStudy
 from autoprompt.tracking.optuna_studies import write_studies
 
@@ -85,25 +85,16 @@ class _Sweep:
 
     def result(self, status: RunStatus, message: str = "") -> SweepResult:
         studies = {study.plan.name: study.result() for study in self.studies}
-        domains = {domain.name: self._domain_result(domain, studies) for domain in self.inputs.domains}
-        return SweepResult(
-            name=self.session.experiment.name,
+        result = search_result(
+            self.session,
+            self.inputs,
+            self.tested,
             status=status,
             message=message,
-            score=mean(domain.score for domain in domains.values()) if status == "complete" else None,
-            usage=self.session.usage(),
-            domains=domains,
-            pooled=self.tested.pooled if self.tested else None,
-            test_openings=count_openings(self.session, self.inputs.domains),
-            warnings=(
-                *self.inputs.warnings,
-                *self.plan.budget.warnings,
-                *(self.tested.warnings if self.tested else ()),
-            ),
-            sampler=self.plan.sampler,
-            pareto=self.plan.sweep.pareto,
-            studies=studies,
+            found={domain.name: self._found(domain, studies) for domain in self.inputs.domains},
+            warnings=self.plan.budget.warnings,
         )
+        return SweepResult(**dict(result), sampler=self.plan.sampler, pareto=self.plan.sweep.pareto, studies=studies)
 
     def _on_change(self) -> None:
         self._changed = True
@@ -140,7 +131,7 @@ class _Sweep:
         best = domain.seed if template == baseline.templates[domain.name] else domain.prompt(template)
         return Finalist(domain, best, None if reply_keys(winner.world) == reply_keys(baseline.world) else winner.world)
 
-    def _domain_result(self, domain: Domain, studies: dict[str, SweepStudy]) -> TunedDomain:
+    def _found(self, domain: Domain, studies: dict[str, SweepStudy]) -> dict[str, object]:
         # With its variables written in, as the winner's are, so that a diff shows which of them changed.
         baseline = self.plan.variants.of({}, [domain]).templates[domain.name]
         seed_file = self.session.folder.save_prompt(baseline.source, domain.name, "seed")
@@ -150,4 +141,4 @@ class _Sweep:
             trial = study.baseline if study.winner.trial is None else study.trials[study.winner.trial]
             score = trial.score if len(study.domains) == 1 else None
             found |= {"prompt_file": study.winner.prompt_files[domain.name], "validation_score": score}
-        return (self.tested.domains[domain.name] if self.tested else SEALED).model_copy(update=found)
+        return found

@@ -6,7 +6,7 @@ from autoprompt.calibration.probes import Probe
 from autoprompt.calibration.questions import TURING, Panel, Question
 from autoprompt.calibration.result import Accuracy, TunedRubric
 from autoprompt.judging.rubric import Rubric
-from autoprompt.search.verdict import LEAST_COVERAGE, Pair, decide
+from autoprompt.search.verdict import SIDE_COVERAGE, Pair, decide
 
 
 async def compare_rubrics(
@@ -23,8 +23,7 @@ async def compare_rubrics(
     sides = []
     for name, rubric in [("seed", seed), ("best", best)][: 1 if best == seed else 2]:
         questions = [Question(rubric, probe) for probe in probes]
-        # Either side may lose half of what the verdict can bear.
-        sides.append(await panel.ask(f"{step}-{name}", questions, close_at=(1 + LEAST_COVERAGE) / 2))
+        sides.append(await panel.ask(f"{step}-{name}", questions, close_at=SIDE_COVERAGE))
     rows = [
         (probe.kind, Pair(probe.sample.trajectory.unit, before.score, after.score))
         for probe, before, after in zip(probes, sides[0], sides[-1], strict=True)
@@ -32,11 +31,8 @@ async def compare_rubrics(
     kinds = list(dict.fromkeys(kind for kind, _ in rows))
 
     def accuracy(wanted: Callable[[str], bool], comparisons: int = 1) -> Accuracy:
-        verdict = decide([pair for kind, pair in rows if wanted(kind)], comparisons=comparisons).model_dump()
-        if best == seed and verdict["verdict"]:
-            verdict["reason"] = "Nothing beat the seed on validation, so there was no other rubric to test."
-            verdict["gain_interval"] = (0.0, 0.0)
-        return Accuracy.model_validate(verdict)
+        verdict = decide([pair for kind, pair in rows if wanted(kind)], comparisons=comparisons)
+        return Accuracy(**dict(verdict.of_seed_alone("rubric") if best == seed else verdict))
 
     whole = accuracy(lambda kind: kind == TURING or TURING not in kinds, comparisons)
     unseen_kinds = tuple(kind for kind in kinds if kind in held_out)
