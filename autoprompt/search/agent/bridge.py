@@ -20,7 +20,7 @@ class UnusableReplyError(AutoPromptError):
     """The optimizer model answered, but with nothing that can be tested."""
 
 
-class _TerseAdapter(dspy.JSONAdapter):  # type: ignore[misc]
+class _TerseAdapter(dspy.JSONAdapter):
     """For a small model, which learns the reply's form from examples, and is slowed and misled by a description."""
 
     def format_system_message(self, signature: Any) -> str:
@@ -89,7 +89,8 @@ class _Engine:
 
 def _schema(signature: Any) -> dict[str, Any]:
     fields: dict[str, Any] = {name: (signature.__annotations__[name], ...) for name in signature.output_fields}
-    schema: dict[str, Any] = create_model("Reply", __config__=ConfigDict(extra="forbid"), **fields).model_json_schema()
+    reply = create_model("Reply", __config__=ConfigDict(extra="forbid"), **fields)
+    schema: dict[str, Any] = reply.model_json_schema()
     for part in schema.get("$defs", {}).values():
         part["additionalProperties"] = False  # strict structured output asks for it on every object
     return schema
