@@ -40,7 +40,8 @@ class Progress:
     def advance(self, count: int = 1) -> None:
         self.done += count
         now = time.monotonic()
-        if now - self._start < 2:  # a resumed run races through its stored calls, which says nothing of the pace
+        # Neither loading a model nor racing through stored calls says anything of the pace.
+        if self.done == count or now - self._start < 2:
             self._since, self._done_before = now, self.done
         if now - self._logged > _LOG_EVERY:
             self._log()
