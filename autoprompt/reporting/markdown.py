@@ -77,7 +77,8 @@ def _details(view: RunView) -> Iterator[str]:
         more = f"The report has {len(kept) - _MOST_EDITS} more." if len(kept) > _MOST_EDITS else ""
         edits = _table(("Effect (exploratory)", "95% interval", "Kind", "Kept edit"), rows)
         label = f"<code>{html.escape(_one_line(name, 200))}</code>"
-        if body := "\n\n".join(filter(None, (edits, more, isinstance(domain, TunedDomain) and _diff(view, domain)))):
+        diff = _diff(view, domain) if isinstance(domain, TunedDomain) else ""
+        if body := "\n\n".join(filter(None, (edits, more, diff))):
             yield f"<details><summary>Changes in {label}</summary>\n\n{body}\n\n</details>"
 
 

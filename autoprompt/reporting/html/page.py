@@ -58,8 +58,8 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {
-        "points": lambda value, sign="": points(value, sign).replace("-", "−"),
-        "span": lambda interval, sign="": span(interval, sign).replace("-", "−"),
+        "points": _points,
+        "span": _span,
         "count": lambda value: "–" if value is None else f"{value:,.0f}",
         "percent": lambda value: "–" if value is None else f"{value:.0%}",
         "dollars": lambda usd: "–" if usd is None else f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}",
@@ -74,6 +74,14 @@ def _environment() -> Environment:
         "most_text": MOST_TEXT,
     }
     return environment
+
+
+def _points(value: float | None, sign: str = "") -> str:
+    return points(value, sign).replace("-", "−")
+
+
+def _span(interval: tuple[float, float] | None, sign: str = "") -> str:
+    return span(interval, sign).replace("-", "−")
 
 
 def _ruler(*groups: Iterable[float | tuple[float, float] | None]) -> Ruler:
