@@ -20,7 +20,7 @@ from autoprompt.evaluation.worker import Job
 from autoprompt.models.calls import Message, Request
 from autoprompt.prompts.excerpts import clip
 from autoprompt.prompts.parsing import parse_template
-from autoprompt.reporting.summary import points, span
+from autoprompt.reporting.formats import points, span
 from autoprompt.runs.domains import load_inputs
 from autoprompt.runs.evaluate import choose_samples
 from autoprompt.runs.final_test import Finalist, final_test

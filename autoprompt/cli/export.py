@@ -33,7 +33,7 @@ def export() -> None:
 @click.option("--force", is_flag=True, help="Export the best prompt found, although its verdict is not `improved`.")
 def prompt(run: Path, output: Path, as_json: bool, **options: Any) -> None:
     """The winner: as Jinja2 if FILE ends in .j2, else as plain text."""
-    from autoprompt.reporting.summary import plain
+    from autoprompt.reporting.formats import plain
     from autoprompt.runs.export.prompt import export_prompt, provenance_file
 
     provenance = export_prompt(run, output, **options)
@@ -77,7 +77,7 @@ def rl(as_json: bool, **options: Any) -> None:
 
 
 def _print(result: "ExportResult", console: "Console") -> None:
-    from autoprompt.reporting.summary import plain, table, usage_sentence
+    from autoprompt.reporting.formats import plain, table, usage_sentence
 
     rows = [
         (

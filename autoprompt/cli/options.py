@@ -61,5 +61,9 @@ def end_run(result: "Result", out: Path, as_json: bool) -> None:
     show(result, lambda result, console: print_summary(result, folder, console), as_json)
     for name, command in {"Run": str(out), "Report": str(folder.report), **viewer_commands(folder)}.items():
         click.echo(f"{name + ':':8}{command}", err=as_json)
+    exit_with_status(result)
+
+
+def exit_with_status(result: "Result") -> None:
     if result.status != "complete":
         raise (LimitReachedError if result.status == "paused" else RunError)(result.message)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autoprompt.cli.options import PATH, json_flag, run_folder, run_options
-from autoprompt.errors import InputError, LimitReachedError, RunError
+from autoprompt.cli.options import PATH, exit_with_status, json_flag, run_folder, run_options, show
+from autoprompt.errors import InputError
 
 if TYPE_CHECKING:
     from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
@@ -59,21 +59,14 @@ def tune_command(experiment: Path, out: Path | None, as_json: bool, **options: A
 @json_flag
 def reweight_command(run: Path, given: tuple[str, ...], source: str | None, as_json: bool) -> None:
     """Show a finished run under other weights, calling no model."""
-    from rich.console import Console
-
     from autoprompt.judging.rubric import load_rubric
     from autoprompt.reporting.rubric_summary import print_reweighting
     from autoprompt.runs.rubric.reweight import reweight_run
-    from autoprompt.store.run_folder import to_json
 
     if not given and not source:
         raise InputError("There are no new weights. Give some, such as `--weight factuality=4`, or `--rubric FILE`.")
     weights = {**(load_rubric(source).weights if source else {}), **dict(map(_weight, given))}
-    result = reweight_run(run, weights)
-    if as_json:
-        click.echo(to_json(result), nl=False)
-    else:
-        print_reweighting(result, Console())
+    show(reweight_run(run, weights), print_reweighting, as_json)
 
 
 def _weight(text: str) -> tuple[str, float]:
@@ -88,18 +81,13 @@ def _weight(text: str) -> tuple[str, float]:
 
 
 def _end(result: "CalibrationResult | RubricTuneResult", out: Path, as_json: bool) -> None:
-    from rich.console import Console
-
     from autoprompt.reporting.rubric_summary import print_rubric_summary
-    from autoprompt.store.run_folder import RunFolder, to_json
+    from autoprompt.store.run_folder import RunFolder
 
-    if as_json:
-        click.echo(to_json(result), nl=False)
-    else:
-        print_rubric_summary(result, Console())
+    show(result, print_rubric_summary, as_json)
+    if not as_json:
         click.echo(f"Saved in {out}. Report: {RunFolder(out).report}", err=True)
-    if result.status != "complete":
-        raise (LimitReachedError if result.status == "paused" else RunError)(result.message)
+    exit_with_status(result)
 
 
 COMMANDS = (rubric,)

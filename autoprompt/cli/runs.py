@@ -1,4 +1,4 @@
-"""`evaluate` and `optimize`."""
+"""`evaluate`, `optimize` and `sweep`."""
 
 from pathlib import Path
 from typing import Any
@@ -42,4 +42,16 @@ def optimize_command(experiment: Path, out: Path | None, as_json: bool, **option
     end_run(optimize(experiment, out, progress=True, **options), out, as_json)
 
 
-COMMANDS = (evaluate_command, optimize_command)
+@click.command("sweep")
+@run_options
+@test_flag
+@workers_option
+def sweep_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Try templates, settings and models, and test the winner. The same command again resumes."""
+    from autoprompt.runs.sweep.sweep import sweep
+
+    out = run_folder(out, experiment)
+    end_run(sweep(experiment, out, progress=True, **options), out, as_json)
+
+
+COMMANDS = (evaluate_command, optimize_command, sweep_command)

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.rule import Rule
 
 from autoprompt.calibration.card import Agreement, Calls, Card, Figure, JudgePair, Turing
-from autoprompt.reporting.summary import plain, points, table
+from autoprompt.reporting.formats import plain, points, table
 
 
 def card_parts(card: Card) -> Iterator[RenderableType]:

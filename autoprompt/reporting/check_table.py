@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from autoprompt.reporting.summary import plain, points, table, usage_sentence
+from autoprompt.reporting.formats import plain, points, table, usage_sentence
 from autoprompt.store.result import Figures, Result, Stored
 
 

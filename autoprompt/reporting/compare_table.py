@@ -3,7 +3,7 @@
 from pydantic import Field
 from rich.console import Console
 
-from autoprompt.reporting.summary import plain, points, span, table, verdict_sentence
+from autoprompt.reporting.formats import plain, points, span, table, verdict_sentence
 from autoprompt.store.result import Comparison
 
 

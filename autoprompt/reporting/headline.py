@@ -6,7 +6,7 @@ from typing import Literal
 
 from autoprompt.calibration.card import Card
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
-from autoprompt.reporting.summary import points, span
+from autoprompt.reporting.formats import points, span
 from autoprompt.store.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
 
 Tone = Literal["good", "bad", "unsure", "plain"]

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
+from autoprompt.reporting.formats import plain, points, span, usage_sentence
 from autoprompt.reporting.headline import card_finding, cautions, headline, side_names
 from autoprompt.reporting.run_view import RunView
-from autoprompt.reporting.summary import plain, points, span, usage_sentence
 from autoprompt.store.result import DomainResult, OptimizeResult, Result, TunedDomain
 from autoprompt.store.sweep_result import SweepResult
 

@@ -7,7 +7,7 @@ from rich.rule import Rule
 
 from autoprompt.calibration.result import Accuracy, CalibrationResult, ReweightResult, RubricTuneResult, TunedRubric
 from autoprompt.reporting.card_table import card_parts, pair_line
-from autoprompt.reporting.summary import plain, points, span, table, usage_sentence, verdict_sentence
+from autoprompt.reporting.formats import plain, points, span, table, usage_sentence, verdict_sentence
 
 
 def print_rubric_summary(result: CalibrationResult | RubricTuneResult, console: Console) -> None:

@@ -1,35 +1,29 @@
 """A run's closing summary for the terminal."""
 
 import difflib
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
-from rich import box
 from rich.console import Console, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from autoprompt.files import read_text
+from autoprompt.reporting.formats import plain, points, span, table, usage_sentence, verdict_sentence
+from autoprompt.reporting.sweep_table import print_trials
 from autoprompt.store.result import (
-    Comparison,
     DomainResult,
     Fidelity,
     Figures,
     OptimizeResult,
     Result,
-    RunUsage,
     TunedDomain,
 )
 from autoprompt.store.run_folder import RunFolder
 
 _MOST_EDITS, _MOST_DIFF_LINES = 25, 80
 _COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "red", "@": "dim"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
-    from autoprompt.reporting.sweep_table import print_trials  # it builds on this module
-
     print_trials(result, console)
     domains: Mapping[str, DomainResult] = getattr(result, "domains", {})
     for name, domain in domains.items():
@@ -43,41 +37,11 @@ def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
         console.print(line, soft_wrap=True)
 
 
-def plain(text: str, style: str = "") -> Text:
-    """Text from data or a model, with no markup and no terminal escape."""
-    return Text(_CONTROL.sub("\ufffd", text), style)
-
-
-def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    made = Table(*headings, title=title or None, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
-    for row in rows:
-        made.add_row(*map(plain, row))
-    return made
-
-
-def points(value: float | None, sign: str = "") -> str:
-    return "–" if value is None else f"{value:{sign}.1f}"
-
-
-def span(interval: tuple[float, float] | None, sign: str = "") -> str:
-    return " to ".join(points(end, sign) for end in interval) if interval else "–"
-
-
 def prompt_diff(domain: TunedDomain, folder: RunFolder) -> list[str]:
     if not domain.seed_file or not domain.prompt_file:
         return []
     seed, best = (read_text(folder.path / file).split("\n") for file in (domain.seed_file, domain.prompt_file))
     return list(difflib.unified_diff(seed, best, "seed", "best", n=1, lineterm=""))
-
-
-def verdict_sentence(comparison: Comparison) -> str:
-    return f"{comparison.verdict.capitalize()}. {comparison.reason}" if comparison.verdict else comparison.reason
-
-
-def usage_sentence(usage: RunUsage) -> str:
-    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-    dollars = "" if usage.usd is None else f", ${usage.usd:,.2f}"
-    return f"{usage.evaluations:,} evaluations, {usage.calls:,} calls, {usage.tokens:,} tokens{cached}{dollars}."
 
 
 def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:

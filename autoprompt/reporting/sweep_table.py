@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rich.console import Console, RenderableType
 
-from autoprompt.reporting.summary import plain, points, table
+from autoprompt.reporting.formats import plain, points, table
 from autoprompt.store.result import Result
 from autoprompt.store.sweep_result import SweepResult, SweepStudy, SweepTrial, Value
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from autoprompt.config.experiment import Experiment, load_experiment
-from autoprompt.data.trajectory import by_unit
 from autoprompt.evaluation.figures import failure_warnings
 from autoprompt.reporting.check_table import CheckedDomain, CheckResult, Pilot
 from autoprompt.runs.domains import Domain, load_inputs
@@ -85,8 +84,7 @@ def _as_swept(experiment: Experiment, plan: BudgetPlan) -> Experiment:
 
 
 def _describe(domain: Domain, pilot: Pilot | None) -> CheckedDomain:
-    splits = domain.splits
-    train, validation, test = (len(by_unit(part, 1)) for part in (splits.train, splits.validation, splits.test))
+    train, validation, test = domain.sizes
     return CheckedDomain(
         train=train, validation=validation, test=test, template_chars=domain.seed.template.length, pilot=pilot
     )

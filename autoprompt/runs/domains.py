@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from autoprompt.config.experiment import Experiment
 from autoprompt.data.splits import NAMES, Splits, load_splits
+from autoprompt.data.trajectory import by_unit
 from autoprompt.errors import InputError
 from autoprompt.judging.scorer import build_scorer
 from autoprompt.prompts.demonstrations import Retriever, format_turns
@@ -20,6 +21,12 @@ class Domain:
     splits: Splits
     seed: Prompt
     scoring_hash: str
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """The trajectories in train, validation and test. A group counts once."""
+        train, validation, test = (len(by_unit(getattr(self.splits, name), 1)) for name in NAMES)
+        return train, validation, test
 
     def prompt(self, template: Template) -> Prompt:
         return Prompt(template, self.seed.context)

@@ -43,9 +43,8 @@ def save_result(session: Session, result: Result) -> None:
         print_rubric_summary(result, console)
     else:
         print_summary(result, session.folder, console)
-    write_text(
-        session.folder.path / "summary.txt", "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
-    )
+    summary = "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
+    write_text(session.folder.path / "summary.txt", summary)
     report(session.folder.path)
 
 

@@ -124,7 +124,7 @@ class _Optimization:
     def _leader(self, domain: Domain) -> PromptSearch | None:
         """The winner of the playoff, or before it the search with the best estimate."""
         winner = next((search for search in self.styles if search.domain is domain), None)
-        return winner or max(self._of(domain), key=lambda t: (t.standing and t.standing.score) or 0, default=None)
+        return winner or max(self._of(domain), key=lambda s: (s.standing and s.standing.score) or 0, default=None)
 
     def _finalist(self, domain: Domain) -> Finalist:
         leader = self._leader(domain)

@@ -68,9 +68,7 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> BudgetPlan
 
 
 def _too_few(domain: Domain, has_agent: bool) -> str | None:
-    train, validation, test = (
-        len(by_unit(part, 1)) for part in (domain.splits.train, domain.splits.validation, domain.splits.test)
-    )
+    train, validation, test = domain.sizes
     if train >= has_agent and validation >= 2 and test >= 1:
         return None
     return (

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 _TABLE_WRITERS = {".csv": write_csv, ".parquet": write_parquet}
 
 
-def report(run: Path | str, out: Path | str | None = None, *, table: Table | None = None) -> Path:
+def report(run: Path | str, output: Path | str | None = None, *, table: Table | None = None) -> Path:
     """Write a run's report, finished or not, and return the file.
 
-    The suffix of `out` chooses the format: `.html`, `.md`, or one `table` as `.csv` or `.parquet`.
+    The suffix of `output` chooses the format: `.html`, `.md`, or one `table` as `.csv` or `.parquet`.
     """
     folder = RunFolder.open(run)
-    path = Path(out) if out else folder.report
+    path = Path(output) if output else folder.report
     suffix = path.suffix.lower()
     if suffix not in (".html", ".htm", ".md", *_TABLE_WRITERS) or path.is_dir():
         raise InputError(f"Cannot write a report to {path}. Name a file that ends in .html, .md, .csv or .parquet.")

@@ -12,13 +12,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from autoprompt.files import read_text, replacing
+from autoprompt.reporting.formats import points, span
 from autoprompt.reporting.headline import TONES, card_finding, cautions, headline, side_names
 from autoprompt.reporting.html import plots
 from autoprompt.reporting.html.charts import Ruler
 from autoprompt.reporting.html.diffs import diff_lines
 from autoprompt.reporting.html.samples import MOST_TEXT, collect_samples
 from autoprompt.reporting.run_view import RunView
-from autoprompt.reporting.summary import points, span
 
 _ASSETS = Path(__file__).parent / "assets"
 

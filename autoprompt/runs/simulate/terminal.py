@@ -9,7 +9,7 @@ from typing import Any
 from autoprompt.data.importers.tools import declared_tools
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import CallError, InputError
-from autoprompt.reporting.summary import plain
+from autoprompt.reporting.formats import plain
 from autoprompt.runs.simulate.simulator import Simulator
 
 _HELP = "Type an action. `:preview ACTION` shows its result without taking it, `:reset` starts again, `:quit` ends."

@@ -1,0 +1,42 @@
+"""How every summary writes a number, a table, a verdict and users' text."""
+
+import re
+from collections.abc import Sequence
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from autoprompt.store.result import Comparison, RunUsage
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text from data or a model, with no markup and no terminal escape."""
+    return Text(_CONTROL.sub("\ufffd", text), style)
+
+
+def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    made = Table(*headings, title=title or None, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        made.add_row(*map(plain, row))
+    return made
+
+
+def points(value: float | None, sign: str = "") -> str:
+    return "–" if value is None else f"{value:{sign}.1f}"
+
+
+def span(interval: tuple[float, float] | None, sign: str = "") -> str:
+    return " to ".join(points(end, sign) for end in interval) if interval else "–"
+
+
+def verdict_sentence(comparison: Comparison) -> str:
+    return f"{comparison.verdict.capitalize()}. {comparison.reason}" if comparison.verdict else comparison.reason
+
+
+def usage_sentence(usage: RunUsage) -> str:
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    dollars = "" if usage.usd is None else f", ${usage.usd:,.2f}"
+    return f"{usage.evaluations:,} evaluations, {usage.calls:,} calls, {usage.tokens:,} tokens{cached}{dollars}."
