@@ -47,8 +47,11 @@ def _replace_unseen(real: Specimen, kinds: tuple[str, ...], change: Callable[[st
     if not unseen:
         return None
     values = "|".join(map(re.escape, sorted(unseen, key=len, reverse=True)))
-    whole = rf"(?<![^\W_])(?<!\d\.)(?:{values})(?![^\W_])"
-    return real.with_body(re.sub(whole, lambda match: change(match[0]), real.body))
+    # In JSON, a value can follow the letter of an escaped line break.
+    whole = rf"(?:(?<![^\W_])|(?<=\\[nrt]))(?<!\d\.)(?:{values})(?![^\W_])"
+    body = re.sub(whole, lambda match: change(match[0]), real.body)
+    # A short form that stayed behind would contradict the new hash.
+    return None if any(value[:7] in body for value in unseen if found[value] == "hash") else real.with_body(body)
 
 
 def _a_moment_apart(value: str) -> str:

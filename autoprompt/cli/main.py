@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from autoprompt.cli import bench, data, export, project, report, results, rubric, runs, simulate, sweep
-from autoprompt.errors import AutoPromptError
+from autoprompt.errors import AutoPromptError, LimitReachedError
 
 INTERRUPTED = 130
 
@@ -25,7 +25,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except AutoPromptError as error:
-            click.echo(f"{'Paused' if error.exit_status == 3 else 'Error'}: {error}", err=True)
+            click.echo(str(error) if isinstance(error, LimitReachedError) else f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted. Finished calls are kept: the same command resumes.", err=True)

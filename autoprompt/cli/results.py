@@ -28,7 +28,7 @@ def compare_command(a: Path, b: Path, require: str, any_judge: bool, as_json: bo
     result = compare(a, b, any_judge=any_judge)
     show(result, print_comparison, as_json)
     if require != "nothing" and (fault := result.shortfall(improved=require == "improved")):
-        raise RunError(f"--require {require}: {fault}")
+        raise RunError(f"B does not pass as {require}. {fault} `--require nothing` turns this gate off.")
 
 
 @click.command("track")

@@ -9,6 +9,7 @@ from autoprompt.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", *TABLE_SUFFIXES)
+_RUN_FILES = ("manifest.json", "ledger.sqlite", "result.json", "outcomes.jsonl", "trials.jsonl", "free_running.jsonl")
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,18 @@ def suffix_of(path: Path) -> str:
 
 
 def find_files(paths: Iterable[Path]) -> list[Found]:
-    """Each file once, however many of `paths` reach it. Hidden files and folders inside a folder are left out."""
+    """Each file once, however many of `paths` reach it. Hidden files, and what a run wrote, must be named."""
     found: dict[Path, Found] = {}
     for path in map(Path, paths):
         for file in _expand(path):
-            if file.named or file.path.resolve() not in found:
+            if file.named or not (file.path.resolve() in found or belongs_to_run(file.path)):
                 found[file.path.resolve()] = file
     return list(found.values())
+
+
+def belongs_to_run(path: Path) -> bool:
+    """A run's outcomes hold the test's answers, and must never come back as data."""
+    return path.name in _RUN_FILES and all((path.parent / name).is_file() for name in _RUN_FILES[:2])
 
 
 def _expand(path: Path) -> list[Found]:

@@ -101,10 +101,11 @@ def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
         )
         if len(edits) > _MOST_EDITS:
             yield plain(f"{len(edits) - _MOST_EDITS} more edits are in result.json.")
-    for refusal in domain.refused[:5]:
+    refused = list(dict.fromkeys(domain.refused))
+    for refusal in refused[:5]:
         yield plain(f"Refused, because {refusal.reason}: {_one_line('add', refusal.text)}".rstrip(": "), "dim")
-    if len(domain.refused) > 5:
-        yield plain(f"{len(domain.refused) - 5} more refusals are in result.json.", "dim")
+    if len(refused) > 5:
+        yield plain(f"{len(refused) - 5} more refusals are in result.json.", "dim")
 
 
 def _scores(domain: DomainResult) -> Iterator[RenderableType]:

@@ -62,6 +62,10 @@ async def _check(experiment: Experiment, options: RunOptions, size: int) -> Chec
     for key, limit, expected in (("tokens", experiment.budget.tokens, tokens), ("usd", experiment.budget.usd, usd)):
         if limit and expected and expected > limit:
             warnings.append(f"The estimate is above budget.{key} ({limit:,}), so the run may pause there.")
+    if experiment.budget.usd and usd == 0:
+        warnings.append(
+            "Models at your own addresses count as free, so budget.usd limits nothing. Give each a `price`."
+        )
     return CheckResult(
         name=experiment.name,
         status="complete",

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from autoprompt.config.experiment import Experiment
+from autoprompt.data.rows import BENCHMARK_DOMAINS
 from autoprompt.data.splits import NAMES, Splits, load_splits
 from autoprompt.errors import InputError
 from autoprompt.judging.scorer import build_scorer
@@ -82,6 +84,9 @@ def _warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[str
             for name in sorted({name.lower() for name in choice} - {*names}):
                 yield f"{key}.{name} is not used: the data's domains are {', '.join(names)}."
     for domain in domains:
+        near = get_close_matches(domain.name, BENCHMARK_DOMAINS, n=1, cutoff=0.75)
+        if near and near[0] != domain.name and not experiment.template_for(domain.name):
+            yield f"Domain '{domain.name}' is not built in, and gets the general template. Did you mean '{near[0]}'?"
         yield from _template_warnings(domain)
 
 

@@ -76,8 +76,10 @@ class _Optimization:
         # Stored, since a resumed run has made the test's calls too. By any worker, before it makes the first of them.
         spent = self.session.ledger.close_record("search_usage", self.session.usage().model_dump())
         self.search_usage = RunUsage(**spent)
-        if test:
-            self.tested = await final_test(self.session, [self._finalist(domain) for domain in self.inputs.domains])
+        finalists = [self._finalist(domain) for domain in self.inputs.domains]
+        failed = all(search.all_refused for search in self.searches) and all(f.is_seed for f in finalists)
+        if test and not failed:  # a search that tried nothing must not use up a look at the test
+            self.tested = await final_test(self.session, finalists)
 
     async def catch_up(self) -> None:
         """After a pause: the closed rounds of the searches that were in other workers' hands."""

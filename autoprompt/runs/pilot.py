@@ -51,6 +51,7 @@ def _advice(session: Session, noise: float, test: int, comparisons: int) -> Iter
         yield f"With {test} test trajectories no gain can be proved: a verdict needs {LEAST_TRAJECTORIES}."
     else:
         yield f"With {test} test trajectories, the smallest gain that can be proved is about {now:.1f} points."
+        yield "An edit that helps some trajectories more than others needs more."
     yield f"With {more} it would be {then:.1f}: add data, or raise split.test."
     experiment = session.experiment
     if noise and experiment.world_model().temperature != 0:

@@ -9,6 +9,7 @@ from autoprompt.stats.intervals import Estimate, clustered_mean, mean_of_estimat
 from autoprompt.store.result import Comparison, Finding
 
 LEAST_TRAJECTORIES = 10
+LEAST_POOLED = 3
 LEAST_COVERAGE = 0.95
 SIDE_COVERAGE = (1 + LEAST_COVERAGE) / 2
 """Either side of a test may lose half of what the verdict can bear, or else it stays open for the next run."""
@@ -58,9 +59,21 @@ def decide(pairs: Sequence[Pair], *, comparisons: int = 1) -> Verdict:
 
 
 def pool(pairs: Sequence[Pair], *, comparisons: int = 1) -> Verdict:
-    """Compare on the mean of domains, so that each domain counts alike whatever its size."""
-    domains = sorted({pair.domain for pair in pairs})
-    return _verdict([[pair for pair in pairs if pair.domain == domain] for domain in domains], comparisons)
+    """Compare on the mean of domains, so that each domain counts alike whatever its size.
+
+    A stray domain of a few trajectories would drown the others in its noise, so it is left out, and named.
+    """
+    domains = {name: [pair for pair in pairs if pair.domain == name] for name in sorted({p.domain for p in pairs})}
+    stray = [
+        name
+        for name, own in domains.items()
+        if len({pair.unit for pair in own}) < LEAST_POOLED and _scored(own).coverage >= LEAST_COVERAGE
+    ]
+    if len(stray) in (0, len(domains)):
+        return _verdict(list(domains.values()), comparisons)
+    verdict = _verdict([own for name, own in domains.items() if name not in stray], comparisons)
+    note = f"Left out, with under {LEAST_POOLED} trajectories: {', '.join(stray)}."
+    return verdict.model_copy(update={"reason": f"{verdict.reason} {note}"})
 
 
 def smallest_provable_gain(

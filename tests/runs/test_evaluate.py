@@ -5,7 +5,7 @@ import pytest
 
 from autoprompt import InputError, evaluate, load_result
 from tests.support.server import Answer, Fault
-from tests.support.world import judge, requests_to, trajectories, write_experiment
+from tests.support.world import judge, requests_to, trajectories, write_experiment, write_lines
 
 
 def one_turn(*words):
@@ -89,3 +89,17 @@ def test_reuse_asks_again_what_was_too_long_for_a_smaller_server(tmp_path, serve
     server.max_model_len = 2000
     again = evaluate(experiment, tmp_path / "large", reuse=[tmp_path / "small"])
     assert (again.score, again.usage.calls) == (100, 1)
+
+
+def test_a_run_inside_the_data_folder_does_not_become_data(tmp_path, server):
+    (tmp_path / "logs").mkdir()
+    write_lines(tmp_path / "logs" / "mine.jsonl", one_turn("a", "b"))
+    experiment = write_experiment(tmp_path, server.url, data="logs")
+    for out in ("logs/run", "logs", "elsewhere"):
+        assert evaluate(experiment, tmp_path / out).domains["terminal"].samples == 2
+    assert list(load_result(tmp_path / "elsewhere").domains) == ["terminal"]
+
+
+def test_a_mistyped_domain_is_pointed_out(tmp_path, server):
+    experiment = write_experiment(tmp_path, server.url, records=trajectories(1, "termnal"), template=None)
+    assert any("Did you mean 'terminal'?" in warning for warning in evaluate(experiment, tmp_path / "run").warnings)

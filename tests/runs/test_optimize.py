@@ -206,5 +206,5 @@ def test_the_least_budget_that_is_named_is_enough(tmp_path, server):
 def test_a_search_whose_ideas_are_all_refused_does_not_pass_for_finished(tmp_path, server):
     search = {"ideas": [SEED_PROMPT], **NO_DEMOS}
     result = optimize(write_experiment(tmp_path, server.url, search=search), tmp_path / "run")
-    assert (result.status, result.search_usage.calls) == ("no_proposals", 0)
+    assert (result.status, result.usage.calls, result.test_openings) == ("no_proposals", 0, 0)
     assert "duplicate" in result.message

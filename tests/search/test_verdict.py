@@ -56,6 +56,12 @@ def test_one_lucky_trajectory_as_a_domain_proves_nothing():
     assert pool(pairs_of([0] * 50, "a") + pairs_of([45], "b")).verdict == "inconclusive"
 
 
+def test_a_stray_domain_does_not_drown_the_others():
+    verdict = pool(pairs_of(np.linspace(20, 40, 20), "a") + pairs_of([0], "b"))
+    assert (verdict.verdict, verdict.gain) == ("improved", pytest.approx(30))
+    assert verdict.reason.endswith("under 3 trajectories: b.")
+
+
 def test_pooling_does_not_hide_a_domain_that_went_unscored():
     assert pool([*pairs_of([10] * 99, "a"), Pair("x", None, None, "b")]).verdict is None
 

@@ -5,12 +5,10 @@ from pathlib import Path
 from pydantic import Field
 
 from autoprompt.config.data import SplitFiles
-from autoprompt.data.paths import find_files
+from autoprompt.data.paths import belongs_to_run, find_files
 from autoprompt.errors import InputError
 from autoprompt.runs.export.source import Source
 from autoprompt.store.result import RunUsage, Stored
-
-_RUN_FILES = ("manifest.json", "result.json", "outcomes.jsonl", "trials.jsonl", "free_running.jsonl", "ledger.sqlite")
 
 
 class Kept(Stored):
@@ -44,8 +42,15 @@ def check_output(source: Source, output: Path) -> None:
     place, run = output.resolve(), source.file("").resolve()
     if output.is_dir():
         raise InputError(f"{output} is a folder. Give -o a file's name.")
-    if place.parent == run / "prompts" or (place.parent == run and place.name in _RUN_FILES):
+    if place.parent == run / "prompts" or belongs_to_run(place):
         raise InputError(f"{output} belongs to the run. Give -o another place.")
+    for key in ("template", "row_template", "rubric"):
+        choice = getattr(source.experiment, key)
+        if any(
+            name and Path(name).resolve() == place
+            for name in (choice.values() if isinstance(choice, dict) else [choice])
+        ):
+            raise InputError(f"{output} is the experiment's {key}, which a replay needs. Give -o another place.")
     data = source.experiment.data
     for path in (*data.train, *data.validation, *data.test) if isinstance(data, SplitFiles) else data:
         # A new file in a folder of data would be read as data too.

@@ -222,7 +222,7 @@ def test_sft_writes_nothing_while_the_judge_is_down_or_the_limit_is_reached(tmp_
 @pytest.mark.parametrize("export", [export_cpt, export_sft, export_rl])
 def test_no_export_reaches_the_test_or_overwrites_its_inputs(tmp_path, server, export):
     run = evaluated(tmp_path, server, records=trajectories(8))
-    for own in (tmp_path / "data.jsonl", run / "result.json", run):
+    for own in (tmp_path / "data.jsonl", tmp_path / "seed.txt", run / "result.json", run):
         with pytest.raises(InputError, match="-o"):
             export(run, own)
     everything = write_experiment(tmp_path, server.url, file="all.yaml", split={"train": 1, "validation": 0, "test": 0})
