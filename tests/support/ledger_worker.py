@@ -1,6 +1,7 @@
 """A process that makes calls on a shared ledger: `ledger_worker.py LEDGER RUN URL TOKENS NAME COUNT`."""
 
 import asyncio
+import signal
 import sys
 
 from autoprompt.errors import AutoPromptError
@@ -18,6 +19,7 @@ async def work(where, run, url, tokens, name, count):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     try:
         asyncio.run(work(*sys.argv[1:]))
     except AutoPromptError as error:
