@@ -113,7 +113,7 @@ def _test_cost(plan: ExamPlan) -> int:
 
 
 def _status(searches: Sequence[RubricSearch]) -> tuple[RunStatus, str]:
-    refused = [refusal for search in searches for refusal in search.book.refused if refusal.source == "agent"]
+    refused = [r for search in searches for r in search.book.refused if r.source == "agent" or not search.book.edits]
     if refused and not any(search.has_agent_edits for search in searches):
         return no_proposals(refused[-1])
     return "complete", ""

@@ -41,7 +41,7 @@ def test_a_helpful_rule_is_found_and_proved_on_what_the_search_never_saw(tmp_pat
     assert min(held_out) >= opened
 
     replayed = CliRunner().invoke(main, ["rubric", "tune", str(experiment), "--out", str(tmp_path / "run"), "--replay"])
-    assert replayed.exit_code == 0 and "Use rubrics/queue.yaml." in replayed.stdout
+    assert replayed.exit_code == 0 and "Use rubrics/queue.yaml in" in replayed.stdout
     assert json.loads((tmp_path / "run" / "result.json").read_text()) == json.loads(result.model_dump_json())
 
 
