@@ -44,12 +44,10 @@ def check_output(source: Source, output: Path) -> None:
         raise InputError(f"{output} is a folder. Give -o a file's name.")
     if place.parent == run / "prompts" or belongs_to_run(place):
         raise InputError(f"{output} belongs to the run. Give -o another place.")
+    stored = source.folder.experiment() if source.folder else source.experiment
     for key in ("template", "row_template", "rubric"):
-        choice = getattr(source.experiment, key)
-        if any(
-            name and Path(name).resolve() == place
-            for name in (choice.values() if isinstance(choice, dict) else [choice])
-        ):
+        names = choice.values() if isinstance(choice := getattr(stored, key), dict) else [choice]
+        if any(name and Path(name).resolve() == place for name in names):
             raise InputError(f"{output} is the experiment's {key}, which a replay needs. Give -o another place.")
     data = source.experiment.data
     for path in (*data.train, *data.validation, *data.test) if isinstance(data, SplitFiles) else data:
