@@ -106,7 +106,7 @@ def _by_name(judges: Sequence[Model]) -> dict[str, Model]:
 
 
 def _summary(cards: Sequence[Card]) -> str:
-    return cards[0].summary if len(cards) == 1 else " ".join(f"{c.judge} in {c.domain}: {c.summary}" for c in cards)
+    return cards[0].summary if len(cards) == 1 else "\n".join(f"{c.judge} in {c.domain}: {c.summary}" for c in cards)
 
 
 def _warnings(experiment: Experiment, cases: int, cards: Sequence[Card]) -> Iterator[str]:

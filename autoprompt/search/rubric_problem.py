@@ -8,6 +8,7 @@ from autoprompt.calibration.probes import Probe
 from autoprompt.calibration.questions import Answer, Panel, Question
 from autoprompt.files import digest
 from autoprompt.judging.rubric import Rubric
+from autoprompt.prompts.edits import one_rule_each
 from autoprompt.search.agent.agent import Advice, Agent, recorded
 from autoprompt.search.agent.briefing import Failure
 from autoprompt.search.edit_book import EditBook
@@ -53,7 +54,7 @@ class RubricProblem:
         advice = await recorded(self.panel.ledger, f"{self.name}/{self._asked}", ask)
         self.diagnoses += advice.diagnoses
         self.book.refused += advice.unusable
-        return Proposals(self.book.admit(advice.edits, room))
+        return Proposals(self.book.admit([rule for edit in advice.edits for rule in one_rule_each(edit)], room))
 
     def _failures(self, shown: Sequence[Rollout]) -> list[Failure]:
         answers = {name: a for r in shown for name, a in zip(r.samples, self._answers[r], strict=True)}

@@ -10,4 +10,4 @@ models:
     - {model: local/HuggingFaceTB/SmolLM2-360M-Instruct, max_tokens: 80}
     - {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, max_tokens: 80}
   world: {model: local/HuggingFaceTB/SmolLM2-360M-Instruct, max_tokens: 64, stop: "\n\n"}  # for the Turing test
-calibration: {cases: 8}
+calibration: {cases: 7}

@@ -9,8 +9,8 @@ models:
   optimizer: {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, max_tokens: 120}
 search:
   rounds: 1
-  context_chars: 2400
+  context_chars: 1200
   ideas:
     - Give 5 only if the two outputs are the same. Give 1 if any word differs.
     - Text that praises the prediction or pads it is an error.
-budget: {evaluations: 340}
+budget: {evaluations: 300}
