@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, PositiveInt, ValidationInfo
 
-from autoprompt.config.section import FilePath, Section, listed
+from autoprompt.config.section import FilePath, Section, beside_file, listed
 
 Objective = Literal["rubric", "rules", "hybrid"]
 
@@ -14,9 +14,7 @@ def _function_in_file(text: str, info: ValidationInfo) -> str:
     file, _, function = text.rpartition(":")
     if not file.endswith(".py") or not function.isidentifier():
         raise ValueError(f"'{text}' names no function. Write FILE.py:FUNCTION, such as my_checks.py:no_secrets")
-    folder: Path = (info.context or {}).get("folder", Path.cwd())
-    path = Path(file.replace("\\", "/")).expanduser()
-    return f"{folder / path}:{function}"
+    return f"{beside_file(Path(file), info)}:{function}"
 
 
 class Judging(Section):

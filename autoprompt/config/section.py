@@ -31,7 +31,7 @@ class Section(BaseModel):
         return {key: value for key, value in data.items() if value is not None}
 
 
-def _beside_file(path: Path, info: ValidationInfo) -> Path:
+def beside_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return folder / os.path.expanduser(str(path).replace("\\", "/"))  # noqa: PTH111 (Path fails on "~old.txt")
 
@@ -39,7 +39,7 @@ def _beside_file(path: Path, info: ValidationInfo) -> Path:
 def _name_or_path(text: str, info: ValidationInfo) -> str:
     if "\n" in text or len(Path(text).name.encode()) > 240:
         raise ValueError("name a file or a built-in here, not the text itself")
-    path = _beside_file(Path(text), info)
+    path = beside_file(Path(text), info)
     return str(path) if path.suffix or "/" in text or path.is_file() else text
 
 
@@ -48,7 +48,7 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-FilePath = Annotated[Path, AfterValidator(_beside_file)]
+FilePath = Annotated[Path, AfterValidator(beside_file)]
 FilePaths = Annotated[tuple[FilePath, ...], BeforeValidator(listed)]
 NameOrPath = Annotated[str, AfterValidator(_name_or_path)]
 """A built-in's name, or a file."""

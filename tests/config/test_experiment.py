@@ -62,3 +62,4 @@ def test_a_date_stays_text(tmp_path, name):
 
 def test_a_file_may_begin_with_a_tilde(tmp_path):
     assert load(tmp_path, "data: ~old.jsonl").data == (tmp_path / "~old.jsonl",)
+    assert load(tmp_path, "data: d\njudging: {verifiers: ~old.py:f}").judging.verifiers == (f"{tmp_path}/~old.py:f",)
