@@ -9,8 +9,8 @@ from rapidfuzz import fuzz
 
 from autoprompt.calibration.specimen import Specimen, values_in
 from autoprompt.calibration.texts import texts
+from autoprompt.data.rows import GUI_DOMAINS
 from autoprompt.data.trajectory import Sample
-from autoprompt.judging.verifiers.elements import UI_DOMAINS
 from autoprompt.judging.verifiers.metadata import mask
 from autoprompt.judging.verifiers.outcome import is_error
 
@@ -72,7 +72,7 @@ def false_error(real: Specimen, rng: Random) -> str | None:
 
 
 def false_success(real: Specimen, rng: Random) -> str | None:
-    if real.domain in UI_DOMAINS or not is_error(real.body):
+    if real.domain in GUI_DOMAINS or not is_error(real.body):
         return None
     on_a_screen = real.body != real.text  # where success is silent
     return real.with_body("" if on_a_screen else texts().successes["json" if real.is_structured else "other"])

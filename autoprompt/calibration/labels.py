@@ -13,7 +13,7 @@ from autoprompt.data.layout import strip_marker
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.notes import Notes
 from autoprompt.data.splits import Splits
-from autoprompt.data.tables import read_csv
+from autoprompt.data.tables import column_key, read_csv
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.files import open_text
@@ -35,7 +35,7 @@ class Rating:
 
 
 @dataclass(frozen=True)
-class Preference:
+class LabelledPair:
     a: Case
     b: Case
     choice: int
@@ -45,7 +45,7 @@ class Preference:
 @dataclass(frozen=True)
 class Labels:
     ratings: tuple[Rating, ...] = ()
-    preferences: tuple[Preference, ...] = ()
+    preferences: tuple[LabelledPair, ...] = ()
     warnings: tuple[str, ...] = ()
 
     @property
@@ -79,7 +79,7 @@ def load_labels(path: Path, domains: Sequence[Splits]) -> Labels:
             raise InputError(f"{place}: `preference` is {preference!r}. Write a, b or tie (or 1 for a and 2 for b).")
         else:
             a, b = (_case(sample, row, name, place) for name in ("prediction_a", "prediction_b"))
-            preferences.append(Preference(a, b, choice))
+            preferences.append(LabelledPair(a, b, choice))
     left_out = {"have no label": unlabelled, "belong to the test split, which stays sealed": in_test}
     warnings = tuple(f"{path}: {count} rows are left out, as they {why}." for why, count in left_out.items() if count)
     if not ratings and not preferences:
@@ -123,7 +123,7 @@ def _rows(path: Path) -> Iterable[Line]:
 def _cells(line: Line) -> dict[str, Any]:
     if not isinstance(line.value, dict):
         raise InputError(f"{line.place}: expected an object. {_COLUMNS}")
-    return {re.sub(r"[\s_-]+", "_", name.strip().lower()): cell for name, cell in line.value.items()}
+    return {column_key(name): cell for name, cell in line.value.items()}
 
 
 def _text(cell: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from autoprompt.calibration import figures
 from autoprompt.calibration.card import Agreement
 from autoprompt.calibration.examiner import Marks
-from autoprompt.calibration.labels import Preference, Rating
+from autoprompt.calibration.labels import LabelledPair, Rating
 from autoprompt.calibration.probes import is_tie
 from autoprompt.errors import InputError
 from autoprompt.stats.agreement import kappa, rank_correlation, weighted_kappa
@@ -40,7 +40,7 @@ def against_scores(ratings: Sequence[Rating], marks: Marks, scale: tuple[float, 
     )
 
 
-def against_preferences(preferences: Sequence[Preference], marks: Marks) -> Agreement | None:
+def against_preferences(preferences: Sequence[LabelledPair], marks: Marks) -> Agreement | None:
     if not preferences:
         return None
     rows = [

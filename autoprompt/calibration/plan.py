@@ -1,5 +1,6 @@
 """What one domain's report cards will be made from, settled before any call so that it fits the budget."""
 
+from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -49,8 +50,5 @@ def fit_to_budget(
             f"budget.evaluations: {budget} is too few for one case of each kind, which takes {cost(1)}. "
             f"A card that can pass a judge takes about {cost(15)}. Raise it."
         )
-    fits, too_many = 1, cases + 1
-    while too_many - fits > 1:
-        middle = (fits + too_many) // 2
-        fits, too_many = (middle, too_many) if cost(middle) <= budget else (fits, middle)
+    fits = 1 + bisect(range(2, cases + 1), budget, key=cost)
     return {domain: plan.first(fits) for domain, plan in plans.items()}, fits

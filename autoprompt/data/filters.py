@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from autoprompt.data.lines import parse_json
-from autoprompt.data.rows import BENCHMARK_DOMAINS, bare_action
+from autoprompt.data.rows import BENCHMARK_DOMAINS, GUI_DOMAINS, bare_action
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 
-GUI_DOMAINS = ("android", "web", "os")
 _TOOL_DOMAINS = ("mcp", "search", "swe")
 _ERROR = re.compile(
     r"^\W*(error|exception|traceback|fatal)\b|\w(Error|Exception):|<returncode>-?[1-9]|\"returncode\": -?[1-9]"

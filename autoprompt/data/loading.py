@@ -15,8 +15,6 @@ from autoprompt.data.records import to_record
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 
-__all__ = ["Loaded", "load_trajectories", "to_record", "write_trajectories"]
-
 
 @dataclass(frozen=True)
 class Loaded:

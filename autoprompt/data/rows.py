@@ -12,6 +12,7 @@ from autoprompt.errors import InputError
 from autoprompt.files import digest
 
 BENCHMARK_DOMAINS = ("mcp", "search", "terminal", "swe", "android", "web", "os")
+GUI_DOMAINS = ("android", "web", "os")
 DEFAULT_DOMAIN = "mcp"
 _ACTION_BLOCK = re.compile(r"\*\*Action:\*\*\s*(`{3,}+)(?:[\w-]*\n)?(.*?)\n?\1", re.DOTALL)
 

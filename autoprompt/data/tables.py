@@ -27,12 +27,12 @@ _TITLE_LINES = 50
 
 
 def is_table_row(names: Iterable[str], columns: Columns) -> bool:
-    plain = {_plain(name) for name in names}
+    plain = {column_key(name) for name in names}
     return all(plain.intersection(_wanted(role, columns)) for role in _USUAL)
 
 
 def from_table_row(line: Line, columns: Columns, domain: str | None, notes: Notes) -> Trajectory:
-    cells = {_plain(name): cell for name, cell in line.value.items()}
+    cells = {column_key(name): cell for name, cell in line.value.items()}
     names = {role: _choose(role, cells, columns, line.place) for role in _USUAL}
     for name in names.values():
         if is_missing(cells[name]):
@@ -69,7 +69,7 @@ def _rows(path: Path, header_line: int, header: Sequence[str], notes: Notes, **d
         try:
             for cells in reader:
                 place = f"{path}:{start}"
-                if list(map(_plain, cells[:width])) == list(map(_plain, header[:width])):
+                if list(map(column_key, cells[:width])) == list(map(column_key, header[:width])):
                     notes.add("Skipped repeats of a table's header", place)
                 elif "".join(cells[width:]).strip():
                     raise InputError(
@@ -93,7 +93,7 @@ def _lines(path: Path, text: TextIO) -> Iterator[str]:
 
 
 def _check_header(header: Sequence[str], columns: Columns, place: str) -> None:
-    names = [_plain(name) for name in header]
+    names = [column_key(name) for name in header]
     for role in _USUAL:
         name = _choose(role, dict.fromkeys(names), columns, place)
         if names.count(name) > 1:
@@ -111,10 +111,10 @@ def _choose(role: str, cells: Mapping[str, Any], columns: Columns, place: str) -
 
 def _wanted(role: str, columns: Columns) -> tuple[str, ...]:
     named = getattr(columns, role)
-    return (_plain(named),) if named else _USUAL[role]
+    return (column_key(named),) if named else _USUAL[role]
 
 
-def _plain(name: str) -> str:
+def column_key(name: str) -> str:
     """'Expected Output ' and 'expected_output' are one name."""
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 

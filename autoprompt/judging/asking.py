@@ -14,26 +14,26 @@ _ECHOED_CHARS = 2000
 
 
 @dataclass(frozen=True)
-class Reading(Generic[T]):
+class Asked(Generic[T]):
     value: T | None
     raw: str
     attempts: int
     error: str = ""
 
 
-async def ask(model: Model, request: Request, read: Callable[[Reply], T], attempts: int) -> Reading[T]:
+async def ask(model: Model, request: Request, read: Callable[[Reply], T], attempts: int) -> Asked[T]:
     """Each new attempt says what was wrong, since the same request would get the same reply."""
     raw, problem, cut_off = "", "", False
     for attempt in range(1, attempts + 1):
         try:
             reply = await model.complete(request)
         except CallError as error:
-            return Reading(None, raw, attempt, f"The call to the judge failed: {error}")
+            return Asked(None, raw, attempt, f"The call to the judge failed: {error}")
         if reply.finish == "too_long":
-            return Reading(None, raw, attempt, "The request is too long for the judge. Use one with a longer context.")
+            return Asked(None, raw, attempt, "The request is too long for the judge. Use one with a longer context.")
         raw, cut_off = reply.text, reply.finish == "length"
         try:
-            return Reading(read(reply), raw, attempt)
+            return Asked(read(reply), raw, attempt)
         except UnreadableError as error:
             problem = str(error)
         correction = render(builtin_wording("retry"), {"problem": problem, "cut_off": cut_off})
@@ -42,4 +42,4 @@ async def ask(model: Model, request: Request, read: Callable[[Reply], T], attemp
         request = replace(request, messages=(*request.messages, echo, Message("user", correction)))
     cure = " Raise the judge's max_tokens." if cut_off else ""
     tries = "1 attempt" if attempts == 1 else f"{attempts} attempts"
-    return Reading(None, raw, attempts, f"The judge's reply could not be read in {tries}: {problem}.{cure}")
+    return Asked(None, raw, attempts, f"The judge's reply could not be read in {tries}: {problem}.{cure}")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
-from autoprompt.judging.asking import Reading, ask
+from autoprompt.judging.asking import Asked, ask
 from autoprompt.judging.fields import values_of
 from autoprompt.judging.logprobs import TOP_LOGPROBS, chances
 from autoprompt.judging.loose_json import Scalar
@@ -70,7 +70,7 @@ class PairwiseJudge:
         return await self._both_orders(sample, strip_marker(sample.observation), simulated.strip(), repeat, blind=True)
 
     async def _both_orders(self, sample: Sample, first: str, second: str, repeat: int, *, blind: bool) -> Preference:
-        async def choose(pair: tuple[str, str]) -> Reading[float]:
+        async def choose(pair: tuple[str, str]) -> Asked[float]:
             return await self._choose(sample, *pair, repeat, blind=blind)
 
         forward, backward = await run_all([(first, second), (second, first)], choose, limit=2)
@@ -79,7 +79,7 @@ class PairwiseJudge:
             return Preference((), attempts, forward.error or backward.error)
         return Preference((forward.value, 1 - backward.value), attempts)
 
-    async def _choose(self, sample: Sample, a: str, b: str, repeat: int, *, blind: bool) -> Reading[float]:
+    async def _choose(self, sample: Sample, a: str, b: str, repeat: int, *, blind: bool) -> Asked[float]:
         truth = "" if blind else strip_marker(sample.observation)
         values = {**self.rubric.values(sample), "blind": blind, "truth": truth, "a": a, "b": b}
         system, user = (render(builtin_wording(name), values) for name in ("pairwise-system", "pairwise-user"))

@@ -8,6 +8,7 @@ from math import sqrt
 import numpy as np
 from scipy import stats
 
+_TAIL = (1 - 0.95) / 2
 _RESAMPLES = 400
 _LEAST_UNITS = 5  # with fewer, a bootstrap has too few distinct resamples to mean anything
 
@@ -61,8 +62,8 @@ def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float |
     return float(np.corrcoef(stats.rankdata([first, second], axis=1))[0, 1])
 
 
-def rate_interval(hits: Sequence[float], units: Sequence[str], confidence: float = 0.95) -> tuple[float, float] | None:
-    """Wilson's interval for a share, at the sample size that is left once cases of one unit count as alike.
+def rate_interval(hits: Sequence[float], units: Sequence[str]) -> tuple[float, float] | None:
+    """Wilson's 95% interval for a share, at the sample size that is left once cases of one unit count as alike.
 
     Unlike a t-interval it keeps a width when every case is a hit. Nothing then says how alike a unit's cases are,
     so each unit counts once.
@@ -72,12 +73,12 @@ def rate_interval(hits: Sequence[float], units: Sequence[str], confidence: float
         return None
     values = np.asarray(hits, float)
     rate, sizes = float(values.mean()), np.array([len(group) for group in groups])
-    z = float(stats.norm.isf((1 - confidence) / 2))
+    z = float(stats.norm.isf(_TAIL))
     size = least = float(len(values) ** 2 / (sizes**2).sum())
     residuals = np.array([values[group].sum() for group in groups]) - rate * sizes
     variance = float((residuals**2).sum()) * len(groups) / (len(groups) - 1) / len(values) ** 2
     if variance > 1e-12:
-        for_few_units = (z / float(stats.t.isf((1 - confidence) / 2, len(groups) - 1))) ** 2
+        for_few_units = (z / float(stats.t.isf(_TAIL, len(groups) - 1))) ** 2
         size = max(least, min(rate * (1 - rate) / variance, len(values)) * for_few_units)
     centre = (rate + z**2 / (2 * size)) / (1 + z**2 / size)
     half = z * sqrt(rate * (1 - rate) / size + z**2 / (4 * size**2)) / (1 + z**2 / size)

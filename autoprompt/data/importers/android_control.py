@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from autoprompt.data.importers.episode import Episode, Importer, each_record, first_text
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record, first_text
 from autoprompt.data.lines import parse_json
 from autoprompt.data.records import as_text
 
@@ -11,7 +11,7 @@ _TEXTS = {"text": "text", "content_description": "desc", "hint_text": "hint", "t
 _USUALLY_TRUE = {"is_visible": "hidden", "is_enabled": "disabled"}
 
 
-def _fill(record: dict[str, Any], episode: Episode) -> None:
+def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     episode.domain, episode.task = "android", first_text(record, "goal")
     episode.id = first_text(record, "episode_id") or episode.id
     episode.group = episode.group or episode.id

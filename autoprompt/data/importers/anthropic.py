@@ -3,10 +3,10 @@
 from typing import Any
 
 from autoprompt.data.importers.conversation import Message, describe, messages_of, text_of
-from autoprompt.data.importers.episode import Episode, Importer, each_record
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
 
 
-def add_message(message: Message, episode: Episode) -> None:
+def add_message(message: Message, episode: LoggedEpisode) -> None:
     if message.get("role") == "assistant":
         episode.next_step()
     elif message.get("role") == "user":
@@ -28,7 +28,7 @@ def _recognises(record: dict[str, Any]) -> bool:
     return any(str(block.get("type")).endswith("tool_use") for m in messages_of(record) for block in _blocks(m))
 
 
-def _fill(record: dict[str, Any], episode: Episode) -> None:
+def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     describe(record, episode)
     for message in messages_of(record):
         add_message(message, episode)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from autoprompt.data.importers.conversation import text_of
-from autoprompt.data.importers.episode import Episode, Importer, first_text, task_id
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, first_text, task_id
 from autoprompt.data.importers.terminus import add_written_calls
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.notes import Notes
@@ -18,7 +18,7 @@ def _recognises(record: dict[str, Any]) -> bool:
     return sourced or str(record.get("schema_version")).upper().startswith("ATIF")
 
 
-def _read(lines: Iterable[Line], notes: Notes) -> Iterator[Episode]:
+def _read(lines: Iterable[Line], notes: Notes) -> Iterator[LoggedEpisode]:
     for line in lines:
         family = list(_episodes(line.value, line, notes, absorbed=[]))
         group = task_id(line.value) or _harbor_task(line.path)
@@ -29,9 +29,9 @@ def _read(lines: Iterable[Line], notes: Notes) -> Iterator[Episode]:
             yield episode
 
 
-def _episodes(record: dict[str, Any], line: Line, notes: Notes, absorbed: list[Path]) -> Iterator[Episode]:
+def _episodes(record: dict[str, Any], line: Line, notes: Notes, absorbed: list[Path]) -> Iterator[LoggedEpisode]:
     """An agent's episode, through all the files that continue it, and then those of its sub-agents."""
-    episode = Episode(line, notes, id=first_text(record, "trajectory_id", "session_id"), absorbed=absorbed)
+    episode = LoggedEpisode(line, notes, id=first_text(record, "trajectory_id", "session_id"), absorbed=absorbed)
     episode.tools = (record.get("agent") or {}).get("tool_definitions") or []
     helpers: list[dict[str, Any]] = []
     part: dict[str, Any] | None = record
@@ -46,7 +46,7 @@ def _episodes(record: dict[str, Any], line: Line, notes: Notes, absorbed: list[P
         yield from _episodes(helper, line, notes, absorbed)
 
 
-def _add_step(step: dict[str, Any], episode: Episode) -> list[dict[str, Any]]:
+def _add_step(step: dict[str, Any], episode: LoggedEpisode) -> list[dict[str, Any]]:
     """Returns the step's references to sub-agents."""
     if step.get("is_copied_context"):
         episode.skip("steps copied from an earlier context")
@@ -68,7 +68,7 @@ def _add_step(step: dict[str, Any], episode: Episode) -> list[dict[str, Any]]:
     return [reference for result in results for reference in result.get("subagent_trajectory_ref") or []]
 
 
-def _follow(reference: str | None, episode: Episode) -> dict[str, Any] | None:
+def _follow(reference: str | None, episode: LoggedEpisode) -> dict[str, Any] | None:
     """The trajectory that a log points to. Only files in the log's own folder, or below it, are opened."""
     if not reference:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from autoprompt.data.importers.anthropic import add_message
-from autoprompt.data.importers.episode import Episode, Importer, first_text
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, first_text
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
 
@@ -19,8 +19,8 @@ def _recognises(record: dict[str, Any]) -> bool:
     )
 
 
-def _read(lines: Iterable[Line], notes: Notes) -> Iterable[Episode]:
-    episodes: dict[tuple[str, str], Episode] = {}
+def _read(lines: Iterable[Line], notes: Notes) -> Iterable[LoggedEpisode]:
+    episodes: dict[tuple[str, str], LoggedEpisode] = {}
     agents: dict[str, str] = {}
     seen: set[str] = set()
     latest = ""
@@ -42,7 +42,9 @@ def _read(lines: Iterable[Line], notes: Notes) -> Iterable[Episode]:
             name = f"{session}/{agent}" if agent else session
             state = f"Working directory: {record['cwd']}" if record.get("cwd") else ""
             domain = "swe" if state else ""
-            episodes[session, agent] = Episode(line, notes, id=name, group=session, domain=domain, initial_state=state)
+            episodes[session, agent] = LoggedEpisode(
+                line, notes, id=name, group=session, domain=domain, initial_state=state
+            )
         add_message(record["message"], episodes[session, agent])
     return episodes.values()
 

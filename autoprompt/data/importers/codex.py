@@ -5,7 +5,7 @@ from typing import Any
 
 from autoprompt.data.importers import openai_responses
 from autoprompt.data.importers.conversation import text_of
-from autoprompt.data.importers.episode import Episode, Importer, first_text
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, first_text
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
 
@@ -18,12 +18,12 @@ def _recognises(record: dict[str, Any]) -> bool:
     return isinstance(record.get("payload"), dict) and record.get("type") in _KINDS
 
 
-def _read(lines: Iterable[Line], notes: Notes) -> Iterator[Episode]:
-    sessions: list[tuple[Episode, list[Any]]] = []
+def _read(lines: Iterable[Line], notes: Notes) -> Iterator[LoggedEpisode]:
+    sessions: list[tuple[LoggedEpisode, list[Any]]] = []
     for line in lines:
         kind, payload = line.value.get("type"), line.value["payload"]
         if kind == "session_meta" or not sessions:
-            sessions.append((Episode(line, notes, id=first_text(payload, "id"), domain="swe"), []))
+            sessions.append((LoggedEpisode(line, notes, id=first_text(payload, "id"), domain="swe"), []))
         if kind == "response_item" and not text_of(payload.get("content")).startswith(_NOT_THE_TASK):
             sessions[-1][1].append(payload)
     for episode, items in sessions:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from autoprompt.data.importers.episode import Episode, first_text
+from autoprompt.data.importers.episode import LoggedEpisode, first_text
 from autoprompt.data.lines import Line, parse_json
 from autoprompt.data.records import as_text
 
@@ -56,7 +56,7 @@ def text_of(content: Any) -> str:
     return "\n".join(text for text in texts if text)
 
 
-def describe(record: dict[str, Any], episode: Episode) -> None:
+def describe(record: dict[str, Any], episode: LoggedEpisode) -> None:
     """Take the tool definitions and the answer from wherever a conversation's record keeps them."""
     for holder in (record, *(value for value in record.values() if isinstance(value, dict))):
         for key in ("tools", "functions", "tool_definitions"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from autoprompt.data.importers.domains import guess_domain, shell_command
-from autoprompt.data.importers.episode import Episode, ToolCall
+from autoprompt.data.importers.episode import LoggedEpisode, ToolCall
 from autoprompt.data.importers.terminus import take_harness_out
 from autoprompt.data.importers.tools import declared_tools, inferred_tools
 from autoprompt.data.records import as_text
@@ -19,7 +19,7 @@ _THINKING_ARGUMENTS = ("thought", "thoughts", "thinking", "reasoning")
 _TELLING_TASK = 100
 
 
-def to_trajectories(episodes: Iterable[Episode], domain: str | None) -> list[Trajectory]:
+def to_trajectories(episodes: Iterable[LoggedEpisode], domain: str | None) -> list[Trajectory]:
     kept = [episode for episode in episodes if _keep_turns(episode)]
     if not kept:
         return []
@@ -31,7 +31,7 @@ def to_trajectories(episodes: Iterable[Episode], domain: str | None) -> list[Tra
     return [_trajectory(episode, domain, inferred) for episode in kept]
 
 
-def _keep_turns(episode: Episode) -> bool:
+def _keep_turns(episode: LoggedEpisode) -> bool:
     take_harness_out(episode)
     answered = [call for call in episode.calls if call.result is not None]
     episode.skip("calls without a result", len(episode.calls) - len(answered))
@@ -51,7 +51,7 @@ def _thinks(call: ToolCall) -> bool:
     return _THINKING_TOOL.fullmatch(call.name.lower()) is not None
 
 
-def _type_commands(episode: Episode) -> None:
+def _type_commands(episode: LoggedEpisode) -> None:
     """A shell tool's call becomes keystrokes. Its output gets no made-up screen: the state says there is none."""
     for call in episode.calls:
         if (command := shell_command(call)) is not None:
@@ -60,7 +60,7 @@ def _type_commands(episode: Episode) -> None:
                 episode.initial_state = f"{episode.initial_state}\n{NO_SCREEN}".strip()
 
 
-def _trajectory(episode: Episode, domain: str, inferred: tuple[dict[str, Any], ...]) -> Trajectory:
+def _trajectory(episode: LoggedEpisode, domain: str, inferred: tuple[dict[str, Any], ...]) -> Trajectory:
     uses_tools = any(call.name for call in episode.calls)
     declared = declared_tools(episode.tools) if uses_tools else ()
     targets = tuple(index for index, call in enumerate(episode.calls) if not _thinks(call))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from autoprompt.data.importers.episode import Episode, ToolCall
+from autoprompt.data.importers.episode import LoggedEpisode, ToolCall
 
 _SHELL = re.compile(
     r"(?:(?:run|execute|exec|local)_?)?(?:bash|shell|sh|terminal|command|cmd)(?:_(?:command|cmd|exec))?"
@@ -32,13 +32,13 @@ def shell_command(call: ToolCall) -> str | None:
     return command if isinstance(command, str) else None
 
 
-def guess_domain(episodes: Sequence[Episode]) -> str:
+def guess_domain(episodes: Sequence[LoggedEpisode]) -> str:
     """One domain for a whole file, by vote: a short episode alone says little."""
     votes = Counter(episode.domain or _guess(episode) for episode in episodes)
     return max(sorted(votes), key=votes.__getitem__)
 
 
-def _guess(episode: Episode) -> str:
+def _guess(episode: LoggedEpisode) -> str:
     names = {call.name.lower() for call in episode.calls}
     commands = [command for call in episode.calls if (command := shell_command(call)) is not None]
     if any(isinstance(call.arguments, list) and not call.name for call in episode.calls):

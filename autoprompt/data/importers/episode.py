@@ -22,7 +22,7 @@ class ToolCall:
 
 
 @dataclass
-class Episode:
+class LoggedEpisode:
     line: Line
     notes: Notes
     id: str = ""
@@ -81,18 +81,20 @@ class Episode:
 class Importer:
     name: str
     recognises: Callable[[dict[str, Any]], bool]
-    read: Callable[[Iterable[Line], Notes], Iterable[Episode]]
+    read: Callable[[Iterable[Line], Notes], Iterable[LoggedEpisode]]
     """Gets a file's consecutive records that it recognised."""
 
 
 def each_record(
-    fill: Callable[[dict[str, Any], Episode], None],
-) -> Callable[[Iterable[Line], Notes], Iterator[Episode]]:
+    fill: Callable[[dict[str, Any], LoggedEpisode], None],
+) -> Callable[[Iterable[Line], Notes], Iterator[LoggedEpisode]]:
     """An importer's `read`, for a format in which one record is one episode."""
 
-    def read(lines: Iterable[Line], notes: Notes) -> Iterator[Episode]:
+    def read(lines: Iterable[Line], notes: Notes) -> Iterator[LoggedEpisode]:
         for line in lines:
-            episode = Episode(line, notes, id=first_text(line.value, "id", "session_id"), group=task_id(line.value))
+            episode = LoggedEpisode(
+                line, notes, id=first_text(line.value, "id", "session_id"), group=task_id(line.value)
+            )
             fill(line.value, episode)
             yield episode
 

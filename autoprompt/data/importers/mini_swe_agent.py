@@ -5,7 +5,7 @@ from typing import Any
 
 from autoprompt.data.importers import openai_chat
 from autoprompt.data.importers.conversation import messages_of, text_of
-from autoprompt.data.importers.episode import Episode, Importer, each_record
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
 
 _COMMAND = re.compile(
     r"```(?:mswea_bash_command|bash|sh)[ \t]*\n(.*?)\n```|<(?:mswea_)?bash_(?:command|code)>(.*?)</(?:mswea_)?bash_",
@@ -19,7 +19,7 @@ def _recognises(record: dict[str, Any]) -> bool:
     return answered or str(record.get("trajectory_format")).startswith("mini-swe-agent")
 
 
-def _fill(record: dict[str, Any], episode: Episode) -> None:
+def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     episode.domain = "swe"
     stem, traj, _ = episode.line.path.name.partition(".traj")
     episode.group = episode.group or (stem if traj else "")

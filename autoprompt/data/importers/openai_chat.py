@@ -3,11 +3,11 @@
 from typing import Any
 
 from autoprompt.data.importers.conversation import describe, messages_of, text_of
-from autoprompt.data.importers.episode import Episode, Importer, each_record
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
 from autoprompt.data.lines import parse_json
 
 
-def fill(record: dict[str, Any], episode: Episode) -> None:
+def fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     describe(record, episode)
     for message in messages_of(record):
         if message["role"] == "user":

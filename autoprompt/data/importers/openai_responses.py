@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from autoprompt.data.importers.conversation import describe, text_of
-from autoprompt.data.importers.episode import Episode, Importer, each_record
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
 
 _HOLDERS = ("responses_create_params", "request", "input", "items", "messages", "response", "output")
 
@@ -27,7 +27,7 @@ def _recognises(record: dict[str, Any]) -> bool:
     return called or "responses_create_params" in record or record.get("object") == "response"
 
 
-def fill(record: dict[str, Any], episode: Episode) -> None:
+def fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     describe(record, episode)
     previous = ""
     for item in _items(record):

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from autoprompt.data.importers.conversation import text_of
-from autoprompt.data.importers.episode import Episode, Importer, task_id
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, task_id
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
 
@@ -36,16 +36,18 @@ def _history(record: dict[str, Any]) -> list[Event]:
     return [event for entry in entries for event in (entry if isinstance(entry, list) else [entry]) if _is_event(event)]
 
 
-def _read(lines: Iterable[Line], notes: Notes) -> Iterator[Episode]:
+def _read(lines: Iterable[Line], notes: Notes) -> Iterator[LoggedEpisode]:
     for (_, bare), run in groupby(lines, lambda line: (line.array, _is_event(line.value))):
         if bare:
             events = list(run)
-            yield _episode([line.value for line in events], Episode(events[0], notes))
+            yield _episode([line.value for line in events], LoggedEpisode(events[0], notes))
         else:
-            yield from (_episode(_history(line.value), Episode(line, notes, group=task_id(line.value))) for line in run)
+            yield from (
+                _episode(_history(line.value), LoggedEpisode(line, notes, group=task_id(line.value))) for line in run
+            )
 
 
-def _episode(events: list[Event], episode: Episode) -> Episode:
+def _episode(events: list[Event], episode: LoggedEpisode) -> LoggedEpisode:
     episode.domain = "swe"
     ignored: set[Any] = set()
     previous: Event = {}
@@ -71,7 +73,7 @@ def _episode(events: list[Event], episode: Episode) -> Episode:
     return episode
 
 
-def _add_other(event: Event, episode: Episode) -> None:
+def _add_other(event: Event, episode: LoggedEpisode) -> None:
     if event["action"] == "system":
         episode.tools = event["args"].get("tools") or []
     elif event["action"] == "message" and event.get("source") == "user":
@@ -92,7 +94,7 @@ def _call(event: Event) -> tuple[str, Any]:
     return metadata.get("function_name") or event["action"], _meant(event["args"])
 
 
-def _add_sdk_event(event: Event, episode: Episode) -> None:
+def _add_sdk_event(event: Event, episode: LoggedEpisode) -> None:
     """Since version 1, an event has a `kind`, and a call and its result share a `tool_call_id`."""
     if event.get("tool_name") in _NOT_TURNS:
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from autoprompt.data.importers.conversation import text_of
-from autoprompt.data.importers.episode import Episode, Importer, ToolCall, task_id
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, ToolCall, task_id
 from autoprompt.data.importers.spans import Span, raw_spans, to_span
 from autoprompt.data.lines import Line, parse_json
 from autoprompt.data.notes import Notes
@@ -29,17 +29,17 @@ _RESULT = (
 _INDEXED_CALL = re.compile(r"gen_ai\.completion\.\d+\.tool_calls\.\d+\.(?=name$)")
 
 
-def _read(lines: Iterable[Line], notes: Notes) -> Iterator[Episode]:
+def _read(lines: Iterable[Line], notes: Notes) -> Iterator[LoggedEpisode]:
     traces: dict[str, tuple[Line, list[Span]]] = {}
     for line in lines:
         for span in map(to_span, raw_spans(line.value)):
             traces.setdefault(span.trace, (line, []))[1].append(span)
     for trace, (line, spans) in traces.items():
         by_id = {span.id: span for span in spans}
-        episodes: dict[str, Episode] = {}
+        episodes: dict[str, LoggedEpisode] = {}
         for span in sorted(spans, key=lambda span: span.start):
             agent = _agent(span, by_id)
-            episode = episodes.setdefault(agent, Episode(line, notes, id=trace))
+            episode = episodes.setdefault(agent, LoggedEpisode(line, notes, id=trace))
             (_add_tool_span if _runs_tool(span) else _add_model_span)(span, episode)
         active = [episode for episode in episodes.values() if episode.calls] or list(episodes.values())[:1]
         group = next(filter(None, map(_task_id, spans)), trace if len(active) > 1 else "")
@@ -64,7 +64,7 @@ def _agent(span: Span, by_id: dict[str, Span]) -> str:
     return span.id
 
 
-def _add_tool_span(span: Span, episode: Episode) -> None:
+def _add_tool_span(span: Span, episode: LoggedEpisode) -> None:
     name = str(span.get(*_NAME) or span.name.removeprefix("execute_tool").strip() or "tool")
     call_id = str(span.get(*_ID) or "")
     arguments = parse_json(span.get(*_ARGUMENTS) or span.events.get("gen_ai.tool.message", {}).get("content"))
@@ -77,7 +77,7 @@ def _add_tool_span(span: Span, episode: Episode) -> None:
     call.result = None if result is None else text_of(result)
 
 
-def _requested(episode: Episode, name: str, call_id: str, arguments: Any) -> ToolCall | None:
+def _requested(episode: LoggedEpisode, name: str, call_id: str, arguments: Any) -> ToolCall | None:
     """The open call of the latest model span that this tool span carries out."""
     waiting = [call for call in episode.calls if call.result is None and call.step == episode.calls[-1].step]
     named = [call for call in waiting if call.name == name and not (call.id and call_id)]
@@ -87,7 +87,7 @@ def _requested(episode: Episode, name: str, call_id: str, arguments: Any) -> Too
     return next(iter(same or named), None)
 
 
-def _add_model_span(span: Span, episode: Episode) -> None:
+def _add_model_span(span: Span, episode: LoggedEpisode) -> None:
     if not episode.tools and isinstance(tools := parse_json(span.get("gen_ai.tool.definitions")), list):
         episode.tools = tools
     for message in _messages(span.get("gen_ai.input.messages", "gen_ai.prompt")):

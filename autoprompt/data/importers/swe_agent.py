@@ -3,7 +3,7 @@
 from typing import Any
 
 from autoprompt.data.importers.conversation import text_of
-from autoprompt.data.importers.episode import Episode, Importer, each_record, first_text
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record, first_text
 from autoprompt.data.lines import parse_json
 
 
@@ -14,7 +14,7 @@ def _recognises(record: dict[str, Any]) -> bool:
     )
 
 
-def _fill(record: dict[str, Any], episode: Episode) -> None:
+def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     episode.domain = "swe"
     # The file is named after its task.
     stem, traj, _ = episode.line.path.name.partition(".traj")

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from autoprompt.data.importers.conversation import describe, messages_of, text_of
-from autoprompt.data.importers.episode import Episode, Importer, each_record
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
 from autoprompt.data.lines import parse_json
 
 _CALL = re.compile(r"<tool_call>((?:(?!<tool_call>).)*?)(?:</tool_call>|\Z)", re.DOTALL)
@@ -24,7 +24,7 @@ def _recognises(record: dict[str, Any]) -> bool:
     return tagged and not any(m.get("tool_calls") for m in messages)
 
 
-def _fill(record: dict[str, Any], episode: Episode) -> None:
+def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     describe(record, episode)
     for message in messages_of(record):
         text = text_of(message["content"])

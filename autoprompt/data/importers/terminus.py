@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from autoprompt.data.importers.episode import Episode, ToolCall
+from autoprompt.data.importers.episode import LoggedEpisode, ToolCall
 
 COMPLETE = "mark_task_complete"
-_HEADER = re.compile(r"(?:\A|^)(?:New Terminal Output|Current Terminal Screen):[ ]*\n?", re.MULTILINE)
+_HEADER = re.compile(r"^(?:New Terminal Output|Current Terminal Screen):[ ]*\n?", re.MULTILINE)
 _CONFIRM = "Are you sure you want to mark the task as complete?"
 _PARSE_ERROR = "Previous response had parsing errors"
 _PROMPT = re.compile(r"Task Description:\s*(.*)\nCurrent terminal state:\n(.*)", re.DOTALL)
@@ -24,7 +24,7 @@ def types_keys(call: ToolCall) -> bool:
     return isinstance(call.arguments, dict) and isinstance(call.arguments.get("keystrokes"), str)
 
 
-def add_written_calls(reply: str, episode: Episode) -> bool:
+def add_written_calls(reply: str, episode: LoggedEpisode) -> bool:
     """Add the keystrokes that a reply holds as JSON or XML, and none of its analysis. False where it has none."""
     reply = reply.rpartition("</think>")[2]
     written = _reply_object(reply)
@@ -39,7 +39,7 @@ def add_written_calls(reply: str, episode: Episode) -> bool:
     return bool(commands or written)
 
 
-def take_harness_out(episode: Episode) -> None:
+def take_harness_out(episode: LoggedEpisode) -> None:
     """Leave the terminal's own turns: one for each batch of keystrokes, answered by the bare screen."""
     if not any(types_keys(call) for call in episode.calls):
         return
@@ -50,7 +50,7 @@ def take_harness_out(episode: Episode) -> None:
     ]
 
 
-def _turns(step: list[ToolCall], episode: Episode) -> Iterator[ToolCall]:
+def _turns(step: list[ToolCall], episode: LoggedEpisode) -> Iterator[ToolCall]:
     results = [call.result for call in step if call.result is not None]
     typed = [call for call in step if types_keys(call)]
     others = [call for call in step if not types_keys(call) and call.name != COMPLETE]

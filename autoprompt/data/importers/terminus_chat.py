@@ -3,7 +3,7 @@
 from typing import Any
 
 from autoprompt.data.importers.conversation import messages_of, text_of
-from autoprompt.data.importers.episode import Episode, Importer, each_record
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
 from autoprompt.data.importers.terminus import add_written_calls, is_screen
 
 
@@ -13,7 +13,7 @@ def _recognises(record: dict[str, Any]) -> bool:
     return screens and not any(m.get("tool_calls") for m in messages)
 
 
-def _fill(record: dict[str, Any], episode: Episode) -> None:
+def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     waiting = False
     for message in messages_of(record):
         text = text_of(message["content"])

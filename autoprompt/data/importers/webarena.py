@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from autoprompt.data.importers.conversation import messages_of, text_of
-from autoprompt.data.importers.episode import Episode, Importer, first_text, task_id
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, first_text, task_id
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
 
@@ -26,8 +26,8 @@ def _recognises(record: dict[str, Any]) -> bool:
     )
 
 
-def _read(lines: Iterable[Line], notes: Notes) -> Iterable[Episode]:
-    episodes: dict[str, Episode] = {}
+def _read(lines: Iterable[Line], notes: Notes) -> Iterable[LoggedEpisode]:
+    episodes: dict[str, LoggedEpisode] = {}
     for line in lines:
         name = first_text(line.value, "id") or task_id(line.value)
         prompt = _last(line.value, "user")
@@ -35,7 +35,9 @@ def _read(lines: Iterable[Line], notes: Notes) -> Iterable[Episode]:
         if name not in episodes:
             task = "".join(_OBJECTIVE.findall(prompt)[:1]).strip()
             group = task_id(line.value) or name
-            episodes[name] = Episode(line, notes, id=name, group=group, domain="web", task=task, initial_state=page)
+            episodes[name] = LoggedEpisode(
+                line, notes, id=name, group=group, domain="web", task=task, initial_state=page
+            )
         episode = episodes[name]
         if episode.calls and episode.calls[-1].result is None:
             episode.calls[-1].result = page

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from autoprompt.data.recorders.terminal_screen import Screen
+from autoprompt.data.recorders.terminal_screen import ScrollingScreen
 from autoprompt.data.recorders.terminal_script import KEYS, Scene, Step
 from autoprompt.data.recorders.terminal_shell import LONGEST_OUTPUT, Shell, open_shell
 from autoprompt.data.trajectory import Trajectory, Turn
@@ -20,7 +20,7 @@ class Recording:
 
 def record_scene(scene: Scene) -> Recording:
     """Run one trajectory in a new shell and a new scratch folder. The commands have this user's rights."""
-    turns, warnings, screen = [], [], Screen()
+    turns, warnings, screen = [], [], ScrollingScreen()
     with open_shell(spared="".join(step.keystrokes for step in (*scene.setup, *scene.steps))) as shell:
         first_screen = screen.show(_prepare(shell, scene))
         running: Step | None = None
@@ -53,7 +53,7 @@ def _prepare(shell: Shell, scene: Scene) -> str:
         if output.status is None:
             raise InputError(f"{step.place}: the prompt did not come back. Correct the command, or raise @duration.")
         if output.status:
-            said = " ".join(Screen().show(output.text).split("\n")[1:-1][-3:])
+            said = " ".join(ScrollingScreen().show(output.text).split("\n")[1:-1][-3:])
             raise InputError(f"{step.place}: the setup failed with status {output.status} ({said}). Correct it.")
     if scene.setup:
         output = shell.type("history -c\n", STARTING)

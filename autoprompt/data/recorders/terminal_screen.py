@@ -5,7 +5,7 @@ import pyte
 ROWS, COLUMNS = 40, 160
 
 
-class Screen(pyte.Screen):
+class ScrollingScreen(pyte.Screen):
     """A terminal's screen that keeps the lines which scroll off it during a turn."""
 
     def __init__(self) -> None:

@@ -5,12 +5,11 @@ import re
 from collections import Counter
 
 from autoprompt.data.layout import strip_marker
+from autoprompt.data.rows import GUI_DOMAINS
 from autoprompt.data.trajectory import Sample
 from autoprompt.judging.verifiers.finding import NEARLY, Finding, excerpt, overlap
-from autoprompt.judging.verifiers.json_values import parse_json
+from autoprompt.judging.verifiers.json_values import json_or_none
 from autoprompt.judging.verifiers.metadata import mask
-
-UI_DOMAINS = ("android", "web", "os")
 
 _XML_TAG = re.compile(r"<[A-Za-z][^<>]*+>[^<]*+")
 _PLACEMENT = r"id|bid|ref|index|bounds|bbox\w{0,10}|(?:screen)?coord|position|size|x|y|width|height"
@@ -25,7 +24,7 @@ _HANDLE = re.compile(
 
 def elements_of(text: str) -> list[str]:
     """Each element's role, name and state: from a JSON list, from XML, or one to a line."""
-    value = parse_json(text)
+    value = json_or_none(text)
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
         kept = ({key: field for key, field in item.items() if not _PLACEMENT_KEY.fullmatch(key)} for item in value)
         parts = [json.dumps(item, sort_keys=True, ensure_ascii=False) for item in kept]
@@ -36,7 +35,7 @@ def elements_of(text: str) -> list[str]:
 
 
 def element_overlap(sample: Sample, prediction: str) -> Finding | None:
-    if sample.trajectory.domain not in UI_DOMAINS:
+    if sample.trajectory.domain not in GUI_DOMAINS:
         return None
     listed = [elements_of(text.strip()) for text in (strip_marker(sample.observation), prediction)]
     if len(listed[0]) < 2:

@@ -22,7 +22,7 @@ _ID_DIGITS = re.compile(r"\d{3,}")
 _RUNTIME_KEY = re.compile(r"p?pid|(request|trace|span)_?id|timestamp|(elapsed|latency|took)(_?(ms|time))?", re.I)
 
 
-def parse_json(text: str) -> Any | None:
+def json_or_none(text: str) -> Any | None:
     """An object or an array, else None."""
     if not text.lstrip().startswith(("{", "[")):
         return None
@@ -33,11 +33,11 @@ def parse_json(text: str) -> Any | None:
 
 
 def json_match(sample: Sample, prediction: str) -> Finding | None:
-    if (truth := parse_json(strip_marker(sample.observation))) is None:
+    if (truth := json_or_none(strip_marker(sample.observation))) is None:
         return None
     # The right content in the wrong form, say wrapped or cut short, is still worth more than the wrong content.
     content = _WRONG_FORM_SHARE * word_overlap(strip_marker(sample.observation), prediction)
-    if (guess := parse_json(prediction)) is None:
+    if (guess := json_or_none(prediction)) is None:
         return Finding(content, f"The prediction should be a valid JSON object or array: {excerpt(prediction)}.")
     real, predicted = dict(_leaves(truth)), dict(_leaves(guess))
     known = known_values(sample)
@@ -63,7 +63,7 @@ def json_match(sample: Sample, prediction: str) -> Finding | None:
 def _leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
     if len(place) > _MAX_DEPTH:
         yield place, json.dumps(value, sort_keys=True)
-    elif isinstance(value, str) and (inner := parse_json(value)):
+    elif isinstance(value, str) and (inner := json_or_none(value)):
         # Tool servers often put their real result in a string.
         yield from _leaves(inner, (*place, "(as JSON)"))
     elif isinstance(value, dict | list) and value:

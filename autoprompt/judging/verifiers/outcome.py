@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from autoprompt.data.layout import strip_marker
+from autoprompt.data.rows import GUI_DOMAINS
 from autoprompt.data.trajectory import Sample
-from autoprompt.judging.verifiers.elements import UI_DOMAINS
 from autoprompt.judging.verifiers.finding import Finding
-from autoprompt.judging.verifiers.json_values import parse_json
+from autoprompt.judging.verifiers.json_values import json_or_none
 from autoprompt.judging.verifiers.terminal import split_screen
 
 # Not 0, since telling an error by its wording can go wrong.
@@ -33,7 +33,7 @@ _LINE = re.compile(
 
 def is_error(text: str) -> bool:
     """Whether an observation reports that its action failed, going by the usual fields and wordings."""
-    if (value := parse_json(text)) is not None:
+    if (value := json_or_none(text)) is not None:
         return isinstance(value, dict) and _reports_error(value)
     return _reads_as_error(text)
 
@@ -60,7 +60,7 @@ def _reports_error(value: dict[str, Any]) -> bool:
 
 
 def same_outcome(sample: Sample, prediction: str) -> Finding | None:
-    if sample.trajectory.domain in UI_DOMAINS:
+    if sample.trajectory.domain in GUI_DOMAINS:
         return None  # A screen shows an error as one element among others.
     real, predicted = strip_marker(sample.observation), prediction
     if sample.trajectory.domain == "terminal":

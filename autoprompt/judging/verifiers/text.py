@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence, Set
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Prefix
 
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
@@ -54,8 +54,7 @@ def compare_lines(real: Sequence[str], predicted: Sequence[str], known: Set[str]
 
 def _contrast(real: str, predicted: str) -> str:
     """Two lines, from shortly before where they part."""
-    same = next((n for n, pair in enumerate(zip(real, predicted, strict=False)) if pair[0] != pair[1]), None)
-    same = min(len(real), len(predicted)) if same is None else same
+    same = Prefix.similarity(real, predicted)
     lead, start = ("…", same - 30) if same > 60 else ("", 0)
     return f"{excerpt(lead + real[start:])}, not {excerpt(lead + predicted[start:])}"
 

@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from autoprompt.data.loading import to_record
+from autoprompt.data.records import to_record
 from autoprompt.errors import InputError
 from tests.support.data_files import call, load, noted, pairs, write_jsonl
 from tests.support.logs import DECLARING, LOGS, SCHEMA, TASK, THOUGHT, TOOL

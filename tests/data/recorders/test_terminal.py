@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from autoprompt.cli.main import main
 from autoprompt.data.loading import load_trajectories
 from autoprompt.data.recorders.terminal import record_scene
-from autoprompt.data.recorders.terminal_screen import Screen
+from autoprompt.data.recorders.terminal_screen import ScrollingScreen
 from autoprompt.data.recorders.terminal_script import read_script
 from autoprompt.errors import InputError
 from autoprompt.files import BUILTIN
@@ -132,7 +132,7 @@ def test_a_fault_names_its_line(record, text, message):
 
 @given(st.lists(st.integers(0, 50).map(lambda count: [str(n % 7) for n in range(count)]), max_size=3))
 def test_each_turn_shows_its_own_lines_however_far_the_screen_has_scrolled(turns):
-    screen = Screen()
+    screen = ScrollingScreen()
     for lines in turns:
         assert screen.show("".join(f"{line}\r\n" for line in lines)) == "\n".join(lines)
 
