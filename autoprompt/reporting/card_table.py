@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.rule import Rule
 
 from autoprompt.calibration.card import Agreement, Calls, Card, Figure, JudgePair, Turing
-from autoprompt.reporting.formats import plain, points, table
+from autoprompt.reporting.formats import percent, plain, points, table
 
 
 def card_parts(card: Card) -> Iterator[RenderableType]:
@@ -16,22 +16,20 @@ def card_parts(card: Card) -> Iterator[RenderableType]:
         (
             kind,
             _count(h.caught),
-            _percent(h.caught),
+            _rate(h.caught),
             str(h.tied),
             points(h.drop.value),
             h.dimension or "–",
-            _share(h.dimension_fell.value),
+            percent(h.dimension_fell.value),
         )
         for kind, h in card.harmful.items()
         if h.caught.cases
     ]
-    harmful.append(
-        ("all", _count(card.caught), _percent(card.caught), str(card.caught.cases - card.caught_untied.cases))
-    )
+    harmful.append(("all", _count(card.caught), _rate(card.caught), str(card.caught.cases - card.caught_untied.cases)))
     headings = ("", "cases", "ranked lower", "ties", "drop", "should fall", "fell")
     yield table("Harmful corruptions (95% intervals by trajectory; a tie is a miss)", headings, harmful)
     harmless = [
-        (kind, _count(change.punished), _percent(change.punished), _number(change.drop))
+        (kind, _count(change.punished), _rate(change.punished), _number(change.drop))
         for kind, change in card.harmless.items()
         if change.punished.cases
     ]
@@ -68,13 +66,13 @@ def _facts(card: Card) -> Iterator[str]:
 def _turing(turing: Turing) -> str:
     return (
         f"Turing test on {turing.accuracy.cases} pairs ({turing.identical} identical and {turing.unscored} unscored "
-        f"left out): right in both orders {_percent(turing.accuracy)}, in one answer {_percent(turing.per_order)}; "
-        f"picks the first shown {_percent(turing.first_position)}."
+        f"left out): right in both orders {_rate(turing.accuracy)}, in one answer {_rate(turing.per_order)}; "
+        f"picks the first shown {_rate(turing.first_position)}."
     )
 
 
 def _people(labels: str, agreement: Agreement) -> str:
-    same = f", same choice {_percent(agreement.accuracy)}" if agreement.accuracy.cases else ""
+    same = f", same choice {_rate(agreement.accuracy)}" if agreement.accuracy.cases else ""
     return (
         f"Against {agreement.kappa.cases} {labels} by people: kappa {_number(agreement.kappa, '.2f')}, "
         f"rank correlation {_number(agreement.rank_correlation, '.2f')}{same}."
@@ -93,13 +91,9 @@ def _count(figure: Figure) -> str:
     return str(figure.cases)
 
 
-def _share(value: float | None) -> str:
-    return "–" if value is None else f"{value:.0%}"
-
-
-def _percent(figure: Figure) -> str:
+def _rate(figure: Figure) -> str:
     low, high = figure.interval or (None, None)
-    return _share(figure.value) + (f" ({100 * low:.0f}–{100 * high:.0f})" if low is not None and high else "")
+    return percent(figure.value) + (f" ({100 * low:.0f}–{100 * high:.0f})" if low is not None and high else "")
 
 
 def _number(figure: Figure, form: str = ".1f") -> str:

@@ -28,6 +28,14 @@ def points(value: float | None, sign: str = "") -> str:
     return "–" if value is None else f"{value:{sign}.1f}"
 
 
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+def cut(line: str, most: int) -> str:
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
 def span(interval: tuple[float, float] | None, sign: str = "") -> str:
     return " to ".join(points(end, sign) for end in interval) if interval else "–"
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
-from autoprompt.reporting.formats import plain, points, span, usage_sentence
+from autoprompt.reporting.formats import cut, percent, plain, points, span, usage_sentence
 from autoprompt.reporting.headline import card_finding, cautions, headline, side_names
 from autoprompt.reporting.run_view import RunView
 from autoprompt.store.result import DomainResult, OptimizeResult, Result, TunedDomain
@@ -34,7 +34,7 @@ def markdown_summary(view: RunView) -> str:
 def _scores(result: Result) -> str:
     if isinstance(result, CalibrationResult):
         cards = [
-            (_code(c.judge), _code(c.domain), card_finding(c)[0], _percent(c.caught.value), _text(c.summary))
+            (_code(c.judge), _code(c.domain), card_finding(c)[0], percent(c.caught.value), _text(c.summary))
             for c in result.cards
         ]
         return _table(("Judge", "Domain", "Finding", "Corruptions caught", "Summary"), cards)
@@ -121,13 +121,8 @@ def _text(text: str) -> str:
 
 
 def _one_line(text: str, most: int) -> str:
-    line = " ".join(plain(text).plain.split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return cut(" ".join(plain(text).plain.split()), most)
 
 
 def _fence(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _percent(rate: float | None) -> str:
-    return "–" if rate is None else f"{rate:.0%}"

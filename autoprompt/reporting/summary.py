@@ -7,7 +7,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from autoprompt.files import read_text
-from autoprompt.reporting.formats import plain, points, span, table, usage_sentence, verdict_sentence
+from autoprompt.reporting.formats import cut, plain, points, span, table, usage_sentence, verdict_sentence
 from autoprompt.reporting.sweep_table import print_trials
 from autoprompt.store.result import (
     DomainResult,
@@ -132,4 +132,4 @@ def _closing(result: Result) -> Iterator[Text]:
 def _one_line(kind: str, text: str) -> str:
     words = [word for word in text.split() if word != "```"]
     line = " ".join(words if kind in ("add", "retrieve") else [f"{kind}:", *words])
-    return line if len(line) <= 120 else line[:119] + "…"
+    return cut(line, 120)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rich.console import Console, RenderableType
 
-from autoprompt.reporting.formats import plain, points, table
+from autoprompt.reporting.formats import cut, plain, points, table
 from autoprompt.store.result import Result
 from autoprompt.store.sweep_result import SweepResult, SweepStudy, SweepTrial, Value
 
@@ -60,4 +60,4 @@ def _row(trial: SweepTrial, study: SweepStudy, pareto: bool) -> tuple[str, ...]:
 
 def _short(value: Value) -> str:
     text = " ".join(value.split()) if isinstance(value, str) and value.strip() else json.dumps(value)
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+    return cut(text, _LONGEST_VALUE)

@@ -9,7 +9,7 @@ from autoprompt.data.trajectory import Sample, by_unit
 from autoprompt.errors import InputError
 from autoprompt.runs.domains import Domain
 from autoprompt.runs.edit_search import agent_rounds
-from autoprompt.search.loop import least_evaluations
+from autoprompt.search.pacing import least_evaluations
 from autoprompt.search.starting_edits import starting_edits
 
 _PLAYOFF_SHARE = 0.2

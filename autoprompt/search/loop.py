@@ -9,10 +9,8 @@ from autoprompt.search.asking import Asker
 from autoprompt.search.dealing import Deck
 from autoprompt.search.evidence import Evidence
 from autoprompt.search.mixing import draw_mixes
-from autoprompt.search.pacing import Pace, least_evaluations, turns_per_duel
+from autoprompt.search.pacing import Pace, turns_per_duel
 from autoprompt.search.problem import Option, Problem, Standing
-
-__all__ = ["least_evaluations", "run_search"]
 
 CALM_ROUNDS = 3
 """With no edit in doubt, the best mix still meets its neighbours this many times before the search stops early."""

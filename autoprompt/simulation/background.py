@@ -30,7 +30,7 @@ class BackgroundGateway:
             )
         with ExitStack() as stack:
             folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="autoprompt-")))
-            self.gateway = Gateway(stack.enter_context(Ledger(folder / "ledger.sqlite")), budget)
+            self.gateway = Gateway(stack.enter_context(Ledger(RunFolder(folder).ledger)), budget)
             self._loop, stop = asyncio.new_event_loop(), asyncio.Event()
             thread = threading.Thread(
                 target=_serve, args=(self._loop, self.gateway, stop, stack.pop_all()), daemon=True

@@ -17,7 +17,7 @@ LOWEST, HIGHEST = 5, 25
 
 
 @dataclass(frozen=True)
-class Rollout:
+class Completion:
     sample: Sample
     prediction: str | None
     """None: the completion is empty or all thinking."""

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autoprompt.search.loop import least_evaluations
+from autoprompt.search.pacing import least_evaluations
 from autoprompt.search.problem import Option
 from benchmarks.search_planted import Planted
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from autoprompt.files import read_text, replacing
-from autoprompt.reporting.formats import points, span
+from autoprompt.reporting.formats import percent, points, span
 from autoprompt.reporting.headline import TONES, card_finding, cautions, headline, side_names
 from autoprompt.reporting.html import plots
 from autoprompt.reporting.html.charts import Ruler
@@ -61,7 +61,7 @@ def _environment() -> Environment:
         "points": _points,
         "span": _span,
         "count": lambda value: "–" if value is None else f"{value:,.0f}",
-        "percent": lambda value: "–" if value is None else f"{value:.0%}",
+        "percent": percent,
         "dollars": lambda usd: "–" if usd is None else f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}",
         "words": lambda name: name.replace("_", " "),
     }

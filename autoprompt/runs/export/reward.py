@@ -11,7 +11,7 @@ from autoprompt.judging.scorer import Scorer, build_scorer
 from autoprompt.models.batch import run_all
 from autoprompt.runs.export.source import ExperimentSource, open_source
 from autoprompt.simulation.background import BackgroundGateway
-from autoprompt.simulation.reward import Rollout, hybrid_reward
+from autoprompt.simulation.reward import Completion, hybrid_reward
 from autoprompt.store.usage import Usage
 
 
@@ -85,20 +85,20 @@ class Reward:
                 f"There are {len(completions)} completions and {len(truths)} rows of `reward_model`. Train on a file "
                 "that `export rl` wrote, and keep that column."
             )
-        rollouts = [Rollout.of(*pair) for pair in zip(completions, truths, strict=True)]
+        parsed = [Completion.of(*pair) for pair in zip(completions, truths, strict=True)]
         limit = 2 * max(judge.spec.concurrency for judge in self._judges)
-        return self._background.call(partial(run_all, rollouts, self._reward, limit=limit))
+        return self._background.call(partial(run_all, parsed, self._reward, limit=limit))
 
-    async def _reward(self, rollout: Rollout) -> float | None:
+    async def _reward(self, completion: Completion) -> float | None:
         self.completions += 1
-        if rollout.prediction is None:
+        if completion.prediction is None:
             self.model_failed += 1
             return 0.0
-        if (domain := rollout.sample.trajectory.domain) not in self._scorers:
+        if (domain := completion.sample.trajectory.domain) not in self._scorers:
             self._scorers[domain] = build_scorer(self._experiment, domain, self._judges)
         shortcut = self._experiment.judging.reference_repo is None
         scorer = self._scorers[domain]
-        score = await scorer.score(rollout.sample, rollout.prediction, objective="rubric", shortcut=shortcut)
+        score = await scorer.score(completion.sample, completion.prediction, objective="rubric", shortcut=shortcut)
         if score.value is None:
             self.judge_failed += 1
             if str(self.judge_failed).rstrip("0") == "1":  # the 1st, 10th, 100th, …

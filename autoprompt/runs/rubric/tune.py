@@ -17,7 +17,7 @@ from autoprompt.runs.plan import searchable
 from autoprompt.runs.rubric.inputs import Predictor, judging_models
 from autoprompt.runs.rubric.search import RubricSearch
 from autoprompt.runs.session import RunOptions, open_session, run_blocking
-from autoprompt.search.loop import least_evaluations
+from autoprompt.search.pacing import least_evaluations
 from autoprompt.store.result import RunStatus
 
 
