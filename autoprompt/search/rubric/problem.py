@@ -39,7 +39,7 @@ class RubricProblem:
         rubrics = {mix: with_template(self.rubric, self.book.template(mix)) for mix in {r.mix for r in rollouts}}
         questions = [Question(rubrics[r.mix], self._probes[name], r.repeat) for r in rollouts for name in r.samples]
         answers = iter(await self.panel.ask(f"{self.name}/{step}", questions, close_at=0.5))
-        self._answers = {rollout: [next(answers) for _ in rollout.samples] for rollout in rollouts}
+        self._answers |= {rollout: [next(answers) for _ in rollout.samples] for rollout in rollouts}
         return [[answer.score for answer in self._answers[rollout]] for rollout in rollouts]
 
     async def propose(self, standing: Standing, shown: Sequence[Rollout], room: int) -> Proposals:

@@ -60,6 +60,19 @@ def test_the_agent_reads_the_judges_failures_and_raises_turing_accuracy(tmp_path
     assert "You improve the rules of a judge" in asked and "took the predicted observation for the real one" in asked
 
 
+def test_an_agent_that_fills_its_room_is_asked_again(tmp_path):
+    topics = "tone length spelling order headings colour grammar spacing quotes brackets capitals margins"
+    rules = [f"Mind the {topic}." for topic in topics.split()]
+
+    def answer(body):
+        return proposal(*rules) if body["model"] == "agent" else respond(body)
+
+    with ScriptedServer(answer) as server:
+        keys = {"search": {"rounds": 2}, "others": {"optimizer": "agent"}, "budget": {"evaluations": 600}}
+        result = tune_rubric(experiment_for(tmp_path, server, **keys), tmp_path / "run")
+    assert result.status == "complete" and len(requests_to(server, "agent")) == 2
+
+
 def test_a_rule_that_does_not_help_leaves_the_seed(tmp_path):
     with ScriptedServer(respond) as server:
         experiment = experiment_for(tmp_path, server, search={"ideas": BE_KIND}, budget={"evaluations": 140})
