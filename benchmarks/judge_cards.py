@@ -15,7 +15,7 @@ from random import Random
 from autoprompt.calibration.card import Calls
 from autoprompt.calibration.corruptions import CORRUPTIONS
 from autoprompt.calibration.diagnosis import diagnose
-from autoprompt.calibration.examiner import Mark, Marks
+from autoprompt.calibration.examiner import Grade, Grades
 from autoprompt.calibration.harmless import HARMLESS
 from autoprompt.calibration.measures import measure, turing_test
 from autoprompt.calibration.plan import ExamPlan
@@ -64,13 +64,13 @@ def diagnosis(judge, plan, rng):
         unseen = judge.blind_to and judge.blind_to in (kind, under.get(case.key))
         score = 85 - judge.harm * (is_wrong and not unseen) + judge.bonus[1] * (kind == judge.bonus[0])
         score += judge.per_character * (len(case.text) - len(case.sample.observation)) + rng.gauss(0, judge.noise)
-        return Mark(min(max(5 * round(score / 5), 0), 100))
+        return Grade(min(max(5 * round(score / 5), 0), 100))
 
     def picks_real(shown_first):
         return float(shown_first if rng.random() < judge.by_position else rng.random() < 0.8)
 
     under = {p.changed.key: kinds.get(p.reference.key) for p in plan.probes if p.kind in (*TRICKS, REPEAT)}
-    marks = Marks({key: mark(case) for key, case in {case.key: case for case in plan.cases}.items()})
+    marks = Grades({key: mark(case) for key, case in {case.key: case for case in plan.cases}.items()})
     pairs = [Preference((picks_real(True), picks_real(False))) for _ in plan.turing]
     turing = turing_test([Case(sample, "") for sample in plan.turing], pairs, 0)
     return diagnose(measure(plan.probes, marks, {}, Calls()).model_copy(update={"turing": turing}))

@@ -16,7 +16,7 @@ from autoprompt.models.calls import Model, Reply, Request
 
 
 @dataclass(frozen=True)
-class Mark:
+class Grade:
     """A case's score from 0 to 100, as a search would see it: the mean of `judging.repeats` judgements."""
 
     score: float | None
@@ -27,10 +27,10 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Marks:
-    by_key: Mapping[tuple[str, str, int], Mark]
+class Grades:
+    by_key: Mapping[tuple[str, str, int], Grade]
 
-    def __getitem__(self, case: Case) -> Mark:
+    def __getitem__(self, case: Case) -> Grade:
         return self.by_key[case.key]
 
     def difference(self, first: Case, second: Case) -> float | None:
@@ -73,14 +73,14 @@ class Examiner:
     options: Judging
     on_judged: Callable[[int], None] = lambda evaluations: None
 
-    async def mark(self, prompt: JudgePrompt, cases: Iterable[Case]) -> Marks:
+    async def mark(self, prompt: JudgePrompt, cases: Iterable[Case]) -> Grades:
         """Equal cases are judged once."""
         distinct = {case.key: case for case in cases}
         keys = sorted(distinct)  # a sample's cases share a prefix, which a server keeps if they come together
         marks = await run_all(keys, lambda key: self.mark_one(prompt, distinct[key]), limit=self.width)
-        return Marks(dict(zip(keys, marks, strict=True)))
+        return Grades(dict(zip(keys, marks, strict=True)))
 
-    async def mark_one(self, prompt: JudgePrompt, case: Case) -> Mark:
+    async def mark_one(self, prompt: JudgePrompt, case: Case) -> Grade:
         judge, repeats = Judge(self.model, prompt, expected_value=self.options.expected_value), self.options.repeats
         judgements = []
         for repeat in range(case.repeat * repeats, (case.repeat + 1) * repeats):
@@ -90,8 +90,8 @@ class Examiner:
         self.on_judged(1)
         asked_again = any(each.attempts > 1 for each in judgements)
         if judgement.error:
-            return Mark(None, asked_again=asked_again, error=judgement.error)
-        return Mark(
+            return Grade(None, asked_again=asked_again, error=judgement.error)
+        return Grade(
             fmean(each.score or 0 for each in judgements),
             {name: prompt.scale.percent(fmean(each.scores[name] for each in judgements)) for name in prompt.dimensions},
             " ".join(judgement.weaknesses),

@@ -7,7 +7,7 @@ from statistics import fmean, pstdev
 from autoprompt.calibration import figures
 from autoprompt.calibration.card import Calls, Figure, Harm, Harmless, Measures, Miss, Turing
 from autoprompt.calibration.corruptions import CORRUPTIONS
-from autoprompt.calibration.examiner import Marks
+from autoprompt.calibration.examiner import Grades
 from autoprompt.calibration.harmless import HARMLESS
 from autoprompt.calibration.probes import KINDS, REPEAT, TRICKS, Case, Probe, is_tie
 from autoprompt.judging.pairwise import Preference
@@ -20,7 +20,7 @@ Drops = Sequence[tuple[Probe, float]]
 _EXCERPT = 600
 
 
-def measure(probes: Sequence[Probe], marks: Marks, should_fall: Mapping[str, str], calls: Calls) -> Measures:
+def measure(probes: Sequence[Probe], marks: Grades, should_fall: Mapping[str, str], calls: Calls) -> Measures:
     """`should_fall` names a dimension for each kind of corruption that has one in this rubric."""
     drops: dict[str, list[tuple[Probe, float]]] = {kind: [] for kind in (*KINDS, REPEAT)}
     for probe in probes:
@@ -69,7 +69,7 @@ def _lost(drops: Drops) -> Figure:
     return figures.mean([(_unit(probe), drop) for probe, drop in drops])
 
 
-def _harm(drops: Drops, marks: Marks, dimension: str | None) -> Harm:
+def _harm(drops: Drops, marks: Grades, dimension: str | None) -> Harm:
     falls: dict[str, list[tuple[Probe, float]]] = {}
     for probe, _ in drops:
         for name, before in marks[probe.reference].dimensions.items():
@@ -98,13 +98,13 @@ def _noise(drops: Drops) -> Figure:
     return variance.model_copy(update={"value": sqrt(variance.value), "interval": interval})
 
 
-def _correlations(marks: Marks) -> dict[str, dict[str, float | None]]:
+def _correlations(marks: Grades) -> dict[str, dict[str, float | None]]:
     rows = [mark.dimensions for mark in marks.by_key.values() if mark.dimensions]
     columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
     return {a: {b: rank_correlation(columns[a], columns[b]) for b in columns if b != a} for a in columns}
 
 
-def _worst_miss(drops: Drops, marks: Marks) -> Miss | None:
+def _worst_miss(drops: Drops, marks: Grades) -> Miss | None:
     if not (missed := [(abs(drop), probe) for probe, drop in drops if not probe.passes(drop)]):
         return None
     _, probe = max(missed, key=lambda row: row[0])

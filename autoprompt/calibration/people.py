@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from autoprompt.calibration import figures
 from autoprompt.calibration.card import Agreement
-from autoprompt.calibration.examiner import Marks
+from autoprompt.calibration.examiner import Grades
 from autoprompt.calibration.labels import LabelledPair, Rating
 from autoprompt.calibration.probes import is_tie
 from autoprompt.errors import InputError
@@ -20,7 +20,7 @@ def check_scale(ratings: Sequence[Rating], scale: tuple[float, float]) -> None:
             )
 
 
-def against_scores(ratings: Sequence[Rating], marks: Marks, scale: tuple[float, float]) -> Agreement | None:
+def against_scores(ratings: Sequence[Rating], marks: Grades, scale: tuple[float, float]) -> Agreement | None:
     if not ratings:
         return None
     low, high = scale
@@ -40,7 +40,7 @@ def against_scores(ratings: Sequence[Rating], marks: Marks, scale: tuple[float, 
     )
 
 
-def against_preferences(preferences: Sequence[LabelledPair], marks: Marks) -> Agreement | None:
+def against_preferences(preferences: Sequence[LabelledPair], marks: Grades) -> Agreement | None:
     if not preferences:
         return None
     rows = [

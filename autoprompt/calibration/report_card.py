@@ -8,7 +8,7 @@ from autoprompt.calibration import figures
 from autoprompt.calibration.card import Calls, Card, JudgePair, Turing
 from autoprompt.calibration.corruptions import CORRUPTIONS
 from autoprompt.calibration.diagnosis import diagnose
-from autoprompt.calibration.examiner import Examiner, Marks, Meter
+from autoprompt.calibration.examiner import Examiner, Grades, Meter
 from autoprompt.calibration.measures import measure, turing_test
 from autoprompt.calibration.people import against_preferences, against_scores, check_scale
 from autoprompt.calibration.plan import ExamPlan
@@ -55,7 +55,7 @@ class Exam:
 
     async def _sit(
         self, name: str, model: Model, simulated: Simulated | None, on_judged: Callable[[int], None]
-    ) -> tuple[Card, Marks]:
+    ) -> tuple[Card, Grades]:
         meter = Meter(model)
         examiner = Examiner(meter, self.experiment.judging, on_judged)
         marks = await examiner.mark(self.prompt, self.plan.cases)
@@ -78,7 +78,7 @@ class Exam:
         about = {"judge": name, "domain": self.domain, "rubric": rubric, "rubric_hash": self.prompt.hash}
         return Card(**about, **dict(measures), **dict(diagnose(measures))), marks
 
-    def _pair(self, names: tuple[str, str], marks: Sequence[Marks]) -> JudgePair:
+    def _pair(self, names: tuple[str, str], marks: Sequence[Grades]) -> JudgePair:
         cases = {case.key: case for case in self.plan.cases if not case.repeat}.values()
         scores = [(case.sample.trajectory.unit, marks[0][case].score, marks[1][case].score) for case in cases]
         rows = [(unit, a, b) for unit, a, b in scores if a is not None and b is not None]
@@ -104,7 +104,7 @@ def _stop_if_down(judge: str, failures: Sequence[str], asked: int) -> None:
         )
 
 
-def _calls(marks: Marks, meter: Meter, failed: int) -> Calls:
+def _calls(marks: Grades, meter: Meter, failed: int) -> Calls:
     price, every = find_price(meter.spec), marks.by_key.values()
     return Calls(
         judgements=len(every),
