@@ -20,6 +20,7 @@ from autoprompt.evaluation.worker import Job
 from autoprompt.models.calls import Message, Request
 from autoprompt.prompts.excerpts import clip
 from autoprompt.prompts.parsing import parse_template
+from autoprompt.prompts.template import Block
 from autoprompt.reporting.formats import points, span
 from autoprompt.runs.domains import load_inputs
 from autoprompt.runs.evaluate import choose_samples
@@ -33,7 +34,8 @@ REFLECTION_TOKENS = 400
 
 
 def as_prompt(domain, text):
-    blocks = parse_template(text, jinja=False).blocks
+    """GEPA edits the seed with its state filled in. The empty slot keeps the state out of the first turn too."""
+    blocks = (*parse_template(text, jinja=False).blocks, Block("state", "task", "{{ initial_state[:0] }}", ""))
     return domain.prompt(replace(domain.seed.template, blocks=blocks))
 
 
@@ -81,8 +83,11 @@ class Silent:
 def search(adapter, experiment, budget):
     domain = adapter.domain
     train = [sample for group in by_unit(domain.splits.train, experiment.search.max_turns) for sample in group]
+    seed = domain.seed.system(train[0])
+    if any(as_prompt(domain, seed).messages(sample) != domain.seed.messages(sample) for sample in train):
+        raise SystemExit("GEPA would not start from our seed: this needs a prompt that is the same for every sample.")
     result = gepa.optimize(
-        seed_candidate={"prompt": domain.seed.system(train[0])},
+        seed_candidate={"prompt": seed},
         trainset=train,
         valset=choose_samples(domain, "validation", VALIDATION, experiment.seed),
         adapter=adapter,
