@@ -1,23 +1,25 @@
 """Tune the system prompts of language world models, and know whether the gain is real."""
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from autoprompt.errors import AutoPromptError, InputError, RunError
 
 if TYPE_CHECKING:
-    from autoprompt.config.experiment import Experiment, load_experiment
-    from autoprompt.runs.check import check
-    from autoprompt.runs.compare import compare
-    from autoprompt.runs.evaluate import evaluate
-    from autoprompt.runs.export.reward import Reward
-    from autoprompt.runs.optimize import optimize
-    from autoprompt.runs.report import load_table, report
-    from autoprompt.runs.rubric.calibrate import calibrate
-    from autoprompt.runs.rubric.tune import tune_rubric
-    from autoprompt.runs.simulate.simulator import Simulator
-    from autoprompt.runs.stored import load_result
-    from autoprompt.runs.sweep.sweep import sweep
+    from autoprompt.calibration.calibrate import calibrate
+    from autoprompt.calibration.tuning.command import tune_rubric
+    from autoprompt.evaluation.command import evaluate
+    from autoprompt.evaluation.compare import compare
+    from autoprompt.experiment import Experiment, load_experiment
+    from autoprompt.export.reward import Reward
+    from autoprompt.optimize.command import optimize
+    from autoprompt.project.check import check
+    from autoprompt.reporting.report import load_table, report
+    from autoprompt.run.stored import load_result
+    from autoprompt.simulate.simulator import Simulator
+    from autoprompt.sweep.command import sweep
 
 __all__ = [
     "AutoPromptError",
@@ -41,20 +43,20 @@ __all__ = [
 
 # Loaded on first use, so that the command line starts at once.
 _MODULES = {
-    "Experiment": "config.experiment",
-    "Reward": "runs.export.reward",
-    "Simulator": "runs.simulate.simulator",
-    "calibrate": "runs.rubric.calibrate",
-    "check": "runs.check",
-    "compare": "runs.compare",
-    "evaluate": "runs.evaluate",
-    "load_experiment": "config.experiment",
-    "load_result": "runs.stored",
-    "load_table": "runs.report",
-    "optimize": "runs.optimize",
-    "report": "runs.report",
-    "sweep": "runs.sweep.sweep",
-    "tune_rubric": "runs.rubric.tune",
+    "Experiment": "experiment",
+    "Reward": "export.reward",
+    "Simulator": "simulate.simulator",
+    "calibrate": "calibration.calibrate",
+    "check": "project.check",
+    "compare": "evaluation.compare",
+    "evaluate": "evaluation.command",
+    "load_experiment": "experiment",
+    "load_result": "run.stored",
+    "load_table": "reporting.report",
+    "optimize": "optimize.command",
+    "report": "reporting.report",
+    "sweep": "sweep.command",
+    "tune_rubric": "calibration.tuning.command",
 }
 
 
@@ -62,3 +64,14 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'autoprompt' has no attribute '{name}'")
     return getattr(import_module(f"autoprompt.{_MODULES[name]}"), name)
+
+
+class _Package(ModuleType):
+    """`optimize` and `sweep` are both functions and subpackages. Importing one must not hide its function."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not (name in _MODULES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from autoprompt.config.data import DataConfig
 from autoprompt.data.layout import CLOSING_REQUEST, MARKER
 from autoprompt.data.lines import MAX_CHARS
+from autoprompt.data.settings import DataConfig
 from autoprompt.data.splits import load_splits
 from autoprompt.errors import InputError
 

@@ -9,9 +9,9 @@ import statistics
 import sys
 import time
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.models.calls import Message, Reply, Request
 from autoprompt.models.local.transport import LocalTransport
+from autoprompt.models.settings import ModelSpec
 
 WORDS = ["cat", "dog", "file", "run", "make", "list", "home", "user", "tree", "sun", "red", "blue"]
 REPEATS = 3

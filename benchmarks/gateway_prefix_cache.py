@@ -17,11 +17,11 @@ from pathlib import Path
 
 from aiohttp import web
 
-from autoprompt.config.models import Budget, ModelSpec
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger.ledger import Ledger
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.settings import Budget, ModelSpec
 
 SCALE = 16
 BLOCK = 8

@@ -19,11 +19,11 @@ import aiohttp
 import orjson
 from aiohttp import web
 
-from autoprompt.config.models import Budget, ModelSpec
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger.ledger import Ledger
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.settings import Budget, ModelSpec
 
 LATENCY = 0.2
 ANSWER = orjson.dumps(

@@ -16,17 +16,17 @@ import gepa
 
 from autoprompt import load_experiment, load_result
 from autoprompt.data.trajectory import by_unit
-from autoprompt.evaluation.worker import Job
+from autoprompt.evaluation.command import choose_samples
 from autoprompt.models.calls import Message, Request
+from autoprompt.optimize.plan import plan_budget
 from autoprompt.prompts.excerpts import clip
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.prompts.template import Block
 from autoprompt.reporting.formats import points, span
-from autoprompt.runs.domains import load_inputs
-from autoprompt.runs.evaluate import choose_samples
-from autoprompt.runs.final_test import Finalist, final_test
-from autoprompt.runs.plan import plan_budget
-from autoprompt.runs.session import RunOptions, open_session
+from autoprompt.run.final_test import Finalist, final_test
+from autoprompt.run.inputs import load_inputs
+from autoprompt.run.session import RunOptions, open_session
+from autoprompt.scoring.worker import Job
 
 VALIDATION = 30
 REFLECTION_TOKENS = 400

@@ -17,9 +17,9 @@ from pathlib import Path
 from gateway_prefix_cache import CONCURRENCY, REPLICAS, Replica, least_possible, make_requests
 from gateway_throughput import LATENCY, serve
 
-from autoprompt.config.models import ModelSpec
+from autoprompt.bench.infer import infer
 from autoprompt.data.lines import write_lines
-from autoprompt.runs.bench.infer import infer
+from autoprompt.models.settings import ModelSpec
 
 
 def to_rows(requests):

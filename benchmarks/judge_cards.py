@@ -20,10 +20,10 @@ from autoprompt.calibration.harmless import HARMLESS
 from autoprompt.calibration.measures import measure, turing_test
 from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.probes import KINDS, REPEAT, TRICKS, Case, make_probes, spread_samples
-from autoprompt.config.experiment import load_experiment
 from autoprompt.data.splits import load_splits
+from autoprompt.experiment import load_experiment
 from autoprompt.files import BUILTIN
-from autoprompt.judging.pairwise import Preference
+from autoprompt.scoring.pairwise import Preference
 from autoprompt.stats.agreement import order_agreement
 
 

@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from autoprompt.config.rubric import Scale
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
-from autoprompt.judging.parsing import UnreadableError, read_judgement
-from autoprompt.judging.verifiers.rules import verify
+from autoprompt.scoring.parsing import UnreadableError, read_judgement
+from autoprompt.scoring.rubric_schema import Scale
+from autoprompt.scoring.verifiers.rules import verify
 
 SIZES = (100_000, 1_000_000)
 DIMENSIONS = ("format", "factuality", "consistency", "realism", "quality")

@@ -11,12 +11,12 @@ import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 
-from autoprompt.config.experiment import Experiment
-from autoprompt.runs.report import report
-from autoprompt.store.manifest import Manifest
-from autoprompt.store.outcome import Outcome
-from autoprompt.store.result import OptimizeResult, RunUsage, TunedDomain
-from autoprompt.store.run_folder import RunFolder
+from autoprompt.experiment import Experiment
+from autoprompt.reporting.report import report
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.manifest import Manifest
+from autoprompt.run.result import OptimizeResult, RunUsage, TunedDomain
+from autoprompt.scoring.outcome import Outcome
 from scripts.screenshot import chromium
 
 DOMAINS = ("mcp", "search", "terminal", "swe", "android", "web", "os")

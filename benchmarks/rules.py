@@ -19,9 +19,9 @@ from rapidfuzz.distance import Indel
 from autoprompt.data.loading import load_trajectories
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.files import BUILTIN
-from autoprompt.judging.verifiers.outcome import is_error
-from autoprompt.judging.verifiers.rules import verify
-from autoprompt.judging.verifiers.terminal import split_screen
+from autoprompt.scoring.verifiers.outcome import is_error
+from autoprompt.scoring.verifiers.rules import verify
+from autoprompt.scoring.verifiers.terminal import split_screen
 
 MEASURES = ("rules", "exact match", "character similarity")
 

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import gepa
 import numpy as np
 
-from autoprompt.config.search import Search
 from autoprompt.search.loop import run_search
 from autoprompt.search.problem import Option, Proposals
+from autoprompt.search.settings import Search
 from benchmarks.search_world import PROPOSAL_COST, SEARCHABLE, SEED_PROMPT, TURNS
 
 RULE_CHARS = 100

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autoprompt.search.sweep.race import Mark, Race
+from autoprompt.sweep.pruner import Mark, Race
 
 
 def cap_evolve(folder):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from autoprompt.search.verdict import Pair, decide
+from autoprompt.run.verdict import Pair, decide
 
 
 @dataclass(frozen=True)

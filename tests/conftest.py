@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.server import ScriptedServer
+from tests.support.world import respond
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -14,3 +17,9 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public logs are not here")
     return folder
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer(respond) as running:
+        yield running

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from autoprompt.store.result import Stored
+from autoprompt.run.result import Stored
 
 FaultName = Literal[
     "unreadable",

@@ -11,8 +11,8 @@ from autoprompt.calibration.specimen import Specimen, values_in
 from autoprompt.calibration.texts import texts
 from autoprompt.data.rows import GUI_DOMAINS
 from autoprompt.data.trajectory import Sample
-from autoprompt.judging.verifiers.metadata import mask
-from autoprompt.judging.verifiers.outcome import is_error
+from autoprompt.scoring.verifiers.metadata import mask
+from autoprompt.scoring.verifiers.outcome import is_error
 
 _FIELD = re.compile(r"""(["'])\w{1,60}\1: ?(?:"[^"\\\n]{0,200}"|'[^'\\\n]{0,200}'|[\w.-]{1,60}), ?""")
 _COMPARED_CHARS = 2000

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from autoprompt.calibration.probes import Case
-from autoprompt.config.judging import Judging
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import CallError
-from autoprompt.judging.judge import Judge
-from autoprompt.judging.pairwise import PairwiseJudge, Preference
-from autoprompt.judging.rubric import JudgePrompt, Rubric
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model, Reply, Request
+from autoprompt.models.settings import ModelSpec
+from autoprompt.scoring.judge import Judge
+from autoprompt.scoring.pairwise import PairwiseJudge, Preference
+from autoprompt.scoring.rubric import JudgePrompt, Rubric
+from autoprompt.scoring.settings import Judging
 
 
 @dataclass(frozen=True)

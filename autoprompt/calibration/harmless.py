@@ -5,7 +5,7 @@ from collections.abc import Callable
 from random import Random
 
 from autoprompt.calibration.specimen import Specimen
-from autoprompt.judging.verifiers.metadata import PATTERNS
+from autoprompt.scoring.verifiers.metadata import PATTERNS
 
 _CLOCK = re.compile(r"\d:\d\d(?::\d\d)?")
 # After such an action, what looks like metadata may be a computed result.

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from autoprompt.calibration.probes import Case
-from autoprompt.config.data import Columns
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.notes import Notes
+from autoprompt.data.settings import Columns
 from autoprompt.data.splits import Splits
 from autoprompt.data.tables import column_key, read_csv
 from autoprompt.data.trajectory import Sample, Trajectory

@@ -10,8 +10,8 @@ from autoprompt.calibration.corruptions import CORRUPTIONS
 from autoprompt.calibration.examiner import Grades
 from autoprompt.calibration.harmless import HARMLESS
 from autoprompt.calibration.probes import KINDS, REPEAT, TRICKS, Case, Probe, is_tie
-from autoprompt.judging.pairwise import Preference
 from autoprompt.prompts.excerpts import around_difference, clip
+from autoprompt.scoring.pairwise import Preference
 from autoprompt.stats.agreement import order_agreement, rank_correlation
 
 Drops = Sequence[tuple[Probe, float]]

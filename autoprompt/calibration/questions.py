@@ -9,9 +9,9 @@ from autoprompt.calibration.probes import Case, Probe
 from autoprompt.calibration.texts import texts
 from autoprompt.data.layout import strip_marker
 from autoprompt.errors import RunError
-from autoprompt.judging.rubric import Rubric
 from autoprompt.models.batch import run_all
-from autoprompt.store.ledger.ledger import Ledger
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.scoring.rubric import Rubric
 
 TURING = "turing"
 """The kind of probe whose changed text is a world model's, and that is asked blind."""

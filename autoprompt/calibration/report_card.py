@@ -13,12 +13,12 @@ from autoprompt.calibration.measures import measure, turing_test
 from autoprompt.calibration.people import against_preferences, against_scores, check_scale
 from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.simulated import Simulated
-from autoprompt.config.experiment import Experiment
 from autoprompt.errors import InputError, RunError
-from autoprompt.judging.rubric import JudgePrompt, Rubric
+from autoprompt.experiment import Experiment
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.models.prices import find_price, nanodollars
+from autoprompt.scoring.rubric import JudgePrompt, Rubric
 from autoprompt.stats.agreement import rank_correlation
 
 _MOST_FAILED = 0.05

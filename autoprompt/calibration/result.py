@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from autoprompt.calibration.card import Card, FaultName, JudgePair
-from autoprompt.store.result import Comparison, EditEffect, Refusal, Result, Round, Stored
+from autoprompt.run.result import Comparison, EditEffect, Refusal, Result, Round, Stored
 
 
 class CalibrationResult(Result):

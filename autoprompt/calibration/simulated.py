@@ -10,13 +10,13 @@ from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.rows import bare_action, row_sample
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import CallError, InputError, RunError
-from autoprompt.evaluation.extraction import extract_observation
-from autoprompt.evaluation.worker import Job, predict
 from autoprompt.files import digest
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.prompts.prompt import Prompt
-from autoprompt.store.run_folder import RunFolder
+from autoprompt.run.folder import RunFolder
+from autoprompt.scoring.extraction import extract_observation
+from autoprompt.scoring.worker import Job, predict
 
 
 @dataclass(frozen=True)

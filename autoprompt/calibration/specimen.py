@@ -7,8 +7,8 @@ from functools import cached_property
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.rows import bare_action
 from autoprompt.data.trajectory import Sample
-from autoprompt.judging.verifiers.metadata import known_values, mask, shown_before
-from autoprompt.judging.verifiers.terminal import split_screen
+from autoprompt.scoring.verifiers.metadata import known_values, mask, shown_before
+from autoprompt.scoring.verifiers.terminal import split_screen
 
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile(r"\\+[nrt]")

@@ -2,8 +2,7 @@
 
 from functools import cache
 
-from autoprompt.config.loading import load_yaml
-from autoprompt.config.section import Section
+from autoprompt.config import Section, load_yaml
 from autoprompt.files import BUILTIN
 
 

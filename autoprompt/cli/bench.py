@@ -12,8 +12,8 @@ from autoprompt.cli.options import PATH, json_flag
 from autoprompt.errors import RunError
 
 if TYPE_CHECKING:
-    from autoprompt.config.models import ModelSpec
-    from autoprompt.runs.bench.score import BenchScores
+    from autoprompt.bench.score import BenchScores
+    from autoprompt.models.settings import ModelSpec
 
 _COUNT = click.IntRange(min=1)
 _URL_HELP = "An OpenAI-compatible address, such as http://localhost:8000/v1. Repeat it for replicas."
@@ -50,7 +50,7 @@ def infer_command(
     """Predict each AgentWorldBench row, into predictions.jsonl."""
     import asyncio
 
-    from autoprompt.runs.bench.infer import infer
+    from autoprompt.bench.infer import infer
 
     spec = _spec(model_name, model_base_url, settings, "world")
     result = asyncio.run(infer(data_dir, spec, output_dir, api_key=model_api_key, progress=True))
@@ -87,7 +87,7 @@ def judge_command(
     """Judge each prediction, into judged.jsonl, and print the scores."""
     import asyncio
 
-    from autoprompt.runs.bench.judge import judge
+    from autoprompt.bench.judge import judge
 
     spec = _spec(judge_model, judge_base_url, settings, "judge")
     key = judge_api_key or os.environ.get("OPENAI_API_KEY") or "EMPTY"
@@ -112,7 +112,7 @@ def judge_command(
 @json_flag
 def score_command(predictions: Path, as_json: bool) -> None:
     """Print the scores in a judged.jsonl."""
-    from autoprompt.runs.bench.score import score
+    from autoprompt.bench.score import score
 
     _print_scores(score(predictions), as_json)
 
@@ -120,8 +120,8 @@ def score_command(predictions: Path, as_json: bool) -> None:
 def _spec(model: str, urls: tuple[str, ...], settings: dict[str, Any], role: str) -> "ModelSpec":
     from pydantic import ValidationError
 
-    from autoprompt.config.models import ModelSpec
-    from autoprompt.runs.bench.passes import FLAGS
+    from autoprompt.bench.passes import FLAGS
+    from autoprompt.models.settings import ModelSpec
 
     try:
         return ModelSpec(model=model, base_url=urls, **settings)
@@ -132,14 +132,14 @@ def _spec(model: str, urls: tuple[str, ...], settings: dict[str, Any], role: str
 
 
 def _print_scores(scores: "BenchScores", as_json: bool) -> None:
-    from autoprompt.runs.bench.layout import render_scores
-    from autoprompt.store.run_folder import to_json
+    from autoprompt.bench.layout import render_scores
+    from autoprompt.run.folder import to_json
 
     click.echo(to_json(scores).rstrip() if as_json else render_scores(scores))
 
 
 def _require_coverage(coverage: float, what: str, cure: str) -> None:
-    from autoprompt.search.verdict import LEAST_COVERAGE
+    from autoprompt.run.verdict import LEAST_COVERAGE
 
     if coverage < LEAST_COVERAGE:
         raise RunError(f"Only {coverage:.1%} of the rows {what}, and {LEAST_COVERAGE:.0%} are needed. {cure}")

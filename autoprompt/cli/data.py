@@ -91,9 +91,9 @@ def curate(
 
     A turn that is dropped stays in the history: `targets` lists the others.
     """
-    from autoprompt.config.data import Curation
     from autoprompt.data import curation
     from autoprompt.data.loading import write_trajectories
+    from autoprompt.data.settings import Curation
 
     _refuse_overwrite([output], source["paths"])
     loaded = _load(**source)
@@ -124,7 +124,7 @@ def curate(
 @click.option("--allow-simulated", is_flag=True, help="Accept simulated episodes as ground truth.")
 def export(output: Path, template: str | None, max_turns: int | None, as_json: bool, **source: Any) -> None:
     """Write AgentWorldBench rows, as <domain>_test.jsonl."""
-    from autoprompt.runs.export.rows import export_rows, row_file
+    from autoprompt.bench.export_rows import export_rows, row_file
 
     loaded = _load(**source)
     _refuse_overwrite({row_file(output, trajectory.domain) for trajectory in loaded.trajectories}, source["paths"])
@@ -146,9 +146,9 @@ def _load(
 ) -> "Loaded":
     from dataclasses import replace
 
-    from autoprompt.config.data import Columns, DataConfig
     from autoprompt.data.loading import load_trajectories
     from autoprompt.data.records import domain_name
+    from autoprompt.data.settings import Columns, DataConfig
 
     domain = domain and domain_name(domain, "--domain")
     columns = Columns(input=input_column, output=output_column)

@@ -12,7 +12,7 @@ from autoprompt.cli.simulate import experiment_option
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from autoprompt.runs.export.result import ExportResult
+    from autoprompt.export.result import ExportResult
 
 
 def _from_a_run(command: Callable[..., None]) -> Callable[..., None]:
@@ -33,8 +33,8 @@ def export() -> None:
 @click.option("--force", is_flag=True, help="Export the best prompt found, although its verdict is not `improved`.")
 def prompt(run: Path, output: Path, as_json: bool, **options: Any) -> None:
     """The winner: as Jinja2 if FILE ends in .j2, else as plain text."""
+    from autoprompt.export.prompt import export_prompt, provenance_file
     from autoprompt.reporting.formats import plain
-    from autoprompt.runs.export.prompt import export_prompt, provenance_file
 
     provenance = export_prompt(run, output, **options)
     for note in provenance.notes:
@@ -48,7 +48,7 @@ def prompt(run: Path, output: Path, as_json: bool, **options: Any) -> None:
 @click.option("--whole", is_flag=True, help="A row for each trajectory, masked by `weight`, which TRL does not read.")
 def cpt(as_json: bool, **options: Any) -> None:
     """Real turns for continued pre-training, masked by category."""
-    from autoprompt.runs.export.training import export_cpt
+    from autoprompt.export.training import export_cpt
 
     show(export_cpt(**options), _print, as_json)
 
@@ -60,7 +60,7 @@ def cpt(as_json: bool, **options: Any) -> None:
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Use only N samples of each domain.")
 def sft(as_json: bool, **options: Any) -> None:
     """The best judged rollout of each turn, with its reasoning. The same command again resumes."""
-    from autoprompt.runs.export.sft import export_sft
+    from autoprompt.export.sft import export_sft
 
     show(export_sft(**options, progress=True), _print, as_json)
 
@@ -71,7 +71,7 @@ def sft(as_json: bool, **options: Any) -> None:
 @click.option("--tokenizer", metavar="NAME", help="A hub name, folder or tokenizer.json.  [default: an estimate]")
 def rl(as_json: bool, **options: Any) -> None:
     """One turn of each trajectory, with what the reward needs."""
-    from autoprompt.runs.export.training import export_rl
+    from autoprompt.export.training import export_rl
 
     show(export_rl(**options), _print, as_json)
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
 
-    from autoprompt.store.result import Result
+    from autoprompt.run.result import Result
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,7 +43,7 @@ def run_folder(out: Path | None, experiment: Path) -> Path:
 def show(result: R, printer: Callable[[R, "Console"], None], as_json: bool) -> None:
     from rich.console import Console
 
-    from autoprompt.store.run_folder import to_json
+    from autoprompt.run.folder import to_json
 
     if as_json:
         click.echo(to_json(result), nl=False)
@@ -54,7 +54,7 @@ def show(result: R, printer: Callable[[R, "Console"], None], as_json: bool) -> N
 def end_run(result: "Result", out: Path, as_json: bool) -> None:
     """Prints the result and how to open the run, and exits with its status."""
     from autoprompt.reporting.summary import print_summary
-    from autoprompt.store.run_folder import RunFolder
+    from autoprompt.run.folder import RunFolder
     from autoprompt.tracking.mirror import viewer_commands
 
     folder = RunFolder(out)

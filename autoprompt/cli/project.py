@@ -17,7 +17,7 @@ _STARTERS = ("terminal", "mcp", "search", "swe", "android", "web", "os", "custom
 @click.pass_context
 def demo_command(context: click.Context, out: Path, as_json: bool) -> None:
     """Tune a terminal prompt with small real models, on the CPU and with no key."""
-    from autoprompt.runs.starter import DEMO, describe_demo
+    from autoprompt.project.starter import DEMO, describe_demo
 
     click.echo(describe_demo(), err=True)
     context.invoke(optimize_command, experiment=DEMO, out=out, as_json=as_json, reuse=())
@@ -28,7 +28,7 @@ def demo_command(context: click.Context, out: Path, as_json: bool) -> None:
 @click.option("--domain", type=click.Choice(_STARTERS, case_sensitive=False), default="terminal", show_default=True)
 def init_command(folder: Path, domain: str) -> None:
     """Write a starter project: an experiment, a template and example data."""
-    from autoprompt.runs.starter import write_project
+    from autoprompt.project.starter import write_project
 
     files = write_project(folder, domain)
     click.echo("\n".join(f"Wrote {file}" for file in files))
@@ -48,8 +48,8 @@ def init_command(folder: Path, domain: str) -> None:
 @json_flag
 def check_command(experiment: Path, pilot: int | None, as_json: bool) -> None:
     """Try an experiment's files and endpoints, and estimate its cost."""
-    from autoprompt.reporting.check_table import print_check
-    from autoprompt.runs.check import check
+    from autoprompt.project.check import check
+    from autoprompt.project.result import print_check
 
     show(check(experiment, pilot=pilot or 0, progress=True), print_check, as_json)
 

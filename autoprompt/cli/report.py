@@ -20,7 +20,7 @@ from autoprompt.cli.options import PATH
 )
 def report_command(run: Path, output: Path | None, table: Any) -> None:
     """Write a run's report, its summary in Markdown or one of its tables. The run need not be finished."""
-    from autoprompt.runs.report import report
+    from autoprompt.reporting.report import report
 
     click.echo(report(run, output, table=table))
 

@@ -22,8 +22,7 @@ from autoprompt.errors import RunError
 @json_flag
 def compare_command(a: Path, b: Path, require: str, any_judge: bool, as_json: bool) -> None:
     """Is B better than A? Each is a run folder or a judged.jsonl."""
-    from autoprompt.reporting.compare_table import print_comparison
-    from autoprompt.runs.compare import compare
+    from autoprompt.evaluation.compare import compare, print_comparison
 
     result = compare(a, b, any_judge=any_judge)
     show(result, print_comparison, as_json)
@@ -36,7 +35,7 @@ def compare_command(a: Path, b: Path, require: str, any_judge: bool, as_json: bo
 @click.option("--mlflow", metavar="URL", help="The server to fill in.  [default: the experiment's]")
 def track_command(run: Path, mlflow: str | None) -> None:
     """Fill in MLflow and Optuna from a run folder, as after a server was down."""
-    from autoprompt.runs.stored import track
+    from autoprompt.run.stored import track
 
     track(run, mlflow)
     click.echo(f"{run} is mirrored.")

@@ -23,8 +23,8 @@ def rubric() -> None:
 @click.option("--from", "base", default="custom", metavar="RUBRIC", help="A built-in name or a file to start from.")
 def new_command(file: Path, base: str) -> None:
     """Start a rubric in FILE (default: rubric.yaml), with each key explained."""
-    from autoprompt.judging.rubric import load_rubric
-    from autoprompt.judging.rubric_files import write_starter
+    from autoprompt.scoring.rubric import load_rubric
+    from autoprompt.scoring.rubric_files import write_starter
 
     load_rubric(base)  # a mistyped name must not fall back on the general rubric
     file = file if file.suffix else file.with_name(f"{file.name}.yaml")
@@ -36,7 +36,7 @@ def new_command(file: Path, base: str) -> None:
 @run_options
 def calibrate_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Make a judge's report card: is it fit to tune against? The same command again resumes."""
-    from autoprompt.runs.rubric.calibrate import calibrate
+    from autoprompt.calibration.calibrate import calibrate
 
     out = run_folder(out, experiment)
     _end(calibrate(experiment, out, progress=True, **options), out, as_json)
@@ -46,7 +46,7 @@ def calibrate_command(experiment: Path, out: Path | None, as_json: bool, **optio
 @run_options
 def tune_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Tune a rubric's guidance, and test whether it is better. The same command again resumes."""
-    from autoprompt.runs.rubric.tune import tune_rubric
+    from autoprompt.calibration.tuning.command import tune_rubric
 
     out = run_folder(out, experiment)
     _end(tune_rubric(experiment, out, progress=True, **options), out, as_json)
@@ -59,9 +59,9 @@ def tune_command(experiment: Path, out: Path | None, as_json: bool, **options: A
 @json_flag
 def reweight_command(run: Path, given: tuple[str, ...], source: str | None, as_json: bool) -> None:
     """Show a finished run under other weights, calling no model."""
-    from autoprompt.judging.rubric import load_rubric
-    from autoprompt.reporting.rubric_summary import print_reweighting
-    from autoprompt.runs.rubric.reweight import reweight_run
+    from autoprompt.calibration.reweight import reweight_run
+    from autoprompt.calibration.summary import print_reweighting
+    from autoprompt.scoring.rubric import load_rubric
 
     if not given and not source:
         raise InputError("There are no new weights. Give some, such as `--weight factuality=4`, or `--rubric FILE`.")
@@ -81,8 +81,8 @@ def _weight(text: str) -> tuple[str, float]:
 
 
 def _end(result: "CalibrationResult | RubricTuneResult", out: Path, as_json: bool) -> None:
-    from autoprompt.reporting.rubric_summary import print_rubric_summary
-    from autoprompt.store.run_folder import RunFolder
+    from autoprompt.calibration.summary import print_rubric_summary
+    from autoprompt.run.folder import RunFolder
 
     show(result, print_rubric_summary, as_json)
     if not as_json:

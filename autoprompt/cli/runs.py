@@ -24,7 +24,7 @@ workers_option = click.option(
 @click.option("--free-running", is_flag=True, help="Also feed the model its own predictions, and score those by turn.")
 def evaluate_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Score a prompt. The same command again resumes."""
-    from autoprompt.runs.evaluate import evaluate
+    from autoprompt.evaluation.command import evaluate
 
     out = run_folder(out, experiment)
     end_run(evaluate(experiment, out, progress=True, **options), out, as_json)
@@ -36,7 +36,7 @@ def evaluate_command(experiment: Path, out: Path | None, as_json: bool, **option
 @workers_option
 def optimize_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Tune a prompt, and test whether it is better. The same command again resumes."""
-    from autoprompt.runs.optimize import optimize
+    from autoprompt.optimize.command import optimize
 
     out = run_folder(out, experiment)
     end_run(optimize(experiment, out, progress=True, **options), out, as_json)
@@ -48,7 +48,7 @@ def optimize_command(experiment: Path, out: Path | None, as_json: bool, **option
 @workers_option
 def sweep_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Try templates, settings and models, and test the winner. The same command again resumes."""
-    from autoprompt.runs.sweep.sweep import sweep
+    from autoprompt.sweep.command import sweep
 
     out = run_folder(out, experiment)
     end_run(sweep(experiment, out, progress=True, **options), out, as_json)

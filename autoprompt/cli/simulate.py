@@ -49,9 +49,9 @@ def simulate_command(
     import json
 
     from autoprompt.data.records import to_record
-    from autoprompt.runs.simulate.simulator import Simulator
-    from autoprompt.runs.simulate.terminal import converse, serve_mcp
-    from autoprompt.simulation.tools import read_tools
+    from autoprompt.simulate.simulator import Simulator
+    from autoprompt.simulate.terminal import converse, serve_mcp
+    from autoprompt.simulate.tools import read_tools
 
     if mcp and as_json:
         raise click.UsageError("--mcp needs standard output for itself. Leave --json out.")

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from autoprompt.config.data import Curation
 from autoprompt.data.filters import trajectory_fault, turn_fault
 from autoprompt.data.records import to_record
 from autoprompt.data.rows import bare_action
+from autoprompt.data.settings import Curation
 from autoprompt.data.trajectory import Trajectory, Turn
 from autoprompt.files import digest
 

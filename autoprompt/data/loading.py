@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autoprompt.config.data import DataConfig
 from autoprompt.data.lines import write_lines
 from autoprompt.data.notes import Note, Notes
 from autoprompt.data.packed import TextPool
 from autoprompt.data.paths import SUFFIXES, find_files, suffix_of
 from autoprompt.data.reading import FileReader
 from autoprompt.data.records import to_record
+from autoprompt.data.settings import DataConfig
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 

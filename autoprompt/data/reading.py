@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from autoprompt.config.data import DataConfig
 from autoprompt.data.importers.conversation import bundle_messages, is_message
 from autoprompt.data.importers.conversion import to_trajectories
 from autoprompt.data.importers.episode import Importer
@@ -17,6 +16,7 @@ from autoprompt.data.packed import TextPool
 from autoprompt.data.paths import TABLE_SUFFIXES, suffix_of
 from autoprompt.data.records import domain_name, from_record, ignored_keys, lower_keys
 from autoprompt.data.rows import from_row, is_row
+from autoprompt.data.settings import DataConfig
 from autoprompt.data.tables import HOW_TO_NAME, from_table_row, is_table_row, read_csv
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError

@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 
-from autoprompt.config.data import DataConfig, SplitFiles, SplitShares
 from autoprompt.data.curation import curate, distinct, fraction
 from autoprompt.data.loading import load_trajectories
 from autoprompt.data.records import to_record
+from autoprompt.data.settings import DataConfig, SplitFiles, SplitShares
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 from autoprompt.files import digest

@@ -7,10 +7,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from autoprompt.config.data import Columns
 from autoprompt.data.lines import MAX_CHARS, Line
 from autoprompt.data.notes import Notes
 from autoprompt.data.records import from_record, is_missing
+from autoprompt.data.settings import Columns
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 from autoprompt.files import open_text

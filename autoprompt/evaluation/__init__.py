@@ -1,1 +1,1 @@
-"""The world-model worker: a prompt on samples gives outcomes."""
+"""`evaluate` and `compare`: scoring a prompt as it stands."""

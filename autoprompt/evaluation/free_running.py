@@ -8,14 +8,14 @@ from statistics import fmean
 from autoprompt.data.layout import MARKER, strip_marker
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import CallError
-from autoprompt.evaluation.evaluator import Evaluator
-from autoprompt.evaluation.figures import mean, summarize
-from autoprompt.evaluation.worker import Job, evaluate_job, predict, unscored
 from autoprompt.models.batch import run_all
 from autoprompt.prompts.prompt import Prompt
+from autoprompt.run.figures import mean, summarize
+from autoprompt.run.result import Fidelity, FreeRunning
+from autoprompt.scoring.evaluator import Evaluator
+from autoprompt.scoring.outcome import Outcome
+from autoprompt.scoring.worker import Job, evaluate_job, predict, unscored
 from autoprompt.stats.intervals import mean_interval
-from autoprompt.store.outcome import Outcome
-from autoprompt.store.result import Fidelity, FreeRunning
 
 _SINGLE_TURNS = 8
 """Later turns are few, so they are reported in ranges that double."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from autoprompt.config.models import ModelSpec
+from autoprompt.models.settings import ModelSpec
 
 Role = Literal["world", "judge", "optimizer"]
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.models.calls import Reply, Request, Token
 from autoprompt.models.faults import FaultError, Kind
+from autoprompt.models.settings import ModelSpec
 
 _CUT_OFF = ("length", "max_tokens", "repetition", "model_context_window_exceeded")
 

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.models.calls import Transport
+from autoprompt.models.settings import ModelSpec
 
 
 def is_embedded(spec: ModelSpec) -> bool:

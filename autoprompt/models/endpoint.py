@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import CallError, RunError
 from autoprompt.models.calls import Message, Reply, Request, Transport
 from autoprompt.models.connections import Connections, is_embedded
@@ -16,6 +15,7 @@ from autoprompt.models.faults import PASSING, FaultError, Kind
 from autoprompt.models.fitting import Capacity, Fitter
 from autoprompt.models.patience import Patience, within
 from autoprompt.models.replicas import Replica, Scheduler, Slot
+from autoprompt.models.settings import ModelSpec
 
 Result = TypeVar("Result")
 Send = Callable[[ModelSpec], Awaitable[Reply]]

@@ -3,10 +3,10 @@
 import hashlib
 import json
 
-from autoprompt.config.models import ModelSpec, Price
 from autoprompt.models.calls import Reply, Request, Token
+from autoprompt.models.ledger.ledger import Call
 from autoprompt.models.prices import nanodollars
-from autoprompt.store.ledger.ledger import Call
+from autoprompt.models.settings import ModelSpec, Price
 
 
 def request_key(spec: ModelSpec, request: Request) -> str:

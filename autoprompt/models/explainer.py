@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from urllib.parse import unquote, urlsplit
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import InputError
 from autoprompt.models.faults import FaultError, Kind
+from autoprompt.models.settings import ModelSpec
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _KEY_SHAPE = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )\S{8,}|(?<=[?&]key=)[\w-]+")

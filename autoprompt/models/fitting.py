@@ -4,10 +4,10 @@ import logging
 import re
 from dataclasses import dataclass, replace
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.files import digest
 from autoprompt.models.calls import Reply, Request, Transport
 from autoprompt.models.faults import FaultError, Kind
+from autoprompt.models.settings import ModelSpec
 
 _REPLY_LIMIT = re.compile(
     r"supports at most (\d+) completion tokens|max_tokens: \d+ > (\d+)"

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from autoprompt.config.models import Budget, ModelSpec, Price
 from autoprompt.errors import CallError, InputError
 from autoprompt.models.calls import Model, Reply, Request, Role
 from autoprompt.models.connections import Connections, check_unstarted, is_embedded
@@ -15,11 +14,12 @@ from autoprompt.models.endpoint import Endpoint
 from autoprompt.models.entries import request_key, to_reply
 from autoprompt.models.explainer import Explainer
 from autoprompt.models.flights import Flights
+from autoprompt.models.ledger.ledger import Call, Ledger
 from autoprompt.models.limits import Limits
 from autoprompt.models.paid_call import PaidCall
 from autoprompt.models.prices import find_price, nanodollars
-from autoprompt.store.ledger.ledger import Call, Ledger
-from autoprompt.store.usage import Usage, total_usage
+from autoprompt.models.settings import Budget, ModelSpec, Price
+from autoprompt.models.usage import Usage, total_usage
 
 
 class Gateway:

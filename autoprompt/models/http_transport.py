@@ -10,11 +10,11 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.models.calls import Reply, Request
 from autoprompt.models.chat import chat_body, read_reply
 from autoprompt.models.faults import FaultError, Kind, read_fault
 from autoprompt.models.fitting import Capacity
+from autoprompt.models.settings import ModelSpec
 
 CONNECT_SECONDS = 10
 LARGEST_ANSWER = 256 * 2**20

@@ -6,12 +6,12 @@ from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass
 
-from autoprompt.config.models import Budget, Price
 from autoprompt.errors import LimitReachedError, RunError
+from autoprompt.models.ledger import account as ledger_account
+from autoprompt.models.ledger.account import Account, Balance, Cost
+from autoprompt.models.ledger.tables import NANO
 from autoprompt.models.prices import nanodollars
-from autoprompt.store.ledger import account as ledger_account
-from autoprompt.store.ledger.account import Account, Balance, Cost
-from autoprompt.store.ledger.tables import NANO
+from autoprompt.models.settings import Budget, Price
 
 POLL_SECONDS = 0.2
 """How often a waiting call looks for room that another worker has freed."""

@@ -6,11 +6,11 @@ import re
 from functools import cache
 from typing import Any
 
-from autoprompt.config.models import ModelSpec, Price
 from autoprompt.models.calls import Reply, Request
 from autoprompt.models.chat import chat_body, read_reply
 from autoprompt.models.faults import FaultError, Kind, read_fault
 from autoprompt.models.fitting import Capacity
+from autoprompt.models.settings import ModelSpec, Price
 
 # Left alone, LiteLLM fetches each of these tables from GitHub.
 _TABLES = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")

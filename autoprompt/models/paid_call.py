@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import RunError
 from autoprompt.models.calls import Reply, Request, Role
 from autoprompt.models.chat import prompt_bound
@@ -13,10 +12,11 @@ from autoprompt.models.entries import to_entry
 from autoprompt.models.faults import FaultError, Kind
 from autoprompt.models.fitting import Capacity
 from autoprompt.models.flights import Flights
+from autoprompt.models.ledger.ledger import Call, Ledger
 from autoprompt.models.limits import Grant, Limits, Need
 from autoprompt.models.patience import USUAL_MAX_TOKENS
 from autoprompt.models.prices import find_price
-from autoprompt.store.ledger.ledger import Call, Ledger
+from autoprompt.models.settings import ModelSpec
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.models.calls import Reply
 from autoprompt.models.faults import FaultError, Kind
+from autoprompt.models.settings import ModelSpec
 
 Result = TypeVar("Result")
 

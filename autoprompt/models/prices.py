@@ -5,7 +5,7 @@ import math
 from functools import cache
 from urllib.parse import urlsplit
 
-from autoprompt.config.models import ModelSpec, Price
+from autoprompt.models.settings import ModelSpec, Price
 
 FREE = Price(input=0, output=0)
 

@@ -7,7 +7,7 @@ from typing import Literal
 from autoprompt.calibration.card import Card
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
 from autoprompt.reporting.formats import points, span
-from autoprompt.store.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
+from autoprompt.run.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
 
 Tone = Literal["good", "bad", "unsure", "plain"]
 

@@ -9,8 +9,8 @@ from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, T
 from autoprompt.reporting.formats import cut, percent, plain, points, span, usage_sentence
 from autoprompt.reporting.headline import card_finding, cautions, headline, side_names
 from autoprompt.reporting.run_view import RunView
-from autoprompt.store.result import DomainResult, OptimizeResult, Result, TunedDomain
-from autoprompt.store.sweep_result import SweepResult
+from autoprompt.run.result import DomainResult, OptimizeResult, Result, TunedDomain
+from autoprompt.sweep.result import SweepResult
 
 _MOST_EDITS, _MOST_DIFF, _MOST_WARNINGS = 10, 4_000, 10
 _MOST_DETAILS = 45_000  # a comment on GitHub holds 65,536 characters

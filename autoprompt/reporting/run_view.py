@@ -7,9 +7,9 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from autoprompt.files import read_text
-from autoprompt.store.manifest import Manifest
-from autoprompt.store.result import Result
-from autoprompt.store.run_folder import RunFolder
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.manifest import Manifest
+from autoprompt.run.result import Result
 
 # Where AutoPrompt itself may name a file. Prompts and observations are data, and keep their paths.
 _OWN_WORDS = {"message", "warnings", "causes", "summary", "judge", "judges", "rubric", "params", "choices"}

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from autoprompt.files import read_text
 from autoprompt.reporting.formats import cut, plain, points, span, table, usage_sentence, verdict_sentence
-from autoprompt.reporting.sweep_table import print_trials
-from autoprompt.store.result import (
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.result import (
     DomainResult,
     Fidelity,
     Figures,
@@ -17,7 +17,7 @@ from autoprompt.store.result import (
     Result,
     TunedDomain,
 )
-from autoprompt.store.run_folder import RunFolder
+from autoprompt.sweep.summary import print_trials
 
 _MOST_EDITS, _MOST_DIFF_LINES = 25, 80
 _COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "red", "@": "dim"}

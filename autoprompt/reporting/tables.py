@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel
 
 from autoprompt.calibration.result import CalibrationResult
-from autoprompt.store.outcome import Outcome
-from autoprompt.store.result import EditEffect, Result, Trial
-from autoprompt.store.run_folder import RunFolder
-from autoprompt.store.sweep_result import SweepResult
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.result import EditEffect, Result, Trial
+from autoprompt.scoring.outcome import Outcome
+from autoprompt.sweep.result import SweepResult
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import Template
+from autoprompt.run.result import EditEffect, Refusal
 from autoprompt.search.problem import Mix, Option, Standing
-from autoprompt.store.result import EditEffect, Refusal
 
 
 class EditBook:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from autoprompt.config.search import Search
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.prompts.demonstrations import fixed_demonstrations
 from autoprompt.prompts.edits import Edit
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import Retrieval, Template
+from autoprompt.search.settings import Search
 
 
 @dataclass(frozen=True)

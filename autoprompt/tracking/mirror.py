@@ -4,10 +4,10 @@ import shlex
 from pathlib import Path
 
 from autoprompt.errors import RunError
-from autoprompt.store.manifest import bare_address
-from autoprompt.store.result import Result
-from autoprompt.store.run_folder import RunFolder
-from autoprompt.store.sweep_result import SweepResult
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.manifest import bare_address
+from autoprompt.run.result import Result
+from autoprompt.sweep.result import SweepResult
 from autoprompt.tracking.mlflow_mirror import DATABASE, mirror_result
 from autoprompt.tracking.optuna_mirror import JOURNAL, mirror_trials, opened_storage, with_driver
 from autoprompt.tracking.optuna_studies import write_studies

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from autoprompt.files import digest
-from autoprompt.store.manifest import Manifest
-from autoprompt.store.result import DomainResult, Result, TunedDomain
-from autoprompt.store.run_folder import RunFolder, file_name
-from autoprompt.store.sweep_result import SweepResult
+from autoprompt.run.folder import RunFolder, file_name
+from autoprompt.run.manifest import Manifest
+from autoprompt.run.result import DomainResult, Result, TunedDomain
+from autoprompt.sweep.result import SweepResult
 from autoprompt.tracking.prompt_registry import register_prompts
 
 DATABASE = "mlflow.db"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autoprompt.store.result import Trial
+from autoprompt.run.result import Trial
 
 if TYPE_CHECKING:
     from optuna.storages import BaseStorage

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autoprompt.search.sweep.optuna_terms import directions, distributions, objectives
-from autoprompt.store.sweep_result import SweepResult, SweepStudy, SweepTrial
+from autoprompt.sweep.result import SweepResult, SweepStudy, SweepTrial
 from autoprompt.tracking.optuna_mirror import opened_storage
+from autoprompt.tracking.optuna_terms import directions, distributions, objectives
 
 if TYPE_CHECKING:
     from optuna.storages import BaseStorage

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from autoprompt.files import digest, read_text
-from autoprompt.store.result import DomainResult, TunedDomain
-from autoprompt.store.run_folder import RunFolder, file_name
+from autoprompt.run.folder import RunFolder, file_name
+from autoprompt.run.result import DomainResult, TunedDomain
 
 ALIAS = "best"
 """Moves only on an `improved` verdict."""

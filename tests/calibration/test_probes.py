@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from autoprompt.calibration.corruptions import CORRUPTIONS
 from autoprompt.calibration.harmless import HARMLESS
 from autoprompt.calibration.probes import KINDS, make_probes, spread_samples
+from autoprompt.calibration.settings import Kind
 from autoprompt.calibration.texts import texts
-from autoprompt.config.calibration import Kind
 from autoprompt.data.loading import load_trajectories
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.files import BUILTIN
-from autoprompt.judging.verifiers.rules import verify
+from autoprompt.scoring.verifiers.rules import verify
 
 
 def changes(*turns, domain="terminal"):

@@ -10,7 +10,7 @@ import yaml
 from click.testing import CliRunner
 
 from autoprompt.cli.main import main
-from autoprompt.runs.starter import DEMO
+from autoprompt.project.starter import DEMO
 from tests.support.server import Fault, ScriptedServer
 from tests.support.world import HELPFUL, judge, respond, trajectories, write_experiment
 

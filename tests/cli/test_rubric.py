@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from autoprompt.cli.main import main
-from autoprompt.judging.rubric import load_rubric
-from autoprompt.runs.evaluate import evaluate
-from autoprompt.runs.optimize import optimize
+from autoprompt.evaluation.command import evaluate
+from autoprompt.optimize.command import optimize
+from autoprompt.scoring.rubric import load_rubric
 from tests.support import world
 from tests.support.server import ScriptedServer
 

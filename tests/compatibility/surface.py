@@ -9,12 +9,12 @@ import click
 import autoprompt
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
 from autoprompt.cli.main import main
-from autoprompt.config.json_schema import experiment_schema
-from autoprompt.reporting.check_table import CheckResult
-from autoprompt.reporting.compare_table import CompareResult
-from autoprompt.store.outcome import Outcome
-from autoprompt.store.result import EvaluateResult, OptimizeResult
-from autoprompt.store.sweep_result import SweepResult
+from autoprompt.evaluation.compare import CompareResult
+from autoprompt.experiment import experiment_schema
+from autoprompt.project.result import CheckResult
+from autoprompt.run.result import EvaluateResult, OptimizeResult
+from autoprompt.scoring.outcome import Outcome
+from autoprompt.sweep.result import SweepResult
 
 PROMISED = Path(__file__).with_name("surface.txt")
 JSON = {

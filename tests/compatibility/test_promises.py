@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import autoprompt
-from autoprompt.judging.rubric import load_rubric
+from autoprompt.scoring.rubric import load_rubric
 from tests.compatibility.surface import PROMISED, surface
 
 STORED = Path(__file__).with_name("format-1")

@@ -1,7 +1,7 @@
 import pytest
 
-from autoprompt.config.data import Curation
 from autoprompt.data.curation import category, curate
+from autoprompt.data.settings import Curation
 from autoprompt.data.trajectory import Trajectory, Turn
 from tests.support.data_files import call
 

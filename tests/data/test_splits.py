@@ -1,6 +1,6 @@
 import pytest
 
-from autoprompt.config.data import DataConfig
+from autoprompt.data.settings import DataConfig
 from autoprompt.data.splits import NAMES, load_splits
 from autoprompt.errors import InputError
 from tests.support.data_files import record, write_jsonl

@@ -14,10 +14,10 @@ from click.testing import CliRunner
 
 from autoprompt import Experiment
 from autoprompt.cli.main import main
-from autoprompt.config.json_schema import experiment_schema
-from autoprompt.judging.rubric import load_rubric
+from autoprompt.experiment import experiment_schema
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.prompts.template import SLOTS
+from autoprompt.scoring.rubric import load_rubric
 from scripts.reference import FOLDER, pages
 from tests.support.server import ScriptedServer
 from tests.support.world import judge, proposal, system_of, trajectories, write_lines

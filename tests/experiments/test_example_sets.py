@@ -6,13 +6,13 @@ from functools import cache
 import pytest
 import yaml
 
-from autoprompt.config.experiment import load_experiment
 from autoprompt.data.splits import load_splits
+from autoprompt.experiment import load_experiment
 from autoprompt.files import BUILTIN
-from autoprompt.judging.rubric import load_rubric
-from autoprompt.judging.verifiers.rules import verify
 from autoprompt.prompts.parsing import load_template
 from autoprompt.prompts.prompt import Prompt
+from autoprompt.scoring.rubric import load_rubric
+from autoprompt.scoring.verifiers.rules import verify
 
 EXPERIMENTS = BUILTIN / "experiments"
 DOMAINS = ("mcp", "search", "terminal", "swe", "android", "web", "os")

@@ -4,11 +4,11 @@ import math
 import pytest
 from pydantic import ValidationError
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import CallError
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.entries import request_key
-from autoprompt.store.ledger.ledger import Ledger
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.settings import ModelSpec
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
 from tests.support.server import Answer, Fault, ScriptedServer
 

@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import InputError, LimitReachedError
+from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.prices import FREE, find_price
-from autoprompt.store.ledger.ledger import Ledger
+from autoprompt.models.settings import ModelSpec
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
 from tests.support.server import Answer, Fault, ScriptedServer
 

@@ -4,10 +4,10 @@ import socket
 
 import pytest
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import InputError, LimitReachedError, RunError
 from autoprompt.models import endpoint
 from autoprompt.models.litellm_transport import listed_price
+from autoprompt.models.settings import ModelSpec
 from tests.support.calls import ask, ask_all, echo, open_gateway
 from tests.support.server import Answer, Fault, ScriptedServer
 

@@ -1,14 +1,14 @@
 import asyncio
 from types import SimpleNamespace
 
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.optimize.styles import draft_template
 from autoprompt.prompts.edits import Edit, one_rule_each
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.search.agent.agent import Advice
 from autoprompt.search.edit_book import EditBook
 from autoprompt.search.problem import Effect, Standing
-from autoprompt.search.styles import draft_template
-from autoprompt.store.ledger.ledger import Ledger
 
 SEED = parse_template("{# section: task #}\nRole.\n\nFiller.\n\n{# section: actions #}\nKeys.\n")
 

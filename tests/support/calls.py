@@ -2,11 +2,11 @@
 
 from contextlib import asynccontextmanager
 
-from autoprompt.config.models import Budget, ModelSpec
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger.ledger import Ledger
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.settings import Budget, ModelSpec
 
 
 def echo(body):

@@ -2,8 +2,8 @@
 
 import json
 
-from autoprompt.config.data import DataConfig
 from autoprompt.data.loading import load_trajectories
+from autoprompt.data.settings import DataConfig
 
 
 def write_jsonl(path, *records):

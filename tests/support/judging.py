@@ -3,10 +3,10 @@
 import json
 from contextlib import asynccontextmanager
 
-from autoprompt.config.models import Budget, ModelSpec
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger.ledger import Ledger
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.settings import Budget, ModelSpec
 from tests.support.server import ScriptedServer
 
 DIMENSIONS = ("format", "factuality", "consistency", "realism", "quality")

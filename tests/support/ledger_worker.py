@@ -5,7 +5,7 @@ import signal
 import sys
 
 from autoprompt.errors import AutoPromptError
-from autoprompt.store.ledger import account as ledger_account
+from autoprompt.models.ledger import account as ledger_account
 from tests.support.calls import ask_all, open_gateway, spec_for
 
 

@@ -7,8 +7,8 @@ import zlib
 import pytest
 
 from autoprompt import Reward, evaluate
-from autoprompt.runs.export.sft import export_sft
-from autoprompt.runs.export.training import export_cpt, export_rl
+from autoprompt.export.sft import export_sft
+from autoprompt.export.training import export_cpt, export_rl
 from tests.support.server import Answer, ScriptedServer
 from tests.support.world import DIMENSIONS, trajectories, world, write_experiment
 

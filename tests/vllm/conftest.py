@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from autoprompt.config.models import ModelSpec, Serve
+from autoprompt.models.settings import ModelSpec, Serve
 from autoprompt.models.vllm.server import serve_vllm
 
 ON_A_CPU = {

@@ -4,11 +4,11 @@ import math
 import aiohttp
 import pytest
 
-from autoprompt.config.models import Budget
 from autoprompt.errors import InputError
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.gateway import Gateway
-from autoprompt.store.ledger.ledger import Ledger
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.settings import Budget
 from tests.support.bench import make_row, read_rows, run, write_rows
 from tests.support.server import ScriptedServer
 

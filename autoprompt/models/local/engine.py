@@ -9,7 +9,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.files import digest
 from autoprompt.models.calls import Reply, Request, Token
 from autoprompt.models.local.architecture import read_architecture
@@ -19,6 +18,7 @@ from autoprompt.models.local.network import Network, Text
 from autoprompt.models.local.prefixes import Prefixes
 from autoprompt.models.local.sampling import Grammar, choose, likeliest, read_extras
 from autoprompt.models.local.weights import find_weights
+from autoprompt.models.settings import ModelSpec
 
 DEFAULT_MAX_TOKENS = 1024
 CHUNK = 128

@@ -9,8 +9,8 @@ from llguidance.numpy import allocate_token_bitmask, apply_token_bitmask_inplace
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import CallError, InputError
+from autoprompt.models.settings import ModelSpec
 
 # Free white space lets a small model pad for ever. This is the spacing that it has read most.
 JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}

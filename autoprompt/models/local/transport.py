@@ -7,9 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.models.calls import Reply, Request
 from autoprompt.models.local.prefixes import Prefixes
+from autoprompt.models.settings import ModelSpec
 
 if TYPE_CHECKING:
     from autoprompt.models.local.engine import Engine

@@ -7,8 +7,8 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import InputError
+from autoprompt.models.settings import ModelSpec
 
 HOST = "127.0.0.1"
 ENVIRONMENT = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}

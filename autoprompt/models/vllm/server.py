@@ -15,8 +15,8 @@ from typing import IO
 
 import aiohttp
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import RunError
+from autoprompt.models.settings import ModelSpec
 from autoprompt.models.vllm import guard as vllm_guard
 from autoprompt.models.vllm.command import ENVIRONMENT, HOST, vllm_command
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from autoprompt.reporting.html.charts import Chart, Point, Series, colour
-from autoprompt.store.result import Fidelity, Round, StyleResult
-from autoprompt.store.sweep_result import SweepStudy, SweepTrial
+from autoprompt.run.result import Fidelity, Round, StyleResult
+from autoprompt.sweep.result import SweepStudy, SweepTrial
 
 
 def search_chart(title: str, rounds: Sequence[Round], measure: str) -> Chart:

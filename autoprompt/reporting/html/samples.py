@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from autoprompt.reporting.run_view import RunView
-from autoprompt.store.outcome import Outcome
+from autoprompt.scoring.outcome import Outcome
 
 MOST_SAMPLES = 50_000
 MOST_TEXT = 6_000

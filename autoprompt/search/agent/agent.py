@@ -8,14 +8,14 @@ from pydantic import BaseModel
 
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.models.calls import Model
+from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.prompts.demonstrations import format_turns
 from autoprompt.prompts.edits import Edit
 from autoprompt.prompts.excerpts import clip
+from autoprompt.run.result import Refusal
 from autoprompt.search.agent.briefing import Failure, show_failure, show_failures, show_prompt, show_tried
 from autoprompt.search.edit_book import EditBook
 from autoprompt.search.problem import Standing
-from autoprompt.store.ledger.ledger import Ledger
-from autoprompt.store.result import Refusal
 
 SMALL_CONTEXT = 8000
 """Under this many characters the agent is asked for one rule a failure, which a small model can manage."""

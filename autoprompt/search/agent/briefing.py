@@ -7,7 +7,7 @@ from autoprompt.data.layout import fenced
 from autoprompt.data.trajectory import Sample
 from autoprompt.prompts.excerpts import around_difference, clip
 from autoprompt.prompts.template import Template
-from autoprompt.store.result import EditEffect, Refusal
+from autoprompt.run.result import EditEffect, Refusal
 
 
 @dataclass(frozen=True)

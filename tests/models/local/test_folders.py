@@ -8,11 +8,11 @@ import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import InputError, RunError
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.local.architecture import read_architecture
 from autoprompt.models.local.transport import LocalTransport
+from autoprompt.models.settings import ModelSpec
 
 CONFIG = {
     "model_type": "llama",

@@ -6,11 +6,11 @@ import math
 
 import pytest
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.errors import CallError, InputError
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.local.transport import LocalTransport
 from autoprompt.models.local.weights import download_size
+from autoprompt.models.settings import ModelSpec
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CAPITAL = "What is the capital of France?"

@@ -13,8 +13,8 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from autoprompt.config.models import ModelSpec, Serve
 from autoprompt.errors import CallError, InputError, RunError
+from autoprompt.models.settings import ModelSpec, Serve
 from autoprompt.models.vllm import server as vllm_server
 from autoprompt.models.vllm.command import vllm_command
 from autoprompt.models.vllm.server import serve_vllm
@@ -105,7 +105,7 @@ async def test_a_silent_start_is_given_up(started, monkeypatch):
 def test_the_server_ends_however_its_launcher_does(started, number):
     program = """
 import asyncio, signal
-from autoprompt.config.models import ModelSpec
+from autoprompt.models.settings import ModelSpec
 from autoprompt.models.vllm.server import serve_vllm
 signal.signal(signal.SIGINT, signal.default_int_handler)
 async def main():

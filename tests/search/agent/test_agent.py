@@ -1,8 +1,8 @@
 import json
 
-from autoprompt.config.models import ModelSpec
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.models.calls import Reply
+from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.search.agent.agent import Agent

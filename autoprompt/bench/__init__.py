@@ -1,0 +1,1 @@
+"""Drop-ins for AgentWorldBench's `infer`, `judge` and `score`."""

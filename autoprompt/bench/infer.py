@@ -1,0 +1,131 @@
+"""`infer`: the world model's prediction for each AgentWorldBench row."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from autoprompt.bench.cache import CacheWatch
+from autoprompt.bench.judged import JUDGED_FIELDS
+from autoprompt.bench.passes import Pass, PassUsage, open_pass
+from autoprompt.bench.rows import Fields, sample_of
+from autoprompt.data.layout import exchange
+from autoprompt.data.lines import Line, read_lines, write_lines
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import CallError, InputError
+from autoprompt.models.calls import Message, Request
+from autoprompt.models.settings import ModelSpec
+
+_PATTERN = "*_test.jsonl"
+_STALE = JUDGED_FIELDS | {"gen_partial", "gen_error"}
+
+log = logging.getLogger(__name__)
+
+
+class Inference(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    predictions: Path
+    samples: int
+    gen_status: dict[str, int]
+    """Rows by their `gen_status`."""
+    usage: PassUsage
+
+    @property
+    def coverage(self) -> float:
+        return 1 - self.gen_status.get("call_failed", 0) / self.samples
+
+
+async def infer(
+    data_dir: Path, spec: ModelSpec, output_dir: Path, *, api_key: str | None = None, progress: bool = False
+) -> Inference:
+    """Write `predictions.jsonl`. The same call again asks only for the replies that are missing."""
+    files = _data_files(data_dir)
+    statuses: Counter[str] = Counter()
+    errors: Counter[str] = Counter()
+    cache = CacheWatch(least_turns=spec.concurrency)
+    async with open_pass(output_dir, spec, "world", api_key, progress=progress) as run:
+        for line in (line for file in files for line in read_lines(file)):
+            sample = sample_of(line, need_truth=False)
+            run.rows.add(line, sample, world_messages(sample), without=_STALE)
+        if not run.rows:
+            raise InputError(f"{data_dir}: its {_PATTERN} files hold no rows. Download the data set again.")
+
+        async def work(line: Line, copy: int) -> Fields:
+            fields = await _predict(run, cache, sample_of(line, need_truth=False), copy)
+            statuses[fields["gen_status"]] += 1
+            errors.update([fields["gen_error"]] if "gen_error" in fields else [])
+            return fields
+
+        await run.each_row(work, "predicting", crowded=lambda: cache.is_crowded)
+        path = output_dir / "predictions.jsonl"
+        samples = write_lines(path, (line.value for line in run.rows.finished()))
+        for warning in _warnings(statuses, errors, spec):
+            log.warning("%s", warning)
+        return Inference(
+            predictions=path, samples=samples, gen_status=dict(sorted(statuses.items())), usage=run.usage()
+        )
+
+
+def world_messages(sample: Sample) -> tuple[Message, ...]:
+    """The row's own texts, untouched."""
+    trajectory = sample.trajectory
+    messages = [Message("system", trajectory.system_prompt)] if trajectory.system_prompt else []
+    for index in range(sample.index + 1):
+        action, observation = exchange(trajectory, index)
+        messages += [Message("user", action), Message("assistant", observation)]
+    return tuple(messages[:-1])
+
+
+async def _predict(run: Pass, cache: CacheWatch, sample: Sample, copy: int) -> Fields:
+    draw = next(run.draws.of(copy, sample.id))
+    try:
+        reply = await run.model.complete(
+            Request(world_messages(sample), repeat=draw.repeat, affinity=sample.trajectory.unit)
+        )
+    except CallError as error:
+        return {"gen": "", "gen_status": "call_failed", "gen_error": str(error)}
+    cache.see(sample.trajectory.unit, reply)
+    if reply.finish == "length":  # kept out of `gen`, so that the reference script does not judge it as whole either
+        return {"gen": "", "gen_status": "cut_off", "gen_partial": reply.text}
+    if reply.finish == "too_long":
+        draw.discard()  # Asking again is free, and the server may have been given a longer context by then.
+        return {"gen": "", "gen_status": "too_long"}
+    return {"gen": reply.text, "gen_status": "ok" if reply.text else "empty"}
+
+
+def _data_files(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder. Give --data-dir the folder that holds the {_PATTERN} files.")
+    # macOS leaves a `._name` beside each file on other systems' disks.
+    files = sorted(path for path in folder.glob(_PATTERN) if not path.name.startswith("._"))
+    if not files:
+        deeper = next(iter(sorted(folder.glob(f"*/{_PATTERN}"))), None)
+        cure = (
+            f"Did you mean {deeper.parent}?"
+            if deeper
+            else "Name each <domain>_test.jsonl, as Qwen/AgentWorldBench does."
+        )
+        raise InputError(f"{folder}: no {_PATTERN} files in this folder. {cure}")
+    return files
+
+
+def _warnings(statuses: Counter[str], errors: Counter[str], spec: ModelSpec) -> Iterator[str]:
+    advice = {
+        "cut_off": (
+            f"replies were cut off at max_tokens ({spec.max_tokens}, or what the model's context had left), "
+            "and count as 0. Thinking uses them too: raise --max-tokens."
+        ),
+        "too_long": (
+            "prompts are longer than the model's context, and count as 0. "
+            "Raise the server's --max-model-len, and run the same command again."
+        ),
+        "empty": "replies were empty, and count as 0.",
+    }
+    for error, _ in errors.most_common(1):
+        advice["call_failed"] = f"calls failed, and the same command tries them again. Most often: {error}"
+    yield from (
+        f"{statuses[status]} of {statuses.total()} {text}" for status, text in advice.items() if statuses[status]
+    )

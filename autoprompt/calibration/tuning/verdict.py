@@ -1,0 +1,48 @@
+"""Seed and tuned rubric meet once, on test trajectories and on kinds of case that the search never saw."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from autoprompt.calibration.probes import Probe
+from autoprompt.calibration.questions import TURING, Panel, Question
+from autoprompt.calibration.result import Accuracy, TunedRubric
+from autoprompt.run.verdict import SIDE_COVERAGE, Pair, decide
+from autoprompt.scoring.rubric import Rubric
+
+
+async def compare_rubrics(
+    panel: Panel,
+    step: str,
+    rubrics: tuple[Rubric, Rubric],
+    probes: Sequence[Probe],
+    *,
+    held_out: Collection[str],
+    comparisons: int,
+) -> TunedRubric:
+    """Where there are Turing pairs the verdict is theirs. The held-out kinds can still veto the recommendation."""
+    seed, best = rubrics
+    sides = []
+    for name, rubric in [("seed", seed), ("best", best)][: 1 if best == seed else 2]:
+        questions = [Question(rubric, probe) for probe in probes]
+        sides.append(await panel.ask(f"{step}-{name}", questions, close_at=SIDE_COVERAGE))
+    rows = [
+        (probe.kind, Pair(probe.sample.trajectory.unit, before.score, after.score))
+        for probe, before, after in zip(probes, sides[0], sides[-1], strict=True)
+    ]
+    kinds = list(dict.fromkeys(kind for kind, _ in rows))
+
+    def accuracy(wanted: Callable[[str], bool], comparisons: int = 1) -> Accuracy:
+        verdict = decide([pair for kind, pair in rows if wanted(kind)], comparisons=comparisons)
+        return Accuracy(**dict(verdict.of_seed_alone("rubric") if best == seed else verdict))
+
+    whole = accuracy(lambda kind: kind == TURING or TURING not in kinds, comparisons)
+    unseen_kinds = tuple(kind for kind in kinds if kind in held_out)
+    unseen = accuracy(unseen_kinds.__contains__) if unseen_kinds else None
+    better = whole.verdict == "improved" and not (unseen and unseen.verdict == "worse")
+    return TunedRubric(
+        **dict(whole),
+        recommended="best" if better else "seed",
+        seed_hash=seed.hash,
+        unseen=unseen,
+        unseen_kinds=unseen_kinds,
+        kinds={kind: accuracy(kind.__eq__) for kind in kinds},
+    )

@@ -1,0 +1,1 @@
+"""A run's winning prompt, training data and the reward."""

@@ -1,0 +1,134 @@
+"""`export prompt`: a run's winner, and beside it where it came from."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal
+
+from autoprompt.data.layout import CLOSING_REQUEST
+from autoprompt.data.trajectory import Trajectory
+from autoprompt.errors import InputError
+from autoprompt.export.plain_prompt import VARYING, plain_text
+from autoprompt.export.result import check_output
+from autoprompt.files import write_text
+from autoprompt.models.settings import PACING_KEYS
+from autoprompt.prompts.jinja import SANDBOX
+from autoprompt.prompts.parsing import load_template
+from autoprompt.prompts.prompt import Context
+from autoprompt.prompts.template import Template
+from autoprompt.run.folder import RunFolder, to_json
+from autoprompt.run.result import Comparison, Stored, TunedDomain
+from autoprompt.run.source import ExperimentSource, Source, open_run
+
+_JINJA = {name: getattr(SANDBOX, name) for name in ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")}
+
+
+class Provenance(Stored):
+    file: str
+    sha256: str
+    format: Literal["jinja2", "text"]
+    name: str
+    run: str
+    """The id in the run's manifest."""
+    command: str
+    version: str
+    domain: str
+    test: Comparison
+    """The seed against this prompt. Its `verdict` is None where the two never met on the test."""
+    test_samples: int
+    objective: str
+    inputs: dict[str, Any]
+    """Hashes of the run's data, seed and rubric."""
+    world: dict[str, Any]
+    """The model and the settings that it was tested with."""
+    judges: list[str]
+    variables: dict[str, Any]
+    jinja: dict[str, bool] | None
+    """The options under which Jinja2 renders it as it was tested."""
+    turns: Literal["agentworld", "plain"]
+    closing_request: str
+    """What ended each user message."""
+    max_history_chars: int | None
+    notes: tuple[str, ...]
+
+
+def provenance_file(output: Path) -> Path:
+    return output.with_name(f"{output.name}.provenance.json")
+
+
+def export_prompt(
+    run: Path | str,
+    output: Path | str,
+    *,
+    domain: str | None = None,
+    force: bool = False,
+    experiment: ExperimentSource | None = None,
+) -> Provenance:
+    """As Jinja2 if `output` ends in .j2 or .jinja, else as plain text. Short of `improved`, it needs `force`."""
+    source, output = open_run(run, experiment), Path(output)
+    check_output(source, output)
+    result = source.results[name := source.choose_domain(domain)]
+    tuned = result if isinstance(result, TunedDomain) else None
+    test = Comparison(**dict(tuned)) if tuned else Comparison(reason="`evaluate` tunes nothing.")
+    doubt = f"The verdict for {name} is {test.verdict}." if test.verdict else f"There is no verdict for {name}."
+    if test.verdict != "improved" and not force:
+        raise InputError(f"{doubt} {test.reason} Keep the seed, or add --force to export this prompt all the same.")
+    template = load_template(source.file((tuned and tuned.prompt_file) or result.seed_file or ""))
+    jinja = output.suffix.lower() in (".j2", ".jinja", ".jinja2")
+    text = template.source if jinja else plain_text(template, _fillings(source, name, template))
+    manifest = RunFolder(Path(run)).manifest()
+    # As it was tested, whatever `experiment` says now.
+    world = open_run(run).best_world(name)
+    provenance = Provenance(
+        file=output.name,
+        sha256=sha256(text.encode(errors="backslashreplace")).hexdigest(),
+        format="jinja2" if jinja else "text",
+        name=manifest.experiment["name"],
+        run=manifest.id,
+        command=manifest.command,
+        version=manifest.packages.get("agentworld-autoprompt") or metadata.version("agentworld-autoprompt"),
+        domain=name,
+        test=test,
+        test_samples=tuned.samples if tuned else 0,
+        objective=manifest.experiment["objective"],
+        inputs={key: value for key, value in manifest.inputs.items() if key.endswith(f" of {name}")},
+        world=world.model_dump(exclude=set(PACING_KEYS), exclude_defaults=True) if world else {},
+        judges=manifest.models["judge"],
+        variables=source.experiment.variables,
+        jinja=_JINJA if jinja else None,
+        turns="plain" if template.plain_turns else "agentworld",
+        closing_request="" if template.plain_turns else CLOSING_REQUEST,
+        max_history_chars=source.experiment.max_history_chars,
+        notes=(
+            *[f"{doubt} It is not proven better."] * (test.verdict != "improved"),
+            *_notes(source, name, template, jinja),
+        ),
+    )
+    write_text(output, text)
+    write_text(provenance_file(output), to_json(provenance))
+    return provenance
+
+
+def _fillings(source: Source, name: str, template: Template) -> list[dict[str, Any]]:
+    """The values that the template was filled with. The data is read only if they depend on it."""
+    if template.retrieval or VARYING.isdisjoint(template.names):
+        return [Context(source.experiment.variables).values(Trajectory((), domain=name))]
+    source.require_same_data(name)
+    domain = source.deploy(name).domain
+    return [domain.seed.context.values(trajectory) for trajectory in domain.splits.all]
+
+
+def _notes(source: Source, name: str, template: Template, jinja: bool) -> Iterator[str]:
+    if not load_template(source.file(source.results[name].seed_file or "")).blocks:
+        yield "It was tested after each row's own system prompt and a blank line, and does not stand alone."
+    if template.retrieval:
+        yield "It retrieves demonstrations from the train split. Outside AutoPrompt, you must fill that slot."
+    if jinja and (used := sorted(template.names & source.experiment.variables.keys())):
+        yield f"It reads {', '.join(used)}: the provenance has the values that were tested."
+    if not jinja and (fixed := sorted(template.names & {"initial_state", "instruction"})):
+        yield f"Plain text has no slot for {' or '.join(fixed)}, so it holds what all of the run's data shared."
+    if not jinja and template.plain_turns:
+        yield "It was tested with plain turns. To use it as a `template`, add `{# turns: plain #}` as its first line."
+    if name in source.winners:
+        yield "A sweep chose it together with model settings: the provenance has them under `world`."

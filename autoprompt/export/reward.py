@@ -1,0 +1,148 @@
+"""`Reward`: AgentWorld's hybrid reward, from 0 to 25, as a function for TRL and verl."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.lines import parse_json
+from autoprompt.data.records import from_record
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import InputError
+from autoprompt.models.batch import run_all
+from autoprompt.models.usage import Usage
+from autoprompt.run.background import BackgroundGateway
+from autoprompt.run.source import ExperimentSource, open_source
+from autoprompt.scoring.extraction import extract_observation
+from autoprompt.scoring.scorer import RUBRIC_SHARE, Score, Scorer, build_scorer
+
+LOWEST, HIGHEST = 5, 25
+"""The rubric's mean, from 1 to 5, times five."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    sample: Sample
+    prediction: str | None
+    """None: the completion is empty or all thinking."""
+
+    @classmethod
+    def of(cls, completion: Any, ground_truth: Any) -> Self:
+        """`completion` is text or a list of messages, and `ground_truth` what `export rl` wrote."""
+        truth = parse_json(ground_truth)
+        if not isinstance(truth, dict) or "trajectory" not in truth:
+            raise InputError("reward_model.ground_truth holds no trajectory. Train on a file that `export rl` wrote.")
+        trajectory = from_record(truth["trajectory"], "reward_model.ground_truth")
+        message = {"content": completion} if isinstance(completion, str) else completion[-1]
+        text = message.get("content") or ""
+        found = extract_observation(text)
+        # Without tags, an empty reply is how silence is written.
+        silent = truth.get("plain_turns") and not text.strip() and not message.get("reasoning_content")
+        prediction = None if found is None and not silent else strip_marker(found or "")
+        return cls(Sample(trajectory, len(trajectory.turns) - 1), prediction)
+
+
+def hybrid_reward(score: Score) -> float | None:
+    """`score` is under the objective `rubric`. None if the judge failed."""
+    if score.value is None:
+        return None
+    judged = LOWEST + (HIGHEST - LOWEST) * score.value / 100
+    return RUBRIC_SHARE * judged + (1 - RUBRIC_SHARE) * HIGHEST * score.passed
+
+
+class Reward:
+    """0.9 × the rubric's mean × 5, plus 0.1 × 25 if the rule verifiers pass. A completion with no answer gets 0.
+
+    `source` is a run folder or an experiment, which gives the judges, rubrics and limits; its data is not read.
+    `on_failure` is the reward when the judge fails: None, which TRL leaves out, or the paper's 0.
+    `out` is a folder that keeps the ledger, so that a restart pays for no judgement twice.
+    """
+
+    def __init__(
+        self,
+        source: ExperimentSource,
+        *,
+        on_failure: float | None = None,
+        experiment: ExperimentSource | None = None,
+        out: Path | str | None = None,
+    ) -> None:
+        self._experiment = open_source(source, experiment).experiment
+        if not self._experiment.models.judge:
+            raise InputError("models.judge is missing, and the reward needs it. Add it to the experiment.")
+        self.on_failure = on_failure
+        self.completions = self.judge_failed = self.model_failed = 0
+        self._out = None if out is None else Path(out).absolute()
+        self._background = BackgroundGateway(self._experiment.budget, self._out)
+        self._judges = [self._background.gateway.model(spec, "judge") for spec in self._experiment.models.judge]
+        self._scorers: dict[str, Scorer] = {}
+
+    def __call__(
+        self,
+        completions: Sequence[Any],
+        reward_model: Sequence[Mapping[str, Any]] = (),
+        log_metric: Callable[[str, float], None] | None = None,
+        **columns: Any,
+    ) -> list[float | None]:
+        """As TRL calls a reward function: with a batch of completions, and the other columns of their rows."""
+        rewards = self._rewards(completions, [row.get("ground_truth") for row in reward_model])
+        if log_metric and rewards:
+            log_metric("rewards/judge_failed", rewards.count(None) / len(rewards))
+        return [self.on_failure if reward is None else reward for reward in rewards]
+
+    def verl(self, **arguments: Any) -> dict[str, float] | list[dict[str, float]]:
+        """As verl calls `compute_score`: with `solution_str` and `ground_truth`, or in a batch with their plurals."""
+        if self.on_failure is None:
+            raise InputError("verl needs a number for every completion. Make the Reward with on_failure=0.")
+        if "solution_strs" not in arguments:
+            return self._for_verl(self._rewards([arguments["solution_str"]], [arguments["ground_truth"]])[0])
+        return list(map(self._for_verl, self._rewards(arguments["solution_strs"], arguments["ground_truths"])))
+
+    @property
+    def usage(self) -> Usage:
+        return self._background.usage()
+
+    def close(self) -> None:
+        self._background.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A trainer's worker gets a reward of its own, with its own counts."""
+        return partial(type(self), on_failure=self.on_failure, out=self._out), (self._experiment,)
+
+    def _rewards(self, completions: Sequence[Any], truths: Sequence[Any]) -> list[float | None]:
+        if len(completions) != len(truths):
+            raise InputError(
+                f"There are {len(completions)} completions and {len(truths)} rows of `reward_model`. Train on a file "
+                "that `export rl` wrote, and keep that column."
+            )
+        parsed = [Completion.of(*pair) for pair in zip(completions, truths, strict=True)]
+        limit = 2 * max(judge.spec.concurrency for judge in self._judges)
+        return self._background.call(partial(run_all, parsed, self._reward, limit=limit))
+
+    async def _reward(self, completion: Completion) -> float | None:
+        self.completions += 1
+        if completion.prediction is None:
+            self.model_failed += 1
+            return 0.0
+        if (domain := completion.sample.trajectory.domain) not in self._scorers:
+            self._scorers[domain] = build_scorer(self._experiment, domain, self._judges)
+        shortcut = self._experiment.judging.reference_repo is None
+        scorer = self._scorers[domain]
+        score = await scorer.score(completion.sample, completion.prediction, objective="rubric", shortcut=shortcut)
+        if score.value is None:
+            self.judge_failed += 1
+            if str(self.judge_failed).rstrip("0") == "1":  # the 1st, 10th, 100th, …
+                message = "Warning: the judge has failed on %d of %d completions, the last because: %s"
+                logging.getLogger(__name__).warning(message, self.judge_failed, self.completions, score.error)
+        return hybrid_reward(score)
+
+    def _for_verl(self, reward: float | None) -> dict[str, float]:
+        return {"score": (self.on_failure or 0.0) if reward is None else reward, "judge_failed": float(reward is None)}

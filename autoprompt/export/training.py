@@ -1,0 +1,114 @@
+"""`export cpt` and `export rl`, which call no model."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from autoprompt.data.curation import category
+from autoprompt.data.lines import write_lines
+from autoprompt.data.trajectory import Sample, Trajectory
+from autoprompt.errors import InputError
+from autoprompt.export.result import ExportResult, Kept, check_output
+from autoprompt.export.token_counts import BYTES_A_TOKEN, token_counter
+from autoprompt.export.training_rows import Row, in_loss, real_answer, rl_row, turn_row, whole_rows
+from autoprompt.files import digest
+from autoprompt.run.source import Deployment, ExperimentSource, Source, open_run
+
+RL_TOKENS = 128_000
+
+
+def export_cpt(
+    run: Path | str, output: Path | str, *, whole: bool = False, experiment: ExperimentSource | None = None
+) -> ExportResult:
+    """A row for each turn in the loss; with `whole`, for each trajectory. Masked turns stay in the history."""
+    source = open_run(run, experiment)
+    domains: dict[str, Kept] = {}
+
+    def rows(deployed: Deployment) -> Iterator[Row]:
+        count, masked = 0, Counter[str]()
+        for trajectory in map(_whole, _by_trajectory(deployed)):
+            kept = []
+            for sample in trajectory.samples():
+                if in_loss(sample):
+                    kept.append(sample)
+                else:
+                    masked[f"masked {category(trajectory.turns[sample.index])}"] += 1
+            count += len(kept)
+            prompt = deployed.prompt
+            yield from (
+                whole_rows(prompt, kept) if whole else (turn_row(prompt, s, real_answer(prompt, s)) for s in kept)
+            )
+        domains[deployed.domain.name] = Kept.of(count, masked)
+
+    deployments = trainable(source, Path(output))
+    written = _write(output, chain.from_iterable(map(rows, deployments)), "Every turn is masked. Add data.")
+    return ExportResult(output=str(output), rows=written, domains=domains, warnings=tuple(source.caveats(*domains)))
+
+
+def export_rl(
+    run: Path | str,
+    output: Path | str,
+    *,
+    max_tokens: int = RL_TOKENS,
+    tokenizer: str | None = None,
+    experiment: ExperimentSource | None = None,
+) -> ExportResult:
+    """One turn of each trajectory, drawn from those whose prompt has at most `max_tokens`."""
+    source = open_run(run, experiment)
+    deployments, tokens = trainable(source, Path(output)), token_counter(tokenizer)
+    domains: dict[str, Kept] = {}
+    longest = 0
+
+    def rows(deployed: Deployment) -> Iterator[Row]:
+        nonlocal longest
+        trajectories, count = _by_trajectory(deployed), 0
+        for samples in trajectories:
+            for sample in sorted(samples, key=lambda sample: digest("rl", source.experiment.seed, sample.id)):
+                if (length := tokens(deployed.prompt.messages(sample))) <= max_tokens:
+                    count, longest = count + 1, max(longest, length)
+                    yield rl_row(deployed.prompt, sample)
+                    break
+        domains[deployed.domain.name] = Kept.of(count, {"too long": len(trajectories) - count})
+
+    cure = f"No prompt fits in {max_tokens:,} tokens. Raise --max-tokens."
+    written = _write(output, chain.from_iterable(map(rows, deployments)), cure)
+    guess = f"Lengths were estimated at {BYTES_A_TOKEN} bytes a token, and some are near the cap. Add --tokenizer."
+    near = not tokenizer and BYTES_A_TOKEN * longest > max_tokens
+    warnings = (*source.caveats(*domains), *[guess] * near)
+    return ExportResult(output=str(output), rows=written, domains=domains, warnings=warnings)
+
+
+def trainable(source: Source, output: Path) -> list[Deployment]:
+    """The run's domains with the test split taken away, so that no export can reach it."""
+    check_output(source, output)
+    deployments = []
+    for name in source.results:
+        source.require_same_data(name)
+        deployed = source.deploy(name)
+        domain = replace(deployed.domain, splits=replace(deployed.domain.splits, test=()))
+        deployments.append(replace(deployed, domain=domain))
+    if not any(one.samples() for deployed in deployments for one in deployed.domain.splits.all):
+        raise InputError("All of this run's turns are in the test split, which is never exported. Add trajectories.")
+    return deployments
+
+
+def _by_trajectory(deployed: Deployment) -> list[list[Sample]]:
+    """Benchmark rows of one trajectory count as one, since they share a prefix."""
+    found: dict[tuple[str, str], list[Sample]] = {}
+    for one in deployed.domain.splits.all:
+        found.setdefault((one.unit, one.id if one.turns[0].messages else one.key), []).extend(one.samples())
+    return [samples for samples in found.values() if samples]
+
+
+def _whole(samples: Sequence[Sample]) -> Trajectory:
+    """A benchmark row asks for one turn, but the latest row of a trajectory holds all the real ones before it."""
+    latest = max(samples, key=lambda sample: sample.index).trajectory
+    return replace(latest, targets=None) if latest.turns[0].messages else latest
+
+
+def _write(output: Path | str, rows: Iterator[Row], if_none: str) -> int:
+    if (first := next(rows, None)) is None:
+        raise InputError(f"Nothing to export. {if_none}")
+    return write_lines(Path(output), chain([first], rows))

@@ -1,1 +1,0 @@
-"""Rubrics, the judge and rule verifiers."""

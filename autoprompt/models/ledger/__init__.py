@@ -1,0 +1,1 @@
+"""The cache of a run's finished calls, and what they cost."""

@@ -1,0 +1,117 @@
+"""The `models` and `budget` sections."""
+
+import json
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from autoprompt.config import Section, listed
+
+_OWN_FIELDS = {
+    "model": "Use the key `model`.",
+    "max_tokens": "Use the key `max_tokens`, which the limits count on.",
+    "max_completion_tokens": "Use the key `max_tokens`, which the limits count on.",
+    **dict.fromkeys(("messages", "stream", "n"), "Remove it: a call sends our messages and reads one whole reply."),
+}
+
+
+def _check_address(text: str) -> str:
+    try:
+        url = urlsplit(text.strip())
+        is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0 and len(text.split()) == 1
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise ValueError("not an HTTP address. Write it as http://HOST:PORT/v1, and replicas as a list.")
+    return text.strip()
+
+
+def _check_extra_body(fields: dict[str, Any]) -> dict[str, Any]:
+    for name in sorted(fields.keys() & _OWN_FIELDS.keys()):
+        raise ValueError(f"'{name}' cannot be set here. {_OWN_FIELDS[name]}")
+    try:
+        plain: dict[str, Any] = json.loads(json.dumps(fields, allow_nan=False))
+    except (TypeError, ValueError):
+        raise ValueError("holds a value that JSON has no form for, such as a date. Put it in quotes.") from None
+    return plain
+
+
+class Price(Section):
+    input: NonNegativeFloat
+    """Dollars for a million prompt tokens."""
+    output: NonNegativeFloat
+    """Dollars for a million generated tokens."""
+    cached_input: NonNegativeFloat | None = None
+    """Dollars for a million prompt tokens read from the provider's cache. Left out: as `input`."""
+
+
+class Serve(Section):
+    """Start `vllm serve` for this model on loopback, and stop it when the run ends."""
+
+    args: tuple[str, ...] = ()
+    """More flags for `vllm serve`."""
+
+
+class ModelSpec(Section):
+    model: str
+    """The served name at `base_url`; else any LiteLLM model, or `local/<hub name>` for the embedded engine."""
+    base_url: Annotated[tuple[Annotated[str, AfterValidator(_check_address)], ...], BeforeValidator(listed)] = ()
+    """An OpenAI-compatible address, or a list of replicas."""
+    serve: Serve | None = None
+    """Have AutoPrompt start vLLM for this model."""
+    api_key_env: str | None = None
+    """The environment variable that holds the key."""
+    concurrency: PositiveInt = 32
+    """Calls in flight at most, over all replicas."""
+    timeout: PositiveFloat | None = None
+    """Seconds to wait for one reply. Left out: ample time for `max_tokens` at the pace that the server shows."""
+    retries: NonNegativeInt = 8
+    """Further attempts at a call that fails, with pauses that double from a quarter of a second."""
+    temperature: NonNegativeFloat | None = None
+    """Left out: the server's default."""
+    max_tokens: PositiveInt | None = None
+    """The longest reply, thinking included. It is fitted to the server's limit."""
+    stop: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()
+    """Texts that end a reply."""
+    extra_body: Annotated[dict[str, Any], AfterValidator(_check_extra_body)] = Field(default_factory=dict)
+    """Fields added to every request as they are."""
+    price: Price | None = None
+    """Left out: LiteLLM's price for a hosted model, and free for your own."""
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if self.serve and self.base_url:
+            raise ValueError("`serve` starts a server and `base_url` names one. Keep one of the two.")
+        return self
+
+
+class Models(Section):
+    world: ModelSpec | None = None
+    """The world model whose prompt is tuned."""
+    judge: Annotated[tuple[ModelSpec, ...], BeforeValidator(listed)] = ()
+    """The rubric judge, or a list of them as a panel."""
+    optimizer: ModelSpec | None = None
+    """The agent that proposes edits. Left out: only `search.ideas` and demonstrations are tried."""
+
+
+class Budget(Section):
+    evaluations: PositiveInt = 1400
+    """Predictions to plan, cached or not, the final test included."""
+    tokens: PositiveInt | None = None
+    """The run pauses before it would pass this many tokens."""
+    usd: PositiveFloat | None = None
+    """The run pauses before it would pass this many dollars."""
+
+
+PACING_KEYS = frozenset({"base_url", "serve", "api_key_env", "concurrency", "timeout", "retries", "price"})
+"""Keys of a model that say where and how fast it is called. They change no reply, so they may differ on resume."""

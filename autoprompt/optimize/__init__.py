@@ -1,0 +1,1 @@
+"""`optimize`: tuning each domain's prompt."""

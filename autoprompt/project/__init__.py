@@ -1,0 +1,1 @@
+"""`init` and `check`: starting a project, and trying it before it costs anything."""

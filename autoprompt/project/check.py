@@ -1,0 +1,94 @@
+"""`check`: try an experiment before it costs anything."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from autoprompt.experiment import Experiment, load_experiment
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.optimize.plan import BudgetPlan, plan_budget
+from autoprompt.project.estimate import estimate_costs
+from autoprompt.project.pilot import run_pilot
+from autoprompt.project.result import CheckedDomain, CheckResult, Pilot
+from autoprompt.run.figures import failure_warnings
+from autoprompt.run.inputs import Domain, load_inputs
+from autoprompt.run.session import RunOptions, open_session, run_blocking, search_models
+from autoprompt.run.verdict import LEAST_TRAJECTORIES
+from autoprompt.sweep.command import name_models
+from autoprompt.sweep.plan import plan_sweep
+
+
+def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool = False) -> CheckResult:
+    """Read every file, try every endpoint for a few tokens, and estimate what its `sweep`, or else `optimize`, costs.
+
+    `pilot` is how many validation trajectories of each domain to run twice, to measure the noise.
+    """
+    experiment = load_experiment(experiment)
+    if experiment.storage:
+        Ledger(experiment.storage).close()
+    with TemporaryDirectory() as scratch:
+        alone = experiment.model_copy(update={"storage": None})
+        return run_blocking(_check(alone, RunOptions(Path(scratch), progress=progress), pilot))
+
+
+async def _check(experiment: Experiment, options: RunOptions, size: int) -> CheckResult:
+    models, inputs = search_models(experiment), load_inputs(experiment)
+    sweep = plan_sweep(experiment, inputs.domains) if experiment.sweep else None
+    plan = sweep.budget if sweep else plan_budget(experiment, inputs.domains)
+    async with open_session(experiment, "check", options, inputs={}, models=models) as session:
+        if sweep:
+            name_models(session, sweep)
+            models += [(spec, "world") for spec in sweep.models]
+        for spec, role in models:
+            await session.gateway.check(spec, role)
+        pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in plan.searched if size}
+        usage = session.usage()
+    domains = {domain.name: _describe(domain, pilots.get(domain.name)) for domain in inputs.domains}
+    experiment = _as_swept(experiment, plan) if sweep else experiment
+    costs = estimate_costs(experiment, plan, usage if size else None)
+    tokens, prices = sum(cost.tokens for cost in costs), [cost.usd for cost in costs]
+    usd = None if None in prices else sum(price or 0 for price in prices)
+    warnings = [*inputs.warnings, *plan.warnings, *failure_warnings({name: p.seed for name, p in pilots.items()})]
+    warnings += [
+        f"{name} has {domain.test} test trajectories, and a verdict needs {LEAST_TRAJECTORIES}. Add data."
+        for name, domain in domains.items()
+        if domain.test < LEAST_TRAJECTORIES
+    ]
+    if sweep:
+        warnings.append(
+            f"The estimate is for the baseline's prompt and model, with none of the {sweep.trials} trials of a study "
+            "pruned. Longer prompts and dearer models cost more."
+        )
+    for key, limit, expected in (("tokens", experiment.budget.tokens, tokens), ("usd", experiment.budget.usd, usd)):
+        if limit and expected and expected > limit:
+            warnings.append(f"The estimate is above budget.{key} ({limit:,}), so the run may pause there.")
+    if experiment.budget.usd and usd == 0:
+        warnings.append(
+            "Models at your own addresses count as free, so budget.usd limits nothing. Give each a `price`."
+        )
+    return CheckResult(
+        name=experiment.name,
+        status="complete",
+        usage=usage,
+        warnings=tuple(warnings),
+        domains=domains,
+        evaluations=experiment.budget.evaluations,
+        test_evaluations=plan.test,
+        costs=tuple(costs),
+        calls=sum(cost.calls for cost in costs),
+        tokens=tokens,
+        usd=usd,
+    )
+
+
+def _as_swept(experiment: Experiment, plan: BudgetPlan) -> Experiment:
+    """A sweep calls no optimizer, and a small one cannot use up its budget."""
+    models = experiment.models.model_copy(update={"optimizer": None})
+    budget = experiment.budget.model_copy(update={"evaluations": plan.search + plan.test})
+    return experiment.model_copy(update={"models": models, "budget": budget})
+
+
+def _describe(domain: Domain, pilot: Pilot | None) -> CheckedDomain:
+    train, validation, test = domain.sizes
+    return CheckedDomain(
+        train=train, validation=validation, test=test, template_chars=domain.seed.template.length, pilot=pilot
+    )

@@ -1,0 +1,73 @@
+"""What `check` finds, and its table."""
+
+from rich.console import Console
+
+from autoprompt.reporting.formats import plain, points, table, usage_sentence
+from autoprompt.run.result import Figures, Result, Stored
+
+
+class CostEstimate(Stored):
+    role: str
+    model: str
+    calls: int
+    tokens: int
+    usd: float | None
+    """None where the price is not known."""
+
+
+class Pilot(Stored):
+    seed: Figures
+    noise: float
+    """The standard deviation, over trajectories, of the difference between two equally good prompts."""
+    smallest_provable_gain: float | None
+    """The true gain that four runs in five would call `improved`. None if the test is too small for a verdict."""
+    advice: str
+
+
+class CheckedDomain(Stored):
+    train: int
+    """Trajectories, with a group counted once."""
+    validation: int
+    test: int
+    template_chars: int
+    pilot: Pilot | None = None
+
+
+class CheckResult(Result):
+    """`usage` is what the pilot spent. The other amounts are estimates for `optimize`."""
+
+    command: str = "check"
+    domains: dict[str, CheckedDomain]
+    evaluations: int
+    test_evaluations: int
+    costs: tuple[CostEstimate, ...]
+    calls: int
+    tokens: int
+    usd: float | None
+
+
+def print_check(result: CheckResult, console: Console) -> None:
+    rows = [
+        (name, *(f"{count:,}" for count in (d.train, d.validation, d.test, d.template_chars)))
+        for name, d in result.domains.items()
+    ]
+    console.print(table("Trajectories", ("domain", "train", "validation", "test", "template, characters"), rows), "")
+    costs = [(c.role, c.model, f"{c.calls:,}", f"{c.tokens:,}", _dollars(c.usd)) for c in result.costs]
+    costs.append(("all", "", f"{result.calls:,}", f"{result.tokens:,}", _dollars(result.usd)))
+    title = f"Estimate: {result.evaluations:,} evaluations, {result.test_evaluations:,} in the test"
+    console.print(table(title, ("role", "model", "calls", "tokens", "dollars"), costs), "")
+    pilots = {name: domain.pilot for name, domain in result.domains.items() if domain.pilot}
+    for name, pilot in pilots.items():
+        measured = f"the seed scored {points(pilot.seed.score)}, with {pilot.noise:.1f} points of noise a trajectory"
+        console.print(plain(f"{name}: {measured}. {pilot.advice}"))
+    if pilots:
+        console.print(plain(f"The pilot spent {usage_sentence(result.usage)}"))
+    else:
+        console.print(plain("Thinking is not counted. --pilot measures it, and the smallest gain that can be proved."))
+    for warning in result.warnings:
+        console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
+    console.print(plain("The files and the endpoints are in order.", "bold"))
+
+
+def _dollars(usd: float | None) -> str:
+    return "unknown" if usd is None else f"{usd:,.2f}"

@@ -1,0 +1,1 @@
+"""What every run shares: its folder, inputs and journal, its workers, and the final test."""

@@ -1,0 +1,78 @@
+"""A gateway that outlives any one call, and that any thread or event loop may use."""
+
+import asyncio
+import threading
+import weakref
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from autoprompt.errors import InputError
+from autoprompt.models.gateway import Gateway
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.settings import Budget
+from autoprompt.models.usage import Usage
+from autoprompt.run.folder import RunFolder
+
+T = TypeVar("T")
+
+
+class BackgroundGateway:
+    """It runs on a thread of its own. With no `folder`, its ledger is a temporary one."""
+
+    def __init__(self, budget: Budget, folder: Path | None) -> None:
+        if folder and RunFolder(folder).started:
+            raise InputError(
+                f"{folder} holds a run, whose spending must stay its own. Choose another folder for --out."
+            )
+        with ExitStack() as stack:
+            folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="autoprompt-")))
+            self.gateway = Gateway(stack.enter_context(Ledger(RunFolder(folder).ledger)), budget)
+            self._loop, stop = asyncio.new_event_loop(), asyncio.Event()
+            thread = threading.Thread(
+                target=_serve, args=(self._loop, self.gateway, stop, stack.pop_all()), daemon=True
+            )
+        thread.start()
+        self._last_usage: Usage | None = None
+        # Also at exit, so that a served model is stopped.
+        self._finish = weakref.finalize(self, _stop, self._loop, stop, thread)
+
+    def call(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        future = self._submit(work)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl-C
+
+    async def acall(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        return await asyncio.wrap_future(self._submit(work))
+
+    def usage(self) -> Usage:
+        return self._last_usage or self.gateway.usage()
+
+    def close(self) -> None:
+        self._last_usage = self.usage()
+        self._finish()
+
+    def _submit(self, work: Callable[[], Coroutine[Any, Any, T]]) -> Future[T]:
+        if not self._finish.alive:
+            raise InputError("This was closed, and calls no more models. Use it inside its `with` block.")
+        return asyncio.run_coroutine_threadsafe(work(), self._loop)
+
+
+def _serve(loop: asyncio.AbstractEventLoop, gateway: Gateway, stop: asyncio.Event, files: ExitStack) -> None:
+    async def until_stopped() -> None:
+        async with gateway:
+            await stop.wait()
+
+    with files, asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(until_stopped())
+
+
+def _stop(loop: asyncio.AbstractEventLoop, stop: asyncio.Event, thread: threading.Thread) -> None:
+    loop.call_soon_threadsafe(stop.set)
+    if thread is not threading.current_thread():  # garbage is collected on any thread
+        thread.join()

@@ -1,0 +1,77 @@
+"""From outcomes to figures with their counts, and what a guess with no model scores."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from statistics import fmean
+
+from autoprompt.data.trajectory import Sample
+from autoprompt.run.result import Figures, NoModel
+from autoprompt.scoring.outcome import Outcome
+from autoprompt.scoring.scorer import Scorer
+from autoprompt.stats.intervals import mean_interval
+
+
+def summarize(outcomes: Sequence[Outcome]) -> Figures:
+    counted = [outcome for outcome in outcomes if outcome.score is not None]
+    statuses = Counter(outcome.status for outcome in outcomes)
+    interval = mean_interval([outcome.score or 0 for outcome in counted], [outcome.unit for outcome in counted])
+    names = dict.fromkeys(name for outcome in counted for name in outcome.dimensions)
+    return Figures(
+        score=mean(outcome.score for outcome in counted),
+        interval=(max(interval.low, 0), min(interval.high, 100)) if interval else None,
+        samples=len(outcomes),
+        model_failed=statuses["model_failed"],
+        unscored=statuses["unscored"],
+        shortened=sum(outcome.shortened for outcome in outcomes),
+        trajectories=len({outcome.unit for outcome in outcomes}),
+        rubric=mean(outcome.rubric for outcome in counted),
+        rules=mean(outcome.rules for outcome in counted),
+        obeyed=mean(outcome.obeyed for outcome in counted),
+        dimensions={name: fmean(outcome.dimensions.get(name, 0) for outcome in counted) for name in names},
+        causes=dict(Counter(outcome.cause for outcome in outcomes if outcome.cause).most_common(10)),
+    )
+
+
+def failure_warnings(domains: Mapping[str, Figures]) -> Iterator[str]:
+    for name, figures in domains.items():
+        for cause, count in list(figures.causes.items())[:3]:
+            yield f"{count} of {figures.samples} samples of {name} failed: {cause.rstrip('.')}."
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    """Of the values that exist."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _echo(sample: Sample) -> str:
+    """In a terminal: the last prompt, the typed keys and that prompt again."""
+    try:
+        keys = "".join(step["keystrokes"] for step in json.loads(sample.action))
+    except (ValueError, TypeError, KeyError):
+        return sample.action
+    prompt = _last(sample).rstrip().rpartition("\n")[2]
+    return f"{prompt} {keys}{prompt}".strip()
+
+
+def _last(sample: Sample) -> str:
+    return sample.history[-1].observation if sample.history else sample.trajectory.initial_state
+
+
+GUESSES: dict[str, Callable[[Sample], str]] = {
+    "echo the action": _echo,
+    "repeat the last observation": _last,
+    "answer nothing": lambda sample: "",
+}
+
+
+async def no_model_baseline(scorer: Scorer, samples: Sequence[Sample]) -> NoModel | None:
+    if not samples:
+        return None
+    scores = {
+        name: fmean([(await scorer.score(s, guess(s), objective="rules", shortcut=True)).rules for s in samples])
+        for name, guess in GUESSES.items()
+    }
+    best = max(scores, key=scores.__getitem__)
+    return NoModel(guess=best, rules=scores[best])

@@ -1,0 +1,133 @@
+"""What a run was made from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import uuid4
+
+from pydantic import BaseModel, Field
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from autoprompt.experiment import Experiment
+from autoprompt.files import digest
+from autoprompt.models.settings import PACING_KEYS
+
+FORMAT = 1
+"""The run folder's format version."""
+
+_PACKAGES = ("agentworld-autoprompt", "dspy", "jinja2", "litellm", "mlflow", "numpy", "onnxruntime", "optuna", "scipy")
+# Files count by their content, which is in `inputs`. The rest changes no result.
+_NO_CHANGE = ["data", "template", "row_template", "rubric", "judging.reference_repo", "judging.verifiers"]
+_NO_CHANGE += ["sweep.templates", "calibration.labels", "calibration.predictions"]
+_NO_CHANGE += ["name", "storage", "tracking", "budget.tokens", "budget.usd"]
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    id: str = Field(default_factory=lambda: uuid4().hex)
+    """Tells this run from another of the same experiment."""
+    command: str
+    experiment: dict[str, Any]
+    """Resolved, with every default."""
+    seed: int
+    models: dict[str, list[str]]
+    inputs: dict[str, Any]
+    """Hashes of the data, templates and rubrics, and the flags that shape the result."""
+    settings: dict[str, Any]
+    """The keys that shape the result and differ from their defaults, so that a key added later is no change."""
+    packages: dict[str, str]
+
+    @classmethod
+    def of(cls, experiment: Experiment, command: str, inputs: Mapping[str, Any]) -> "Manifest":
+        roles: dict[str, Sequence[Any]] = {"world": [experiment.models.world], "judge": experiment.models.judge}
+        roles["optimizer"] = [experiment.models.optimizer]
+        if command == "sweep" and experiment.sweep:
+            roles["world"] = [*roles["world"], *experiment.sweep.models]
+        settings = _flat(
+            experiment.model_dump(exclude_defaults=True, exclude=None if command == "sweep" else {"sweep"})
+        )
+        names = {role: [getattr(spec, "model", spec) for spec in specs if spec] for role, specs in roles.items()}
+        return cls(
+            command=command,
+            experiment=_without_secrets(experiment.model_dump(mode="json", exclude_none=True)),
+            seed=experiment.seed,
+            models=names | {"world": list(dict.fromkeys(names["world"]))},
+            inputs=dict(inputs),
+            settings={key: value for key, value in settings if _shapes_result(key)},
+            packages={name: metadata.version(name) for name in _PACKAGES},
+        )
+
+    @property
+    def hash(self) -> str:
+        """Of all that shapes the result."""
+        return digest(self.command, self.settings, self.inputs)[:10]
+
+    @property
+    def key(self) -> str:
+        """Names the run in a shared database."""
+        return f"{self.experiment['name']}-{self.hash}"
+
+    def changes_since(self, old: "Manifest") -> list[str]:
+        if old.command != self.command:
+            return [f"it was made by `{old.command}`, not `{self.command}`"]
+        changes = [
+            f"{key} was {old.settings.get(key, 'the default')!r} and is now {self.settings.get(key, 'the default')!r}"
+            for key in _differing(old.settings, self.settings)
+        ]
+        return changes + [f"{key} changed" for key in _differing(old.inputs, self.inputs)]
+
+
+def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
+
+
+def _shapes_result(key: str) -> bool:
+    steps = key.split(".")
+    pacing = "models" in steps and "extra_body" not in steps and not PACING_KEYS.isdisjoint(steps)
+    return not pacing and not any(key == name or key.startswith(f"{name}.") for name in _NO_CHANGE)
+
+
+def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, list | tuple):
+        value = value[0] if len(value) == 1 else dict(enumerate(value, 1))
+        yield from _flat(value, key)
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _flat(inner, f"{key}.{name}" if key else str(name))
+    elif isinstance(value, Path):
+        yield key, value.name  # a project may be moved
+    else:
+        yield key, value if value is None or isinstance(value, int | float | str) else str(value)
+
+
+def _without_secrets(value: Any) -> Any:
+    """An address can carry a password before its host or in its query."""
+    if isinstance(value, dict):
+        cleaners = {"base_url": bare_address, "mlflow": bare_address, "storage": bare_storage}
+        return {key: cleaners.get(key, _without_secrets)(inner) for key, inner in value.items()}
+    return [_without_secrets(inner) for inner in value] if isinstance(value, list) else value
+
+
+def bare_storage(url: Any) -> Any:
+    """It keeps its user and options, so that it still connects with the password in PGPASSWORD."""
+    if not isinstance(url, str) or "://" not in url:
+        return url
+    try:
+        full = make_url(url)
+    except (ArgumentError, ValueError):
+        return None
+    query = {name: value for name, value in full.query.items() if "password" not in name}
+    return URL.create(
+        full.drivername, full.username, None, full.host, full.port, full.database, query
+    ).render_as_string()
+
+
+def bare_address(value: Any) -> Any:
+    if isinstance(value, list):
+        return [bare_address(inner) for inner in value]
+    if not isinstance(value, str) or not (parts := urlsplit(value)).netloc:
+        return value
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()

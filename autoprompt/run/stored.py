@@ -1,0 +1,49 @@
+"""A run that exists: open it, or mirror it again."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
+from autoprompt.errors import AutoPromptError
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.usage import total_usage
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.result import EvaluateResult, OptimizeResult, Result, RunUsage
+from autoprompt.sweep.result import SweepResult
+from autoprompt.tracking.mirror import mirror_run
+
+_RESULTS: dict[str, type[Result]] = {
+    "evaluate": EvaluateResult,
+    "optimize": OptimizeResult,
+    "sweep": SweepResult,
+    "rubric calibrate": CalibrationResult,
+    "rubric tune": RubricTuneResult,
+}
+
+
+def load_result(run: Path | str) -> Result:
+    """The result that a run saved, as the type that its command returns."""
+    folder = RunFolder.open(run)
+    return folder.result(_RESULTS.get(folder.manifest().command, Result))
+
+
+def load_standing(run: Path | str) -> Result:
+    """The saved result, or for a run that has saved none yet, an empty one with what it has spent."""
+    folder = RunFolder.open(run)
+    if (folder.path / "result.json").exists():
+        return load_result(run)
+    manifest, usage = folder.manifest(), RunUsage()
+    # A run that was stopped at once has no ledger, or one without tables.
+    with suppress(AutoPromptError), Ledger(folder.ledger, read_only=True) as ledger:
+        usage = RunUsage(**dict(total_usage(ledger.tallies())))
+    kind = _RESULTS.get(manifest.command, Result)
+    return kind(command=manifest.command, name=manifest.experiment["name"], status="running", usage=usage)
+
+
+def track(run: Path | str, mlflow: str | None = None) -> None:
+    """Fill in MLflow and Optuna from a run folder. `mlflow` is a server to use in place of the experiment's."""
+    folder = RunFolder.open(run)
+    experiment = folder.experiment()
+    mirror_run(
+        folder, load_result(run), mlflow=mlflow or experiment.tracking.mlflow or True, storage=experiment.storage
+    )

@@ -1,1 +1,0 @@
-"""The entry points: wire the parts, run, track and report."""

@@ -1,1 +1,0 @@
-"""`infer`, `judge` and `score`: drop-ins for the AgentWorldBench script."""

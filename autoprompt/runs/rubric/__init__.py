@@ -1,1 +1,0 @@
-"""The `rubric` commands: calibrate, tune and reweight."""

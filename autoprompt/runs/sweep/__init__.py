@@ -1,1 +1,0 @@
-"""`sweep`: its plan, its studies and their heats."""

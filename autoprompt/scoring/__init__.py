@@ -1,0 +1,1 @@
+"""From a prompt and a sample to a score: the evaluator, judges, rubrics and rule verifiers."""

@@ -1,0 +1,88 @@
+"""One model judging one prediction against the real observation."""
+
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import InputError
+from autoprompt.models.calls import Model, Reply, Request
+from autoprompt.scoring.asking import ask
+from autoprompt.scoring.logprobs import TOP_LOGPROBS, chances
+from autoprompt.scoring.parsing import Reading, read_judgement
+from autoprompt.scoring.rubric import JudgePrompt, combine
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    score: float | None = None
+    """From 0 to 100, or None if the judge failed."""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """By dimension, on the rubric's own scale: the expected values where those were asked for."""
+    stated: Mapping[str, float] = field(default_factory=dict)
+    """The scores as the judge wrote them."""
+    strengths: tuple[str, ...] = ()
+    weaknesses: tuple[str, ...] = ()
+    raw: str = ""
+    """The last reply."""
+    attempts: int = 1
+    error: str = ""
+    """Why there are no scores."""
+
+
+class Judge:
+    def __init__(self, model: Model, prompt: JudgePrompt, *, expected_value: bool = False, attempts: int = 3) -> None:
+        if attempts < 1:
+            raise InputError(f"A judge needs at least 1 attempt, not {attempts}.")
+        if expected_value and prompt.scale.high > 9:
+            raise InputError(
+                f"judging.expected_value needs scores of one digit, and the rubric's scale goes to {prompt.scale.high}."
+                " Lower scale.high to 9 or less, or turn expected_value off."
+            )
+        self.model = model
+        self.prompt = prompt
+        self.expected_value = expected_value
+        self.attempts = attempts
+        self._warned = False
+
+    async def assess(self, sample: Sample, prediction: str, repeat: int = 0) -> Judgement:
+        """`prediction` is the extracted observation. A failed call or an unreadable reply gives only `error`."""
+        prompt = self.prompt
+        request = Request(
+            prompt.messages(sample, prediction),
+            schema=prompt.schema,
+            top_logprobs=TOP_LOGPROBS if self.expected_value else 0,
+            repeat=repeat,
+            affinity=sample.trajectory.unit,
+        )
+
+        def read(reply: Reply) -> tuple[Reading, Reply]:
+            cut_off = reply.finish == "length"
+            return read_judgement(reply.text, prompt.dimensions, prompt.scale, shown=prediction, cut_off=cut_off), reply
+
+        answer = await ask(self.model, request, read, self.attempts)
+        if answer.value is None:
+            return Judgement(raw=answer.raw, attempts=answer.attempts, error=answer.error)
+        reading, reply = answer.value
+        scores = self._expected(reading, reply) if self.expected_value else reading.scores
+        score = prompt.scale.percent(combine(scores, prompt.weights))
+        return Judgement(
+            score, scores, reading.scores, reading.strengths, reading.weaknesses, answer.raw, answer.attempts
+        )
+
+    def _expected(self, reading: Reading, reply: Reply) -> dict[str, float]:
+        if not reply.logprobs and not self._warned:
+            self._warned = True
+            log.warning("The judge %s sends no logprobs, so its stated scores are used.", self.model.spec.model)
+        scale = self.prompt.scale
+        digits = [str(digit) for digit in range(scale.low, scale.high + 1)]
+        scores = dict(reading.scores)
+        for name, stated in reading.scores.items():
+            # The first digit of 4.5 says nothing of what else the judge considered.
+            if stated.is_integer() and (shares := chances(reply, reading.offsets[name], digits)):
+                mean = math.fsum(int(digit) * share for digit, share in shares.items())
+                scores[name] = min(max(mean, float(scale.low)), float(scale.high))
+        return scores

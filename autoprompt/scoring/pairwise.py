@@ -1,0 +1,111 @@
+"""A judge choosing between two observations, asked in both orders since judges favour a position."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.trajectory import Sample
+from autoprompt.models.batch import run_all
+from autoprompt.models.calls import Message, Model, Reply, Request
+from autoprompt.scoring.asking import Asked, ask
+from autoprompt.scoring.fields import values_of
+from autoprompt.scoring.logprobs import TOP_LOGPROBS, chances
+from autoprompt.scoring.loose_json import Scalar
+from autoprompt.scoring.parsing import UnreadableError, final_answer
+from autoprompt.scoring.rubric import Rubric, object_schema
+from autoprompt.scoring.wording import builtin_wording, render
+
+Side = Literal["first", "second", "tie"]
+_CHANCE_OF_A = {"a": 1.0, "b": 0.0, "tie": 0.5}
+
+
+@dataclass(frozen=True)
+class Preference:
+    """`first` and `second` are the arguments, wherever they were shown."""
+
+    leanings: tuple[float, ...] = ()
+    """How far the judge chose `first`, from 0 to 1: when it was shown first, then when it was shown last."""
+    attempts: int = 2
+    error: str = ""
+    """Why there are no leanings."""
+
+    @property
+    def choices(self) -> tuple[Side, ...]:
+        """The choice in each order."""
+        return tuple(_side(leaning) for leaning in self.leanings)
+
+    @property
+    def winner(self) -> Side | None:
+        """Over both orders, so a judge that follows the position gives a tie. None if the judge failed."""
+        return _side(sum(self.leanings) / 2) if self.leanings else None
+
+    @property
+    def first_position(self) -> float | None:
+        """The share of the two choices that went to whatever was shown first. An unbiased judge averages 0.5."""
+        if not self.leanings:
+            return None
+        forward, backward = ({"first": 1.0, "tie": 0.5, "second": 0.0}[choice] for choice in self.choices)
+        return (forward + 1 - backward) / 2
+
+
+def _side(leaning: float) -> Side:
+    return "tie" if abs(leaning - 0.5) < 1e-9 else "first" if leaning > 0.5 else "second"
+
+
+class PairwiseJudge:
+    """With `expected_value`, a leaning is the choice's probability by the logprobs, where the server sends them."""
+
+    def __init__(self, model: Model, rubric: Rubric, *, expected_value: bool = False, attempts: int = 3) -> None:
+        self.model = model
+        self.rubric = rubric
+        self.expected_value = expected_value
+        self.attempts = attempts
+
+    async def compare(self, sample: Sample, first: str, second: str, repeat: int = 0) -> Preference:
+        """Which of two predictions is closer to the real observation?"""
+        return await self._both_orders(sample, first, second, repeat, blind=False)
+
+    async def spot_real(self, sample: Sample, simulated: str, repeat: int = 0) -> Preference:
+        """Which observation is the real one? It is `first`, so that is the right answer."""
+        return await self._both_orders(sample, strip_marker(sample.observation), simulated.strip(), repeat, blind=True)
+
+    async def _both_orders(self, sample: Sample, first: str, second: str, repeat: int, *, blind: bool) -> Preference:
+        async def choose(pair: tuple[str, str]) -> Asked[float]:
+            return await self._choose(sample, *pair, repeat, blind=blind)
+
+        forward, backward = await run_all([(first, second), (second, first)], choose, limit=2)
+        attempts = forward.attempts + backward.attempts
+        if forward.value is None or backward.value is None:
+            return Preference((), attempts, forward.error or backward.error)
+        return Preference((forward.value, 1 - backward.value), attempts)
+
+    async def _choose(self, sample: Sample, a: str, b: str, repeat: int, *, blind: bool) -> Asked[float]:
+        truth = "" if blind else strip_marker(sample.observation)
+        values = {**self.rubric.values(sample), "blind": blind, "truth": truth, "a": a, "b": b}
+        system, user = (render(builtin_wording(name), values) for name in ("pairwise-system", "pairwise-user"))
+        analysis = {"analysis": {"type": "string"}} if self.rubric.reasoning else {}
+        choice = {"type": "string", "enum": ["A", "B"] if blind else ["A", "B", "tie"]}
+        request = Request(
+            (Message("system", system), Message("user", user)),
+            schema=object_schema({**analysis, "choice": choice}),
+            top_logprobs=TOP_LOGPROBS if self.expected_value else 0,
+            repeat=repeat,
+            affinity=sample.trajectory.unit,
+        )
+        return await ask(self.model, request, lambda reply: self._chance_of_a(reply, f"{a}\n{b}"), self.attempts)
+
+    def _chance_of_a(self, reply: Reply, shown: str) -> float:
+        cut_off = reply.finish == "length"
+        if not cut_off and (alone := _named(reply.text)) in _CHANCE_OF_A:
+            return _CHANCE_OF_A[alone]
+        stated = values_of(final_answer(reply.text, ["choice"], shown=shown, cut_off=cut_off), "choice")
+        named = {_named(value.text) if isinstance(value, Scalar) else "" for value in stated}
+        if len(named) != 1 or not named <= _CHANCE_OF_A.keys() or not isinstance(stated[-1], Scalar):
+            raise UnreadableError("'choice' is not one of the options")
+        if self.expected_value and (shares := chances(reply, stated[-1].start, ("A", "B", "tie"))):
+            return shares["A"] + shares["tie"] / 2
+        return _CHANCE_OF_A[named.pop()]
+
+
+def _named(text: str) -> str:
+    return text.strip(" \n*.\"'()[]").lower().removeprefix("observation ")

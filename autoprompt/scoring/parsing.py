@@ -1,0 +1,126 @@
+"""Reading a judge's reply: lenient about form, strict about meaning."""
+
+import re
+from bisect import bisect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from autoprompt.scoring.fields import states, texts_of, values_of
+from autoprompt.scoring.loose_json import Object, Scalar, Value, find_objects
+from autoprompt.scoring.quotes import Quotes
+from autoprompt.scoring.rubric_schema import Scale, plain_key
+
+_THINK_OPEN = re.compile(r"\s*+<think(?:ing)?>", re.IGNORECASE)
+_THINK_CLOSE = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_TAG_OPEN = re.compile(r"<final_evaluation>\s*+(?:```\w*+\s*+)?", re.IGNORECASE)
+_TAG_CLOSE = re.compile(r"\s*+(?:```\s*+)?</final_evaluation>", re.IGNORECASE)
+_NUMBER = r"-?[0-9]{1,4}(?:\.[0-9]{1,20})?"
+_SCORE = re.compile(rf"({_NUMBER})(?:\s*+(?:/|out of)\s*+({_NUMBER}))?")
+_LINE = re.compile(r"^[ \t*#>_-]*+(?:\d\. )?([^\n:]{1,60}+):[ \t*]*+([^\n]*+)", re.MULTILINE)
+_LINE_VALUE_END = re.compile(r"\*|\. |\.$|,$| [-–—] | \(")
+
+
+class UnreadableError(Exception):
+    """Why a reply states no judgement, in words that the judge can act on."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    scores: Mapping[str, float]
+    offsets: Mapping[str, int]
+    """Where in the reply each score stands."""
+    strengths: tuple[str, ...] = ()
+    weaknesses: tuple[str, ...] = ()
+
+
+def read_judgement(
+    reply: str, dimensions: Sequence[str], scale: Scale, *, shown: str = "", cut_off: bool = False
+) -> Reading:
+    """The scores that the judge settled on. `shown` is the data that it was given, and may be quoting."""
+    answer = final_answer(reply, dimensions, shown=shown, cut_off=cut_off)
+    scores, offsets, problems = {}, {}, []
+    for name in dimensions:
+        try:
+            stated = [_stated(value, name) for value in values_of(answer, name)]
+            numbers = {_number(value.text, name, scale) for value in stated}
+            if len(numbers) != 1:
+                raise UnreadableError(f"'{name}' has {'several different scores' if numbers else 'no score'}")
+            scores[name], offsets[name] = numbers.pop(), stated[-1].start
+        except UnreadableError as error:
+            problems.append(str(error))
+    if problems:
+        raise UnreadableError("; ".join(problems))
+    return Reading(scores, offsets, texts_of(answer, "strengths"), texts_of(answer, "weaknesses"))
+
+
+def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: bool = False) -> Object:
+    """The judge's own last object that holds one of `keys`. A faulty one is never passed over for an earlier draft."""
+    objects = find_objects(reply)
+    start = _end_of_thinking(reply, objects, cut_off)
+    stated = [found for found in objects if found.start >= start and states(found, keys)]
+    if not stated and not cut_off and (lines := _as_lines(reply, start, keys, objects)):
+        stated = [lines]
+    quotes = Quotes(shown, keys)
+    own = [found for found in map(quotes.removed_from, stated) if states(found, keys) and not quotes.holds(found)]
+    after_tag = {match.end() for match in _TAG_OPEN.finditer(reply, start)}
+    tagged = [found for found in own if found.start in after_tag]
+    if cut_off:
+        # What came before the cut may be a draft, unless it is marked as final or is the whole reply.
+        whole = len(own) == 1 and reply[start:].strip() == reply[own[0].start : own[0].end]
+        if not whole and not (tagged and tagged[-1] is own[-1] and _TAG_CLOSE.match(reply, own[-1].end)):
+            raise UnreadableError("it was cut off at the token limit before its final answer")
+    if not own:
+        raise UnreadableError(
+            "its only answer is a copy of text in the data under review"
+            if stated
+            else f"it holds no complete JSON object with {', '.join(keys)}"
+        )
+    answer = (tagged or own)[-1]
+    if not tagged and quotes.agrees(answer) and not all(map(quotes.agrees, own)):
+        raise UnreadableError("it holds several answers, and the last may be a copy of text in the data under review")
+    last_tag = max(after_tag, default=-1)
+    if last_tag >= answer.end and reply.startswith("{", last_tag) and _outside(objects, last_tag):
+        raise UnreadableError("its final JSON object is broken")
+    return answer
+
+
+def _stated(value: Value, name: str) -> Scalar:
+    inner = values_of(value, "score") if isinstance(value, Object) else [value]
+    if len(inner) != 1 or not isinstance(inner[0], Scalar):
+        raise UnreadableError(f"'{name}' is not one number")
+    return inner[0]
+
+
+def _number(text: str, name: str, scale: Scale) -> float:
+    match = _SCORE.fullmatch(text.strip())
+    if not match or not scale.low <= float(match[1]) <= scale.high or float(match[2] or scale.high) != scale.high:
+        raise UnreadableError(f"'{name}' is {text[:40]!r}, which is not a score from {scale.low} to {scale.high}")
+    return float(match[1])
+
+
+def _outside(objects: Sequence[Object], at: int) -> bool:
+    before = bisect(objects, at, key=lambda found: found.start)
+    return not before or objects[before - 1].end <= at
+
+
+def _end_of_thinking(reply: str, objects: Sequence[Object], cut_off: bool) -> int:
+    # A tag inside an object's strings is a quotation. The opening tag may have been part of the chat template.
+    if ends := [match.end() for match in _THINK_CLOSE.finditer(reply) if _outside(objects, match.start())]:
+        return ends[-1]
+    if not _THINK_OPEN.match(reply):
+        return 0
+    if cut_off:
+        return len(reply)
+    return max((match.start() for match in _TAG_OPEN.finditer(reply)), default=len(reply))
+
+
+def _as_lines(reply: str, start: int, keys: Sequence[str], objects: Sequence[Object]) -> Object | None:
+    """Lines such as `**Format:** 4/5`, as an object."""
+    wanted = {plain_key(key) + suffix for key in keys for suffix in ("", "score")}
+    pairs = tuple(
+        (line[1], Scalar(_LINE_VALUE_END.split(line[2].strip(), 1)[0], line.start(2)))
+        for line in _LINE.finditer(reply, start)
+        # A quoted key belongs to JSON that is broken or was never finished.
+        if plain_key(line[1]) in wanted and not line[1].startswith(('"', "'", "{")) and _outside(objects, line.start())
+    )
+    return Object(pairs, start, len(reply)) if pairs else None

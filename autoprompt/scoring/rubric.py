@@ -1,0 +1,195 @@
+"""Rubrics: what a judge is asked, and how its scores combine."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+from jinja2 import TemplateSyntaxError, meta
+
+from autoprompt.config import load_yaml
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.trajectory import Sample, Trajectory, Turn
+from autoprompt.errors import InputError
+from autoprompt.files import BUILTIN, digest, find_content
+from autoprompt.models.calls import Message
+from autoprompt.scoring.rubric_schema import RubricFile, Scale, plain_key
+from autoprompt.scoring.wording import SANDBOX, builtin_wording, render, sample_values
+
+
+class JudgePrompt(Protocol):
+    """What a `Judge` needs: a rubric, or the reference script's prompts."""
+
+    @property
+    def hash(self) -> str: ...
+
+    @property
+    def dimensions(self) -> tuple[str, ...]: ...
+
+    @property
+    def scale(self) -> Scale: ...
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        """Relative, by dimension. One that is left out weighs 1."""
+
+    @property
+    def schema(self) -> Mapping[str, Any] | None:
+        """The reply's JSON Schema, or None to ask for no structured output."""
+
+    def messages(self, sample: Sample, prediction: str) -> tuple[Message, ...]: ...
+
+
+def combine(scores: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    """The weighted mean, on the scale of `scores`."""
+    total = sum(weights.get(name, 1.0) for name in scores)
+    mean = sum(score * weights.get(name, 1.0) for name, score in scores.items()) / total
+    return min(max(mean, min(scores.values())), max(scores.values()))  # Rounding must not leave the scale.
+
+
+def check_weights(weights: Mapping[str, float], dimensions: Iterable[str], place: str) -> None:
+    names = list(dimensions)
+    for name in weights:
+        if name not in names:
+            near = get_close_matches(name.lower(), names, n=1)
+            cure = f"Did you mean '{near[0]}'?" if near else f"The dimensions are: {', '.join(names)}."
+            raise InputError(f"{place}: '{name}' is not a dimension. {cure}")
+    if not any(weights.get(name, 1.0) for name in names):
+        raise InputError(f"{place}: every weight is 0. Give at least one dimension a weight.")
+
+
+def object_schema(properties: Mapping[str, Any]) -> dict[str, Any]:
+    """In the strict form that hosted providers ask for."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """A rubric file with all that it extends."""
+
+    name: str
+    environment: str
+    descriptions: Mapping[str, str]
+    """By dimension."""
+    weights: Mapping[str, float]
+    scale: Scale
+    content_types: Mapping[str, str]
+    guidance: tuple[str, ...]
+    reasoning: bool
+    system: str
+    user: str
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        return tuple(self.descriptions)
+
+    @cached_property
+    def hash(self) -> str:
+        """Of all that can change a score, so not of the name, the path or the comments."""
+        weights = [float(self.weights.get(name, 1)) for name in self.dimensions]
+        maps = list(self.descriptions.items()), list(self.content_types.items()), self.scale.model_dump()
+        wording = self.system, self.user, builtin_wording("context"), builtin_wording("reply")
+        return digest(self.environment, maps, weights, self.guidance, self.reasoning, wording)
+
+    @cached_property
+    def schema(self) -> Mapping[str, Any]:
+        score = {"type": "integer", "enum": list(range(self.scale.low, self.scale.high + 1))}
+        scores = object_schema(dict.fromkeys(self.dimensions, score))
+        if not self.reasoning:
+            return scores
+        texts = {"type": "array", "items": {"type": "string"}}
+        return object_schema(
+            {"analysis": {"type": "string"}, "strengths": texts, "weaknesses": texts, "scores": scores}
+        )
+
+    def with_guidance(self, guidance: Iterable[str]) -> "Rubric":
+        """The same rubric with these rules in place of its own. They are literal text."""
+        return replace(self, guidance=tuple(guidance))
+
+    def values(self, sample: Sample) -> dict[str, Any]:
+        """What a prompt can name, short of the observations that are compared."""
+        slots = ", ".join(
+            f"{json.dumps(name, ensure_ascii=False)}: <{self.scale.low}-{self.scale.high}>" for name in self.dimensions
+        )
+        return {
+            **sample_values(sample),
+            "environment": self.environment,
+            "dimensions": dict(self.descriptions),
+            "scale": {"low": self.scale.low, "high": self.scale.high, "anchors": dict(self.scale.anchors)},
+            "content_types": dict(self.content_types),
+            "guidance": self.guidance,
+            "reasoning": self.reasoning,
+            "reply_format": render(builtin_wording("reply"), {"reasoning": self.reasoning, "slots": slots}),
+        }
+
+    def messages(self, sample: Sample, prediction: str) -> tuple[Message, ...]:
+        values = {**self.values(sample), "truth": strip_marker(sample.observation), "prediction": prediction}
+        try:
+            system, user = render(self.system, values), render(self.user, values)
+        except Exception as error:  # A user's template can raise anything.
+            raise InputError(f"Rubric {self.name}: prompt: {error}. Correct the template.") from None
+        return (Message("system", system), Message("user", user)) if system else (Message("user", user),)
+
+
+def default_rubric(domain: str) -> str:
+    """The name of a domain's built-in rubric."""
+    known = {path.stem for path in (BUILTIN / "judges").glob("*.yaml")}
+    return domain.lower() if domain.lower() in known else "custom"
+
+
+def load_rubric(name_or_path: str | Path) -> Rubric:
+    path = find_content(str(name_or_path), "judges", ".yaml")
+    rubric = _resolve(path, ())
+    if not rubric.descriptions:
+        raise InputError(f"{path}: dimensions: there are none. Add some, or add `extends: custom` for the usual five.")
+    if len({plain_key(name) for name in rubric.dimensions}) < len(rubric.dimensions):
+        raise InputError(f"{path}: dimensions: two of {', '.join(rubric.dimensions)} read alike. Spell them the same.")
+    check_weights(rubric.weights, rubric.dimensions, f"{path}: weights")
+    _check_prompt(rubric, path)
+    return replace(rubric, weights={name: rubric.weights.get(name, 1.0) for name in rubric.dimensions})
+
+
+def _resolve(path: Path, children: tuple[Path, ...]) -> Rubric:
+    if path.resolve() in children:
+        raise InputError(f"{path}: extends: this rubric ends up extending itself. Remove one `extends`.")
+    file = load_yaml(path, RubricFile)
+    if file.extends is None:
+        base = Rubric("", "", {}, {}, Scale(), {}, (), True, builtin_wording("system"), builtin_wording("user"))
+    else:
+        try:
+            parent = find_content(file.extends, "judges", ".yaml")
+        except InputError as error:
+            raise InputError(f"{path}: extends: {error}") from None
+        base = _resolve(parent, (*children, path.resolve()))
+    return Rubric(
+        name=file.name or path.stem,
+        environment=(base.environment if file.environment is None else file.environment).strip(),
+        descriptions={**base.descriptions, **{name: text.strip() for name, text in file.dimensions.items()}},
+        weights={**base.weights, **file.weights},
+        scale=file.scale or base.scale,
+        content_types={**base.content_types, **{name: text.strip() for name, text in file.content_types.items()}},
+        guidance=(*base.guidance, *(rule.strip() for rule in file.guidance if rule.strip())),
+        reasoning=base.reasoning if file.reasoning is None else file.reasoning,
+        system=base.system if file.prompt.system is None else file.prompt.system,
+        user=base.user if file.prompt.user is None else file.prompt.user,
+    )
+
+
+def _check_prompt(rubric: Rubric, path: Path) -> None:
+    """Find a template's faults now, and not after the predictions have been paid for."""
+    sample = Sample(Trajectory((Turn("a", "b"), Turn("c", "d")), initial_state="e", instruction="f", task="g"), 1)
+    known = sorted({*rubric.values(sample), "truth", "prediction"})
+    used: set[str] = set()
+    for key, source in (("system", rubric.system), ("user", rubric.user)):
+        try:
+            used |= meta.find_undeclared_variables(SANDBOX.parse(source))
+        except TemplateSyntaxError as error:
+            raise InputError(f"{path}: prompt.{key}, its line {error.lineno}: {error.message} Correct it.") from None
+        if unknown := sorted(used.difference(known)):
+            raise InputError(f"{path}: prompt.{key}: '{unknown[0]}' is undefined. The names are: {', '.join(known)}.")
+    if "prediction" not in used:
+        raise InputError(f"{path}: prompt: the judge is never shown the prediction. Add {{{{ prediction | fenced }}}}.")
+    replace(rubric, name=str(path)).messages(sample, "h")

@@ -1,0 +1,124 @@
+"""From a prediction to its score: the rule verifiers, a panel of judges, and the objective that mixes them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import InputError
+from autoprompt.experiment import Experiment
+from autoprompt.files import digest
+from autoprompt.models.batch import run_all
+from autoprompt.models.calls import Model
+from autoprompt.scoring.judge import Judge, Judgement
+from autoprompt.scoring.rubric import JudgePrompt, combine, default_rubric, load_rubric
+from autoprompt.scoring.settings import Objective
+from autoprompt.scoring.verifiers.custom import CustomVerifier, load_verifier
+from autoprompt.scoring.verifiers.rules import RULES_VERSION, verify
+
+
+@dataclass(frozen=True)
+class Score:
+    """All figures run from 0 to 100."""
+
+    value: float | None
+    """The objective's score, or None if the judge failed."""
+    rules: float
+    rubric: float | None = None
+    dimensions: Mapping[str, float] = field(default_factory=dict)
+    critique: str = ""
+    """What the judge and the rule verifiers found wrong, for the agent and the report."""
+    rubric_hash: str | None = None
+    error: str = ""
+    """Why `value` is None."""
+    passed: bool = False
+    """The binary rule result: an exact match but for runtime metadata, with no verifier objecting."""
+    obeyed: float | None = None
+    """The share of this turn's `checks` that the prediction met, or None if the turn has none."""
+
+
+RUBRIC_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Scorer:
+    prompt: JudgePrompt
+    judges: tuple[Judge, ...] = ()
+    verifiers: tuple[CustomVerifier, ...] = ()
+    repeats: int = 1
+    expected_value: bool = False
+
+    @property
+    def hash(self) -> str:
+        """Of the rubric, the verifiers and the judging options, by content. The judges' models are no part of it."""
+        verifiers = [verifier.hash for verifier in self.verifiers]
+        return digest(self.prompt.hash, RULES_VERSION, verifiers, self.repeats, self.expected_value)
+
+    async def score(
+        self, sample: Sample, prediction: str, *, objective: Objective = "hybrid", shortcut: bool = False
+    ) -> Score:
+        """With `shortcut`, a prediction that is the real observation to the letter gets full marks with no call."""
+        rules = verify(sample, prediction, self.verifiers)
+        score = Score(rules.score, rules.score, critique="\n".join(rules.reasons), passed=rules.passed)
+        score = replace(score, obeyed=rules.obeyed)
+        if objective == "rules":
+            return score
+        if not self.judges:
+            raise InputError(f"The objective '{objective}' needs models.judge. Add it, or set `objective: rules`.")
+        score = replace(score, rubric_hash=self.prompt.hash)
+        if shortcut and prediction.strip() == strip_marker(sample.observation):
+            dimensions = dict.fromkeys(self.prompt.dimensions, 100.0)
+        else:
+            judgements = await self.judgements(sample, prediction)
+            # A mean over those who happened to answer would move with their strictness.
+            if errors := [judgement.error for judgement in judgements if judgement.error]:
+                return replace(score, value=None, error=errors[0])
+            dimensions = {
+                name: self.prompt.scale.percent(fmean(judgement.scores[name] for judgement in judgements))
+                for name in self.prompt.dimensions
+            }
+            weaknesses = dict.fromkeys(text for judgement in judgements for text in judgement.weaknesses)
+            score = replace(score, critique="\n".join((*weaknesses, *rules.reasons)))
+        return reweight(replace(score, dimensions=dimensions), self.prompt.weights, objective)
+
+    async def judgements(self, sample: Sample, prediction: str) -> list[Judgement]:
+        """Every judge's every repeat, judge by judge."""
+        seats = []
+        for place, judge in enumerate(self.judges):
+            # A judge that is listed twice is asked twice, not answered from the ledger.
+            twins = sum(other.model.spec == judge.model.spec for other in self.judges[:place])
+            seats += [(judge, twins * self.repeats + repeat) for repeat in range(self.repeats)]
+        return await run_all(seats, lambda seat: seat[0].assess(sample, prediction, seat[1]), limit=len(seats) or 1)
+
+
+def reweight(score: Score, weights: Mapping[str, float], objective: Objective) -> Score:
+    """A score under other weights or another objective, from its stored dimensions."""
+    if not score.dimensions:
+        return score
+    rubric = combine(score.dimensions, weights)
+    # The rule score has counted the checks already.
+    judged = rubric if score.obeyed is None else rubric * score.obeyed / 100
+    hybrid = score.rules + RUBRIC_SHARE * (judged - score.rules)
+    return replace(score, rubric=rubric, value={"rubric": judged, "rules": score.rules, "hybrid": hybrid}[objective])
+
+
+def load_judge_prompt(experiment: Experiment, domain: str) -> JudgePrompt:
+    """The reference prompts if the experiment names their repository, else its rubric, else the domain's."""
+    if experiment.judging.reference_repo is not None:
+        from autoprompt.scoring.reference import load_reference
+
+        return load_reference(experiment.judging.reference_repo, domain)
+    return load_rubric(experiment.rubric_for(domain) or default_rubric(domain))
+
+
+def build_scorer(experiment: Experiment, domain: str, judges: Sequence[Model]) -> Scorer:
+    options = experiment.judging
+    prompt = load_judge_prompt(experiment, domain)
+    return Scorer(
+        prompt,
+        tuple(Judge(model, prompt, expected_value=options.expected_value) for model in judges),
+        tuple(load_verifier(name) for name in options.verifiers),
+        options.repeats,
+        options.expected_value,
+    )

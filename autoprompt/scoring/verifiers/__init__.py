@@ -1,0 +1,1 @@
+"""Rules that score a prediction with no model."""

@@ -1,0 +1,66 @@
+"""Likeness of plain text, by whole lines and by words. Characters would flatter any guess."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence, Set
+
+from rapidfuzz.distance import Indel, Prefix
+
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.trajectory import Sample
+from autoprompt.scoring.verifiers.finding import NEARLY, Finding, excerpt, overlap
+from autoprompt.scoring.verifiers.metadata import known_values, mask
+
+# Scripts that are written without spaces count by character.
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
+_MAX_ALIGNED = 20_000
+
+
+def lines_of(text: str) -> list[str]:
+    text = text.strip()
+    return [line.rstrip() for line in text.split("\n")] if text else []
+
+
+def text_overlap(sample: Sample, prediction: str) -> Finding:
+    return compare_lines(lines_of(strip_marker(sample.observation)), lines_of(prediction), known_values(sample))
+
+
+def word_overlap(real: str, predicted: str) -> float:
+    return _in_order(*(_WORD.findall(text) or text.split() for text in (real, predicted)))
+
+
+def compare_lines(real: Sequence[str], predicted: Sequence[str], known: Set[str], what: str = "output") -> Finding:
+    if not real and not predicted:
+        return Finding(1.0)
+    if not real:
+        return Finding(0.0, f"There should be no {what}, but the prediction has {excerpt(predicted[0])}.")
+    if not predicted:
+        return Finding(0.0, f"The {what} is missing. It should start with {excerpt(real[0])}.")
+    masked = [mask("\n".join(lines), known).split("\n") for lines in (real, predicted)]
+    if masked[0] == masked[1]:
+        return Finding(1.0)
+    by_line = _in_order(*([" ".join(line.split()) for line in lines if line] for lines in masked))
+    by_word = word_overlap(*map("\n".join, masked))
+    at = next((n for n, pair in enumerate(zip(*masked, strict=False)) if pair[0] != pair[1]), min(map(len, masked)))
+    if at == len(real):
+        fault = f"The {what} should end before {excerpt(predicted[at])}"
+    elif at == len(predicted):
+        fault = f"The {what} stops before {excerpt(real[at])}"
+    else:
+        fault = f"Line {at + 1} of the {what} should be {_contrast(real[at], predicted[at])}"
+    counts = f" ({len(real)} lines expected, {len(predicted)} predicted)" if len(real) != len(predicted) else ""
+    return Finding(min((by_line + by_word) / 2, NEARLY), f"{fault}{counts}.")
+
+
+def _contrast(real: str, predicted: str) -> str:
+    """Two lines, from shortly before where they part."""
+    same = Prefix.similarity(real, predicted)
+    lead, start = ("…", same - 30) if same > 60 else ("", 0)
+    return f"{excerpt(lead + real[start:])}, not {excerpt(lead + predicted[start:])}"
+
+
+def _in_order(real: Sequence[str], predicted: Sequence[str]) -> float:
+    # Aligning is quadratic, so order stops counting in very long texts.
+    if max(len(real), len(predicted)) > _MAX_ALIGNED:
+        return overlap(Counter(real), Counter(predicted))
+    return Indel.normalized_similarity(real, predicted)

@@ -1,0 +1,95 @@
+"""One evaluation: the world model predicts, and the scorer scores."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import CallError
+from autoprompt.models.calls import Model, Reply, Request
+from autoprompt.prompts.prompt import Prompt
+from autoprompt.scoring.extraction import extract_observation
+from autoprompt.scoring.outcome import Outcome
+from autoprompt.scoring.scorer import Scorer
+from autoprompt.scoring.settings import Objective
+
+
+@dataclass(frozen=True)
+class Job:
+    prompt: Prompt
+    sample: Sample
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Prediction:
+    text: str
+    reply: Reply
+    failure: str = ""
+    """Why the reply holds no observation. An empty observation between closed tags is no failure."""
+
+
+async def predict(world: Model, job: Job) -> Prediction:
+    """Raises `CallError` if the call failed."""
+    request = Request(job.prompt.messages(job.sample), repeat=job.repeat, affinity=job.sample.trajectory.unit)
+    reply = await world.complete(request)
+    text = extract_observation(reply.text)
+    if reply.finish == "too_long":
+        failure = "the request is too long for the model's context; set max_history_chars"
+    elif reply.finish == "length":
+        failure = "the reply was cut off; raise models.world.max_tokens"
+    elif text is None and (reply.reasoning or reply.text.strip()):
+        failure = "the reply was all thinking, with no answer"
+    elif text is None and not job.prompt.template.plain_turns:  # without tags, that is how silence is written
+        failure = "the reply was empty"
+    else:
+        failure = ""
+    return Prediction(strip_marker(text or ""), reply, failure)
+
+
+async def evaluate_job(world: Model, scorer: Scorer, job: Job, *, objective: Objective, shortcut: bool) -> Outcome:
+    try:
+        prediction = await predict(world, job)
+    except CallError as error:
+        return unscored(job, str(error))
+    known = _facts(job) | {
+        "prediction": prediction.text,
+        "prompt_tokens": prediction.reply.prompt_tokens,
+        "completion_tokens": prediction.reply.completion_tokens,
+    }
+    if prediction.failure:
+        checked = any(check.turn == job.sample.index + 1 for check in job.sample.trajectory.checks)
+        zeros = {"rubric": None if objective == "rules" else 0, "obeyed": 0 if checked else None}
+        return Outcome(**known, **zeros, status="model_failed", cause=prediction.failure, score=0, rules=0)
+    score = await scorer.score(job.sample, prediction.text, objective=objective, shortcut=shortcut)
+    if score.value is None:
+        return Outcome(**known, status="unscored", cause=score.error)
+    return Outcome(
+        **known,
+        status="scored",
+        score=score.value,
+        rules=score.rules,
+        rubric=score.rubric,
+        dimensions=dict(score.dimensions),
+        obeyed=score.obeyed,
+        rubric_hash=score.rubric_hash,
+        critique=score.critique,
+    )
+
+
+def unscored(job: Job, cause: str) -> Outcome:
+    return Outcome(**_facts(job), status="unscored", cause=cause)
+
+
+def _facts(job: Job) -> dict[str, Any]:
+    sample, trajectory = job.sample, job.sample.trajectory
+    return {
+        "sample": sample.id,
+        "domain": trajectory.domain,
+        "unit": trajectory.unit,
+        "trajectory": trajectory.id,
+        "turn": sample.index + 1,
+        "action": sample.action,
+        "observation": sample.observation,
+        "shortened": job.prompt.context.first_turn(sample) > 0,
+    }

@@ -1,1 +1,0 @@
-"""A rubric as the thing that is tuned."""

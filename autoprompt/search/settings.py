@@ -1,0 +1,44 @@
+"""The `search` section."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, NonNegativeInt, PositiveInt
+
+from autoprompt.config import Section, listed
+from autoprompt.scoring.settings import Objective
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
+
+
+class Demonstrations(Section):
+    fixed: NonNegativeInt = 2
+    """Example turns from `train` to try, each as an edit of its own."""
+    retrieved: NonNegativeInt = 3
+    """Try an edit that shows this many similar turns from `train`. 0 leaves it out."""
+    per: Literal["trajectory", "turn"] = "trajectory"
+    """Retrieve once for a trajectory, which keeps the prefix cache, or again for each turn."""
+
+
+class Search(Section):
+    rounds: NonNegativeInt = 10
+    """Times that the agent is asked, at most."""
+    objective: Objective | None = None
+    """Search on a cheaper signal than the verdict's. The judge still writes the critiques."""
+    ideas: Texts = ()
+    """Your own rules, tested like any edit."""
+    styles: Texts = ()
+    """Built-in style names or free text. The agent drafts and tunes one template for each."""
+    demonstrations: Demonstrations = Demonstrations()
+    """Which demonstrations are tried as edits."""
+    locked: Texts = ()
+    """Sections or block ids that no edit may touch."""
+    ablate: bool = False
+    """Also test each of the seed's own rules for removal."""
+    max_turns: PositiveInt = 5
+    """Turns used of each trajectory: the first, the last and some between."""
+    max_edit_chars: PositiveInt = 1500
+    """The longest text that one of the agent's edits may hold."""
+    max_prompt_chars: PositiveInt | None = None
+    """No edit may make the template longer than this."""
+    context_chars: PositiveInt = 60_000
+    """How much the agent reads at once. Lower it for an optimizer model with a short context."""

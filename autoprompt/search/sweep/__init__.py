@@ -1,1 +1,0 @@
-"""A declared space: which points to try, and when to drop one."""

@@ -1,0 +1,67 @@
+"""How an episode begins, where the caller does not say."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from autoprompt.data.importers.tools import declared_tools
+from autoprompt.data.trajectory import Trajectory
+from autoprompt.errors import InputError
+from autoprompt.run.source import Deployment
+from autoprompt.simulate.actions import ActionForm
+from autoprompt.simulate.tools import Tools
+
+_START = ("initial_state", "instruction", "task", "tools", "tools_inferred", "system_prompt")
+
+
+@dataclass(frozen=True)
+class Starts:
+    """Each is a trajectory with no turns."""
+
+    deployed: Deployment
+
+    @cached_property
+    def shared(self) -> Trajectory:
+        """What all of the domain's trajectories have in common."""
+        name, (first, *others) = self.deployed.domain.name, self._known
+        same = [key for key in _START if all(getattr(one, key) == getattr(first, key) for one in others)]
+        start = Trajectory((), domain=name, **{key: getattr(first, key) for key in same})
+        stands_alone = self.deployed.prompt.context.row_template or first.system_prompt is None
+        if not stands_alone and start.system_prompt is None:
+            raise InputError(f"Each {name} row has its own system prompt. Name one with --like, such as {first.id}.")
+        return start
+
+    def like(self, name: str) -> Trajectory:
+        domain = self.deployed.domain.name
+        found = [one for one in self._known if name in (one.id, one.key)]
+        if not found:
+            some = ", ".join(list(dict.fromkeys(one.id or one.key for one in self._known))[:3])
+            raise InputError(f"No {domain} trajectory has the id '{name}'. Name one of the data's, such as {some}.")
+        if len({one.unit for one in found}) > 1:
+            keys = ", ".join(one.key for one in found[:3])
+            raise InputError(f"Several {domain} trajectories have the id '{name}'. Name one by its hash: {keys}.")
+        # It joins that one's group, so that it is neither shown it as a demonstration nor split from it.
+        return Trajectory((), domain=domain, group=found[0].unit, **{key: getattr(found[0], key) for key in _START})
+
+    @cached_property
+    def closing(self) -> str | None:
+        """What most benchmark rows ask for the answer with. None if the data is not rows."""
+        turns = (one.turns[-1] for one in self._known)
+        closings = Counter(turn.messages and turn.messages[0].removeprefix(turn.action) for turn in turns)
+        return closings.most_common(1)[0][0]
+
+    def action_form(self) -> ActionForm:
+        return ActionForm.of(self._known)
+
+    def all_tools(self) -> Tools:
+        """The first definition of each name in the data."""
+        by_name: dict[str, Mapping[str, Any]] = {}
+        for tool in (tool for one in self._known for tool in declared_tools(map(dict, one.tools))):
+            by_name.setdefault(tool["name"], tool)
+        return tuple(by_name.values())
+
+    @property
+    def _known(self) -> tuple[Trajectory, ...]:
+        return self.deployed.domain.splits.all

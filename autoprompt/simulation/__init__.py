@@ -1,1 +1,0 @@
-"""A tuned prompt at work: simulator, training exports and reward."""

@@ -1,0 +1,1 @@
+"""`sweep`: trying a declared space of templates, settings and models."""

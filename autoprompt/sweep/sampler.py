@@ -1,0 +1,96 @@
+"""Optuna picks a sweep's trials, and says which parameters mattered.
+
+Each question gets a new sampler, seeded from the number of trials so far: a reopened one would repeat its first points.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, cast
+
+from autoprompt.files import digest
+from autoprompt.sweep.result import Parameter, SweepTrial, Value
+from autoprompt.sweep.space import count_points
+from autoprompt.tracking.optuna_terms import directions, distributions, objectives
+
+if TYPE_CHECKING:
+    from optuna import Study
+    from optuna.samplers import BaseSampler
+
+_GUIDED_DRAWS, _DRAWS = 4, 500
+
+
+def batch_sizes(sampler: str, trials: int) -> list[int]:
+    """Trials that race together prune each other best, so only TPE, which learns as it goes, takes several batches."""
+    sizes = [min(max(8, trials // 3), trials) if sampler == "tpe" else trials]
+    while left := trials - sum(sizes):
+        sizes.append(min(max(4, trials // 8), left))
+    return sizes
+
+
+def propose(
+    space: Mapping[str, Parameter], sampler: str, past: Sequence[SweepTrial], count: int, *, seed: int, pareto: bool
+) -> list[dict[str, Value]]:
+    """Up to `count` points that have not been tried."""
+    from optuna.samplers import GridSampler, RandomSampler, TPESampler
+
+    seed = int(digest(seed, len(past))[:7], 16)
+    shapes, chosen = distributions(space), list[dict[str, Value]]()
+    fallback = first = _study(space, (), RandomSampler(seed))
+    if sampler == "grid":
+        first = _study(space, (), GridSampler({name: _points(axis) for name, axis in space.items()}, seed))
+    elif sampler == "tpe":
+        first = _study(space, past, TPESampler(seed=seed, n_startup_trials=2), pareto)
+    tried = [trial.params for trial in past]
+    for _ in range(count):
+        # TPE likes to return to its best point, which has nothing more to show.
+        for draw in range(_DRAWS):
+            asked = (first if draw < _GUIDED_DRAWS else fallback).ask(shapes).params
+            if (params := {name: _tidy(axis, asked[name]) for name, axis in space.items()}) not in tried:
+                chosen.append(params)
+                tried.append(params)
+                break
+    return chosen
+
+
+def importance(space: Mapping[str, Parameter], trials: Sequence[SweepTrial]) -> dict[str, float]:
+    """By fANOVA. Pruned trials count with their corrected scores: without them, the decisive one would not vary."""
+    from optuna.importance import FanovaImportanceEvaluator, get_param_importances
+
+    varied = [name for name in space if len({trial.params[name] for trial in trials}) > 1]
+    if not varied or len({trial.score for trial in trials} - {None}) < 2:
+        return {}
+    if len(varied) == 1:
+        return {varied[0]: 1.0}
+    evaluator = FanovaImportanceEvaluator(n_trees=32, seed=0)
+    shares = get_param_importances(_study(space, trials), evaluator=evaluator, params=varied)
+    return {name: round(float(share), 4) for name, share in shares.items()}
+
+
+def _study(
+    space: Mapping[str, Parameter],
+    trials: Sequence[SweepTrial],
+    sampler: "BaseSampler | None" = None,
+    pareto: bool = False,
+) -> "Study":
+    """In memory, since an estimate moves as the race goes on, and a stored trial cannot."""
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study, shapes = optuna.create_study(sampler=sampler, directions=directions(pareto)), distributions(space)
+    study.add_trials(
+        optuna.trial.create_trial(params=trial.params, distributions=shapes, values=objectives(trial, pareto))
+        for trial in trials
+        if trial.score is not None
+    )
+    return study
+
+
+def _points(axis: Parameter) -> Sequence[Value]:
+    return axis.choices or [_tidy(axis, axis.low + n * (axis.step or 0)) for n in range(int(count_points(axis)))]
+
+
+def _tidy(axis: Parameter, value: Value) -> Value:
+    """A number that a person would write into a config."""
+    if axis.choices or isinstance(axis.step, int):
+        return value
+    number = cast(float, value)
+    return min(max(round(number, 12) if axis.step else float(f"{number:.4g}"), axis.low), axis.high)
