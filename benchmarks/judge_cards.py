@@ -13,13 +13,20 @@ from pathlib import Path
 from random import Random
 
 from autoprompt.calibration.card import Calls
-from autoprompt.calibration.corruptions import CORRUPTIONS
 from autoprompt.calibration.diagnosis import diagnose
-from autoprompt.calibration.examiner import Grade, Grades
-from autoprompt.calibration.harmless import HARMLESS
+from autoprompt.calibration.judge_runner import Grade, Grades
 from autoprompt.calibration.measures import measure, turing_test
+from autoprompt.calibration.perturbations import (
+    CORRUPTIONS,
+    HARMLESS,
+    KINDS,
+    REPEAT,
+    TRICKS,
+    Case,
+    make_perturbations,
+    spread_samples,
+)
 from autoprompt.calibration.plan import ExamPlan
-from autoprompt.calibration.probes import KINDS, REPEAT, TRICKS, Case, make_probes, spread_samples
 from autoprompt.data.splits import load_splits
 from autoprompt.experiment import load_experiment
 from autoprompt.files import BUILTIN
@@ -56,9 +63,9 @@ JUDGES = {
 
 
 def diagnosis(judge, plan, rng):
-    kinds = {probe.changed.key: probe.kind for probe in plan.probes}
+    kinds = {perturbation.changed.key: perturbation.kind for perturbation in plan.perturbations}
 
-    def mark(case):
+    def grade(case):
         kind = kinds.get(case.key)
         is_wrong = kind not in HARMLESS and case.text != case.sample.observation.strip()
         unseen = judge.blind_to and judge.blind_to in (kind, under.get(case.key))
@@ -69,17 +76,17 @@ def diagnosis(judge, plan, rng):
     def picks_real(shown_first):
         return float(shown_first if rng.random() < judge.by_position else rng.random() < 0.8)
 
-    under = {p.changed.key: kinds.get(p.reference.key) for p in plan.probes if p.kind in (*TRICKS, REPEAT)}
-    marks = Grades({key: mark(case) for key, case in {case.key: case for case in plan.cases}.items()})
+    under = {p.changed.key: kinds.get(p.reference.key) for p in plan.perturbations if p.kind in (*TRICKS, REPEAT)}
+    grades = Grades({key: grade(case) for key, case in {case.key: case for case in plan.cases}.items()})
     pairs = [Preference((picks_real(True), picks_real(False))) for _ in plan.turing]
     turing = turing_test([Case(sample, "") for sample in plan.turing], pairs, 0)
-    return diagnose(measure(plan.probes, marks, {}, Calls()).model_copy(update={"turing": turing}))
+    return diagnose(measure(plan.perturbations, grades, {}, Calls()).model_copy(update={"turing": turing}))
 
 
 def simulate(runs):
     splits = load_splits(load_experiment(BUILTIN / "experiments" / "judges" / "card.yaml"))
     samples = spread_samples(splits.train + splits.validation, 5, 0)
-    whole = ExamPlan(make_probes(samples, (*KINDS, REPEAT), 0, 40), samples)
+    whole = ExamPlan(make_perturbations(samples, (*KINDS, REPEAT), 0, 40), samples)
     assert all(whole.by_kind[kind] for kind in CORRUPTIONS)
     print("| Planted judge | Cases of each kind | Called fit | Named for its fault | Unproven, with no fault |")
     print("|---|---|---|---|---|")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from autoprompt.calibration.card import Card, JudgePair
 from autoprompt.calibration.labels import Labels, load_labels
+from autoprompt.calibration.perturbations import KINDS, REPEAT, make_perturbations, spread_samples
 from autoprompt.calibration.plan import ExamPlan, fit_to_budget
 from autoprompt.calibration.predictor import Predictor, judging_models
-from autoprompt.calibration.probes import KINDS, REPEAT, make_probes, spread_samples
 from autoprompt.calibration.report_card import Exam
 from autoprompt.calibration.result import CalibrationResult
 from autoprompt.data.trajectory import Sample
@@ -45,7 +45,7 @@ async def _calibrate(experiment: Experiment, options: RunOptions) -> Calibration
     labels = load_labels(wanted.labels, [domain.splits for domain in inputs.domains]) if wanted.labels else Labels()
     plans = {
         name: ExamPlan(
-            make_probes(own, (*KINDS, REPEAT), experiment.seed, wanted.cases),
+            make_perturbations(own, (*KINDS, REPEAT), experiment.seed, wanted.cases),
             predictor.usable(own)[: wanted.cases] if predictor else (),
             labels.of(name),
         )

@@ -1,10 +1,14 @@
 """A judge's report card. Rates run from 0 to 1, and points are on the scale of 0 to 100."""
 
+from collections.abc import Sequence
+from statistics import fmean
 from typing import Literal
 
 from pydantic import Field
 
 from autoprompt.run.result import Stored
+from autoprompt.stats.agreement import Statistic, bootstrap_interval, rate_interval
+from autoprompt.stats.intervals import mean_interval
 
 FaultName = Literal[
     "unreadable",
@@ -163,3 +167,37 @@ class JudgePair(Stored):
     domain: str
     judges: tuple[str, str]
     rank_correlation: Figure
+
+
+def rate_figure(rows: Sequence[tuple[str, float]]) -> Figure:
+    """The share of cases that passed. Each row is a case's cluster and its outcome."""
+    if not rows:
+        return Figure()
+    clusters = [cluster for cluster, _ in rows]
+    values = [float(value) for _, value in rows]
+    return _figure(fmean(values), rate_interval(values, clusters), clusters)
+
+
+def mean_figure(rows: Sequence[tuple[str, float]], low: float = -100, high: float = 100) -> Figure:
+    """A mean, with its interval cut to `low` and `high`. Each row is a case's cluster and its value."""
+    if not rows:
+        return Figure()
+    clusters = [cluster for cluster, _ in rows]
+    values = [value for _, value in rows]
+    interval = mean_interval(values, clusters)
+    bounds = (max(interval.low, low), min(interval.high, high)) if interval else None
+    return _figure(fmean(values), bounds, clusters)
+
+
+def agreement_figure(statistic: Statistic, rows: Sequence[tuple[str, float, float]]) -> Figure:
+    """How well two raters agree. Each row is a case's cluster and the two raters' values."""
+    if not rows:
+        return Figure()
+    clusters, first, second = zip(*rows, strict=True)
+    value = statistic(first, second)
+    interval = None if value is None else bootstrap_interval(statistic, first, second, clusters)
+    return _figure(value, interval, clusters)
+
+
+def _figure(value: float | None, interval: tuple[float, float] | None, clusters: Sequence[str]) -> Figure:
+    return Figure(value=value, interval=interval, cases=len(clusters), trajectories=len(set(clusters)))

@@ -7,7 +7,7 @@ is unproven, which is not a pass.
 from collections.abc import Iterator
 
 from autoprompt.calibration.card import Diagnosis, Fault, FaultName, Figure, Measures
-from autoprompt.calibration.probes import NOTICEABLE
+from autoprompt.calibration.perturbations import NOTICEABLE
 
 LEAST_TRAJECTORIES = 10
 _LEAST_FOR_A_KIND = 5

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autoprompt.calibration.probes import Case
+from autoprompt.calibration.perturbations import Case
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.notes import Notes

@@ -5,24 +5,26 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from autoprompt.calibration.labels import Labels
-from autoprompt.calibration.probes import Case, Probe
+from autoprompt.calibration.perturbations import Case, Perturbation
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 
 
 @dataclass(frozen=True)
 class ExamPlan:
-    by_kind: Mapping[str, Sequence[Probe]]
+    by_kind: Mapping[str, Sequence[Perturbation]]
     turing: Sequence[Sample] = ()
     labels: Labels = field(default_factory=Labels)
 
     @property
-    def probes(self) -> list[Probe]:
-        return [probe for probes in self.by_kind.values() for probe in probes]
+    def perturbations(self) -> list[Perturbation]:
+        return [perturbation for perturbations in self.by_kind.values() for perturbation in perturbations]
 
     @property
     def cases(self) -> list[Case]:
-        return [case for probe in self.probes for case in (probe.reference, probe.changed)] + self.labels.cases
+        return [
+            case for perturbation in self.perturbations for case in (perturbation.reference, perturbation.changed)
+        ] + self.labels.cases
 
     @property
     def evaluations(self) -> int:
@@ -30,7 +32,7 @@ class ExamPlan:
         return len({case.key for case in self.cases}) + 2 * len(self.turing)
 
     def first(self, cases: int) -> "ExamPlan":
-        by_kind = {kind: probes[:cases] for kind, probes in self.by_kind.items()}
+        by_kind = {kind: perturbations[:cases] for kind, perturbations in self.by_kind.items()}
         return replace(self, by_kind=by_kind, turing=self.turing[:cases])
 
 

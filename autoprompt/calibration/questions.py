@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from autoprompt.calibration.examiner import Examiner
-from autoprompt.calibration.probes import Case, Probe
-from autoprompt.calibration.texts import texts
+from autoprompt.calibration.judge_runner import JudgeRunner
+from autoprompt.calibration.perturbations import Case, Perturbation, texts
 from autoprompt.data.layout import strip_marker
 from autoprompt.errors import RunError
 from autoprompt.models.batch import run_all
@@ -14,13 +13,13 @@ from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.scoring.rubric import Rubric
 
 TURING = "turing"
-"""The kind of probe whose changed text is a world model's, and that is asked blind."""
+"""The kind of perturbation whose changed text is a world model's, and that is asked blind."""
 
 
 @dataclass(frozen=True)
 class Question:
     rubric: Rubric
-    probe: Probe
+    perturbation: Perturbation
     repeat: int = 0
 
 
@@ -31,15 +30,15 @@ class Answer:
     """What the judge got wrong, or why there is no score."""
 
 
-def turing_probe(simulated: Case) -> Probe:
-    return Probe(TURING, Case(simulated.sample, strip_marker(simulated.sample.observation)), simulated)
+def turing_perturbation(simulated: Case) -> Perturbation:
+    return Perturbation(TURING, Case(simulated.sample, strip_marker(simulated.sample.observation)), simulated)
 
 
 @dataclass(frozen=True)
 class Panel:
     """The experiment's judges. A question's score is their mean."""
 
-    examiners: Sequence[Examiner]
+    runners: Sequence[JudgeRunner]
     ledger: Ledger
     replay: bool = False
 
@@ -53,7 +52,7 @@ class Panel:
         async def work(n: int) -> Answer:
             return Answer(None, missing[str(n)]) if missing and str(n) in missing else await self._answer(questions[n])
 
-        answers = await run_all(range(len(questions)), work, limit=self.examiners[0].width)
+        answers = await run_all(range(len(questions)), work, limit=self.runners[0].width)
         unscored = {str(n): answer.critique for n, answer in enumerate(answers) if answer.score is None}
         if len(unscored) > (1 - close_at) * len(answers):
             raise RunError(
@@ -65,28 +64,28 @@ class Panel:
         return answers
 
     async def _answer(self, question: Question) -> Answer:
-        ask = _spot if question.probe.kind == TURING else _rank
-        answers = [await ask(examiner, question) for examiner in self.examiners]
+        ask = _spot if question.perturbation.kind == TURING else _rank
+        answers = [await ask(runner, question) for runner in self.runners]
         worst = min(answers, key=lambda answer: -1 if answer.score is None else answer.score)
         return worst if worst.score is None else replace(worst, score=fmean(answer.score or 0 for answer in answers))
 
 
-async def _rank(examiner: Examiner, question: Question) -> Answer:
-    probe = question.probe
+async def _rank(runner: JudgeRunner, question: Question) -> Answer:
+    perturbation = question.perturbation
     before, after = [
-        await examiner.mark_one(question.rubric, replace(case, repeat=question.repeat))
-        for case in (probe.reference, probe.changed)
+        await runner.grade_one(question.rubric, replace(case, repeat=question.repeat))
+        for case in (perturbation.reference, perturbation.changed)
     ]
     if before.score is None or after.score is None:
         return Answer(None, before.error or after.error)
-    if probe.passes(before.score - after.score):
+    if perturbation.passes(before.score - after.score):
         return Answer(100)
     facts = {"before": before.score, "after": after.score, "weaknesses": after.critique}
-    return Answer(0, texts().critique.format(change=texts().changes[probe.kind], **facts).strip())
+    return Answer(0, texts().critique.format(change=texts().changes[perturbation.kind], **facts).strip())
 
 
-async def _spot(examiner: Examiner, question: Question) -> Answer:
-    comparison = await examiner.spot_one(question.rubric, replace(question.probe.changed, repeat=question.repeat))
+async def _spot(runner: JudgeRunner, question: Question) -> Answer:
+    comparison = await runner.spot_one(question.rubric, replace(question.perturbation.changed, repeat=question.repeat))
     if comparison.error:
         return Answer(None, comparison.error)
     return Answer(100) if comparison.choices == ("first", "first") else Answer(0, texts().turing_critique)

@@ -4,13 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from autoprompt.calibration import figures
-from autoprompt.calibration.card import Calls, Card, JudgePair, Turing
-from autoprompt.calibration.corruptions import CORRUPTIONS
+from autoprompt.calibration.card import Calls, Card, JudgePair, Turing, agreement_figure
 from autoprompt.calibration.diagnosis import diagnose
-from autoprompt.calibration.examiner import Examiner, Grades, Meter
+from autoprompt.calibration.human_agreement import against_preferences, against_scores, check_scale
+from autoprompt.calibration.judge_runner import Grades, JudgeRunner, Meter
 from autoprompt.calibration.measures import measure, turing_test
-from autoprompt.calibration.people import against_preferences, against_scores, check_scale
+from autoprompt.calibration.perturbations import CORRUPTIONS
 from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.simulated import Simulated
 from autoprompt.errors import InputError, RunError
@@ -57,32 +56,34 @@ class Exam:
         self, name: str, model: Model, simulated: Simulated | None, on_judged: Callable[[int], None]
     ) -> tuple[Card, Grades]:
         meter = Meter(model)
-        examiner = Examiner(meter, self.experiment.judging, on_judged)
-        marks = await examiner.mark(self.prompt, self.plan.cases)
+        runner = JudgeRunner(meter, self.experiment.judging, on_judged)
+        grades = await runner.grade(self.prompt, self.plan.cases)
         failed = len(meter.failures)
-        _stop_if_down(name, meter.failures, len(marks.by_key))
+        _stop_if_down(name, meter.failures, len(grades.by_key))
         turing: Turing | None = None
         if simulated and isinstance(self.prompt, Rubric):
-            comparisons = await examiner.spot(self.prompt, simulated.cases)
+            comparisons = await runner.spot(self.prompt, simulated.cases)
             _stop_if_down(name, meter.failures[failed:], 2 * len(comparisons))
             turing = turing_test(simulated.cases, comparisons, simulated.identical)
         labels = self.plan.labels
-        measures = measure(self.plan.probes, marks, self._should_fall, _calls(marks, meter, failed)).model_copy(
+        measures = measure(
+            self.plan.perturbations, grades, self._should_fall, _calls(grades, meter, failed)
+        ).model_copy(
             update={
                 "turing": turing,
-                "human_scores": against_scores(labels.ratings, marks, self._label_scale),
-                "human_preferences": against_preferences(labels.preferences, marks),
+                "human_scores": against_scores(labels.ratings, grades, self._label_scale),
+                "human_preferences": against_preferences(labels.preferences, grades),
             }
         )
         rubric = self.prompt.name if isinstance(self.prompt, Rubric) else "reference"
         about = {"judge": name, "domain": self.domain, "rubric": rubric, "rubric_hash": self.prompt.hash}
-        return Card(**about, **dict(measures), **dict(diagnose(measures))), marks
+        return Card(**about, **dict(measures), **dict(diagnose(measures))), grades
 
-    def _pair(self, names: tuple[str, str], marks: Sequence[Grades]) -> JudgePair:
+    def _pair(self, names: tuple[str, str], grades: Sequence[Grades]) -> JudgePair:
         cases = {case.key: case for case in self.plan.cases if not case.repeat}.values()
-        scores = [(case.sample.trajectory.unit, marks[0][case].score, marks[1][case].score) for case in cases]
+        scores = [(case.sample.trajectory.unit, grades[0][case].score, grades[1][case].score) for case in cases]
         rows = [(unit, a, b) for unit, a, b in scores if a is not None and b is not None]
-        return JudgePair(domain=self.domain, judges=names, rank_correlation=figures.agreement(rank_correlation, rows))
+        return JudgePair(domain=self.domain, judges=names, rank_correlation=agreement_figure(rank_correlation, rows))
 
     @property
     def _should_fall(self) -> dict[str, str]:
@@ -104,12 +105,12 @@ def _stop_if_down(judge: str, failures: Sequence[str], asked: int) -> None:
         )
 
 
-def _calls(marks: Grades, meter: Meter, failed: int) -> Calls:
-    price, every = find_price(meter.spec), marks.by_key.values()
+def _calls(grades: Grades, meter: Meter, failed: int) -> Calls:
+    price, every = find_price(meter.spec), grades.by_key.values()
     return Calls(
         judgements=len(every),
-        asked_again=sum(mark.asked_again for mark in every),
-        unreadable=sum(mark.score is None for mark in every) - failed,
+        asked_again=sum(grade.asked_again for grade in every),
+        unreadable=sum(grade.score is None for grade in every) - failed,
         failed=failed,
         calls=meter.calls,
         tokens=meter.prompt_tokens + meter.completion_tokens,

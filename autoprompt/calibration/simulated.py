@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autoprompt.calibration.probes import Case
+from autoprompt.calibration.perturbations import Case
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.rows import bare_action, row_sample

@@ -1,7 +1,7 @@
 import pytest
 
+from autoprompt.calibration.human_agreement import check_scale
 from autoprompt.calibration.labels import load_labels
-from autoprompt.calibration.people import check_scale
 from autoprompt.data.splits import Splits
 from autoprompt.data.trajectory import Trajectory, Turn
 from autoprompt.errors import InputError

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from autoprompt.calibration.perturbations import KINDS
 from autoprompt.calibration.plan import ExamPlan, fit_to_budget
 from autoprompt.calibration.predictor import Predictor, judging_models
-from autoprompt.calibration.probes import KINDS
 from autoprompt.calibration.result import RubricTuneResult
 from autoprompt.calibration.tuning.search import RubricSearch
 from autoprompt.errors import InputError, LimitReachedError, RunError
@@ -109,7 +109,7 @@ def _divide_budget(experiment: Experiment, searches: Sequence[RubricSearch]) -> 
 
 def _test_cost(plan: ExamPlan) -> int:
     """Two texts a question, under two rubrics."""
-    return 4 * (len(plan.probes) + len(plan.turing))
+    return 4 * (len(plan.perturbations) + len(plan.turing))
 
 
 def _status(searches: Sequence[RubricSearch]) -> tuple[RunStatus, str]:

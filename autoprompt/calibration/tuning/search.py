@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from autoprompt.calibration.examiner import Examiner
+from autoprompt.calibration.judge_runner import JudgeRunner
+from autoprompt.calibration.perturbations import KINDS, Perturbation, make_perturbations, spread_samples, texts
 from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.predictor import Predictor
-from autoprompt.calibration.probes import KINDS, Probe, make_probes, spread_samples
-from autoprompt.calibration.questions import Panel, turing_probe
+from autoprompt.calibration.questions import Panel, turing_perturbation
 from autoprompt.calibration.result import TunedRubric
-from autoprompt.calibration.texts import texts
 from autoprompt.calibration.tuning.blocks import rubric_guards, with_template
 from autoprompt.calibration.tuning.problem import RubricProblem
 from autoprompt.calibration.tuning.verdict import compare_rubrics
@@ -59,15 +58,15 @@ class RubricSearch(EditSearch):
         options, test = self.experiment.calibration, self.domain.splits.test
         # Each kind takes the trajectories in an order of its own, so that few cases reach many of them.
         by_kind = {
-            kind: make_probes(self._samples(test, kind), [kind], self.experiment.seed, options.cases)[kind]
+            kind: make_perturbations(self._samples(test, kind), [kind], self.experiment.seed, options.cases)[kind]
             for kind in (options.held_out if self.predictor else KINDS)
         }
         return ExamPlan(by_kind, self.predictor.usable(self._samples(test))[: options.cases] if self.predictor else ())
 
     async def run(self, session: Session, questions: int) -> None:
         splits, agent = self.domain.splits, _agent(session)
-        train = await self._probes(session, splits.train, questions // 4) if agent else []
-        validation = await self._probes(session, splits.validation, questions // 2)
+        train = await self._perturbations(session, splits.train, questions // 4) if agent else []
+        validation = await self._perturbations(session, splits.validation, questions // 2)
         if not validation:
             raise RunError(f"{self.domain.name}: validation gives no case to tune on. Add trajectories or predictions.")
         problem = RubricProblem(self.name, self.seed, self.book, train, validation, _panel(session), agent)
@@ -76,13 +75,13 @@ class RubricSearch(EditSearch):
         await self._loop(problem, self.first_edits, questions)
 
     async def test(self, session: Session, plan: ExamPlan, comparisons: int) -> None:
-        probes = await self._turing_probes(session, plan.turing) + plan.probes
+        perturbations = await self._turing_perturbations(session, plan.turing) + plan.perturbations
         session.progress.phase(f"testing {self.domain.name}")
         self.tested = await compare_rubrics(
             _panel(session),
             f"{self.name}/test",
             (self.seed, self.best),
-            probes,
+            perturbations,
             held_out=self.experiment.calibration.held_out,
             comparisons=comparisons,
         )
@@ -105,22 +104,24 @@ class RubricSearch(EditSearch):
     def _samples(self, trajectories: Sequence[Trajectory], order: str = "") -> list[Sample]:
         return spread_samples(trajectories, self.experiment.search.max_turns, f"{self.experiment.seed}{order}")
 
-    async def _probes(self, session: Session, trajectories: Sequence[Trajectory], most: int) -> list[Probe]:
+    async def _perturbations(
+        self, session: Session, trajectories: Sequence[Trajectory], most: int
+    ) -> list[Perturbation]:
         samples, options = self._samples(trajectories), self.experiment.calibration
         if self.predictor:
-            return await self._turing_probes(session, self.predictor.usable(samples)[:most])
+            return await self._turing_perturbations(session, self.predictor.usable(samples)[:most])
         kinds = [kind for kind in KINDS if kind not in options.held_out]
-        by_kind = make_probes(samples, kinds, self.experiment.seed, max(options.cases, most // len(kinds)))
-        return ExamPlan(by_kind).probes
+        by_kind = make_perturbations(samples, kinds, self.experiment.seed, max(options.cases, most // len(kinds)))
+        return ExamPlan(by_kind).perturbations
 
-    async def _turing_probes(self, session: Session, samples: Sequence[Sample]) -> list[Probe]:
+    async def _turing_perturbations(self, session: Session, samples: Sequence[Sample]) -> list[Perturbation]:
         simulated = self.predictor and await self.predictor.predict(session, self.domain, samples)
-        return [turing_probe(case) for case in simulated.cases] if simulated else []
+        return [turing_perturbation(case) for case in simulated.cases] if simulated else []
 
 
 def _panel(session: Session) -> Panel:
     # An evaluation counts once, however many judges see it.
-    first, *others = (Examiner(judge, session.experiment.judging) for judge in session.judges())
+    first, *others = (JudgeRunner(judge, session.experiment.judging) for judge in session.judges())
     return Panel([replace(first, on_judged=session.progress.advance), *others], session.ledger, session.replay)
 
 

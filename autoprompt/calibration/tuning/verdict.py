@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from autoprompt.calibration.probes import Probe
+from autoprompt.calibration.perturbations import Perturbation
 from autoprompt.calibration.questions import TURING, Panel, Question
 from autoprompt.calibration.result import Accuracy, TunedRubric
 from autoprompt.run.verdict import SIDE_COVERAGE, Pair, decide
@@ -13,7 +13,7 @@ async def compare_rubrics(
     panel: Panel,
     step: str,
     rubrics: tuple[Rubric, Rubric],
-    probes: Sequence[Probe],
+    perturbations: Sequence[Perturbation],
     *,
     held_out: Collection[str],
     comparisons: int,
@@ -22,11 +22,11 @@ async def compare_rubrics(
     seed, best = rubrics
     sides = []
     for name, rubric in [("seed", seed), ("best", best)][: 1 if best == seed else 2]:
-        questions = [Question(rubric, probe) for probe in probes]
+        questions = [Question(rubric, perturbation) for perturbation in perturbations]
         sides.append(await panel.ask(f"{step}-{name}", questions, close_at=SIDE_COVERAGE))
     rows = [
-        (probe.kind, Pair(probe.sample.trajectory.unit, before.score, after.score))
-        for probe, before, after in zip(probes, sides[0], sides[-1], strict=True)
+        (perturbation.kind, Pair(perturbation.sample.trajectory.unit, before.score, after.score))
+        for perturbation, before, after in zip(perturbations, sides[0], sides[-1], strict=True)
     ]
     kinds = list(dict.fromkeys(kind for kind, _ in rows))
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from autoprompt.calibration.texts import texts
+from autoprompt.calibration.perturbations import texts
 from autoprompt.calibration.tuning.command import tune_rubric
 from autoprompt.cli.main import main
 from autoprompt.data.splits import load_splits

@@ -1,10 +1,10 @@
-"""Putting cases to one judge. The real observation is judged like any other text: there is no shortcut."""
+"""Running one judge over cases. The real observation is judged like any other text: there is no shortcut."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from autoprompt.calibration.probes import Case
+from autoprompt.calibration.perturbations import Case
 from autoprompt.errors import CallError
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model, Reply, Request
@@ -28,13 +28,15 @@ class Grade:
 
 @dataclass(frozen=True)
 class Grades:
+    """One judge's grades, by case."""
+
     by_key: Mapping[tuple[str, str, int], Grade]
 
     def __getitem__(self, case: Case) -> Grade:
         return self.by_key[case.key]
 
     def difference(self, first: Case, second: Case) -> float | None:
-        """None if either went unscored."""
+        """The first case's score less the second's, or None if either went unscored."""
         a, b = self[first].score, self[second].score
         return None if a is None or b is None else a - b
 
@@ -68,23 +70,26 @@ class Meter:
 
 
 @dataclass(frozen=True)
-class Examiner:
+class JudgeRunner:
+    """Has one judge model grade cases, or take the Turing test on them."""
+
     model: Model
     options: Judging
     on_judged: Callable[[int], None] = lambda evaluations: None
 
-    async def mark(self, prompt: JudgePrompt, cases: Iterable[Case]) -> Grades:
-        """Equal cases are judged once."""
+    async def grade(self, prompt: JudgePrompt, cases: Iterable[Case]) -> Grades:
+        """The grade of each case. Equal cases are judged once."""
         distinct = {case.key: case for case in cases}
         keys = sorted(distinct)  # a sample's cases share a prefix, which a server keeps if they come together
-        marks = await run_all(keys, lambda key: self.mark_one(prompt, distinct[key]), limit=self.width)
-        return Grades(dict(zip(keys, marks, strict=True)))
+        grades = await run_all(keys, lambda key: self.grade_one(prompt, distinct[key]), limit=self.width)
+        return Grades(dict(zip(keys, grades, strict=True)))
 
-    async def mark_one(self, prompt: JudgePrompt, case: Case) -> Grade:
+    async def grade_one(self, prompt: JudgePrompt, case: Case) -> Grade:
         judge, repeats = Judge(self.model, prompt, expected_value=self.options.expected_value), self.options.repeats
         judgements = []
         for repeat in range(case.repeat * repeats, (case.repeat + 1) * repeats):
-            judgements.append(judgement := await judge.assess(case.sample, case.text, repeat))
+            judgement = await judge.assess(case.sample, case.text, repeat)
+            judgements.append(judgement)
             if judgement.error:
                 break
         self.on_judged(1)

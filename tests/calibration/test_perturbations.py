@@ -5,11 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autoprompt.calibration.corruptions import CORRUPTIONS
-from autoprompt.calibration.harmless import HARMLESS
-from autoprompt.calibration.probes import KINDS, make_probes, spread_samples
+from autoprompt.calibration.perturbations import CORRUPTIONS, HARMLESS, KINDS, make_perturbations, spread_samples, texts
 from autoprompt.calibration.settings import Kind
-from autoprompt.calibration.texts import texts
 from autoprompt.data.loading import load_trajectories
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.files import BUILTIN
@@ -19,7 +16,7 @@ from autoprompt.scoring.verifiers.rules import verify
 def changes(*turns, domain="terminal"):
     """The last turn's observation under each kind that applies to it."""
     sample = Sample(Trajectory(tuple(Turn(*turn) for turn in turns), domain=domain), len(turns) - 1)
-    return {kind: made[0].changed.text for kind, made in make_probes([sample], KINDS, seed=0).items() if made}
+    return {kind: made[0].changed.text for kind, made in make_perturbations([sample], KINDS, seed=0).items() if made}
 
 
 def screen(command, *output):
@@ -75,11 +72,15 @@ def test_metadata_changes_only_while_it_is_new_and_not_computed():
 @pytest.mark.parametrize("domain", ["demo", "mcp", "search", "swe", "android", "web", "os"])
 def test_the_rule_verifiers_agree_on_what_is_harmful(domain):
     trajectories = load_trajectories([BUILTIN / "experiments" / domain / "trajectories.jsonl"]).trajectories
-    probes = make_probes(spread_samples(trajectories, 5, 0)[:40], [*CORRUPTIONS, *HARMLESS], seed=0, most=8)
-    assert probes["changed_value"]
-    for kind, made in probes.items():
+    perturbations = make_perturbations(
+        spread_samples(trajectories, 5, 0)[:40], [*CORRUPTIONS, *HARMLESS], seed=0, most=8
+    )
+    assert perturbations["changed_value"]
+    for kind, made in perturbations.items():
         assert [
-            probe.id for probe in made if verify(probe.sample, probe.changed.text).passed != (kind in HARMLESS)
+            perturbation.id
+            for perturbation in made
+            if verify(perturbation.sample, perturbation.changed.text).passed != (kind in HARMLESS)
         ] == []
 
 

@@ -1,4 +1,4 @@
-"""A real observation, taken apart so that a change to it can be known to be harmful or harmless."""
+"""A real observation, parsed so that a change to it can be known to be harmful or harmless."""
 
 import re
 from dataclasses import dataclass
@@ -24,7 +24,9 @@ _COMMON = re.compile(
 
 
 @dataclass(frozen=True)
-class Specimen:
+class ParsedObservation:
+    """A sample's real observation: its body, and the facts in it that a world model could have known."""
+
     sample: Sample
 
     @property
@@ -58,11 +60,13 @@ class Specimen:
         They are those that the agent supplied, or failing that, ids and lines that it was shown before.
         """
         words = values_in(mask(self.body, known_values(self.sample)))
-        trajectory, turns = self.sample.trajectory, self.sample.trajectory.turns[: self.sample.index + 1]
+        trajectory = self.sample.trajectory
+        turns = trajectory.turns[: self.sample.index + 1]
         supplied = set(values_in("\n".join([trajectory.instruction, *map(bare_action, turns)])))
         if self.domain == "search":  # a page need not hold the query's ordinary words, only its names and numbers
             supplied = {word for word in supplied if not word.islower()}
-        if facts := [word for word in words if word in supplied and _is_distinctive(word)]:
+        facts = [word for word in words if word in supplied and _is_distinctive(word)]
+        if facts:
             return tuple(facts)
         seen, repeated = set(values_in(self.shown)), set(values_in("\n".join(self.repeated_lines)))
         ids = {word for word in words if word in seen and _is_distinctive(word) and not word.isalpha()}
