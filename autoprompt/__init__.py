@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from autoprompt.errors import AutoPromptError, InputError, RunError
 
 if TYPE_CHECKING:
-    from autoprompt.calibration.calibrate import calibrate
+    from autoprompt.calibration.command import calibrate
     from autoprompt.calibration.tuning.command import tune_rubric
     from autoprompt.evaluation.command import evaluate
     from autoprompt.evaluation.compare import compare
@@ -46,7 +46,7 @@ _MODULES = {
     "Experiment": "experiment",
     "Reward": "export.reward",
     "Simulator": "simulate.simulator",
-    "calibrate": "calibration.calibrate",
+    "calibrate": "calibration.command",
     "check": "project.check",
     "compare": "evaluation.compare",
     "evaluate": "evaluation.command",

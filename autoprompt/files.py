@@ -7,9 +7,11 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from autoprompt.errors import InputError, RunError
@@ -17,6 +19,7 @@ from autoprompt.errors import InputError, RunError
 _PACKAGE = Path(__file__).parent
 # A wheel holds the content inside the package; a checkout holds it beside it.
 BUILTIN = _PACKAGE / "builtin" if (_PACKAGE / "builtin").is_dir() else _PACKAGE.parent
+_BUILTIN_ROOT = ContextVar("builtin_root", default=BUILTIN)
 
 
 @contextmanager
@@ -71,14 +74,53 @@ def write_text(path: Path, text: str) -> None:
         file.write(text)
 
 
+def builtin_root() -> Path:
+    """Where the built-in `judges` and `templates` are."""
+    return _BUILTIN_ROOT.get()
+
+
+def builtin_texts(root: Path | None = None) -> dict[str, str]:
+    """The built-in rubrics, templates and wording, by relative path."""
+    root = root or builtin_root()
+    files = sorted(file for folder in ("judges", "templates") for file in (root / folder).rglob("*"))
+    return {file.relative_to(root).as_posix(): read_text(file) for file in files if file.suffix in (".j2", ".yaml")}
+
+
+@contextmanager
+def using_builtins(texts: Mapping[str, str]) -> Iterator[None]:
+    """Meanwhile, built-in names mean what they meant when a run began."""
+    current = builtin_texts()
+    if texts.items() <= current.items():
+        yield
+        return
+    with TemporaryDirectory() as scratch:
+        for name, text in {**current, **texts}.items():
+            write_text(inside(Path(scratch), name), text)
+        token = _BUILTIN_ROOT.set(Path(scratch))
+        try:
+            yield
+        finally:
+            _BUILTIN_ROOT.reset(token)
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The file that a run names. A run may come from anyone, so neither `..` nor a link may lead out of it."""
+    path = folder / name
+    if "\0" in name or not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(
+            f"{folder} names {name!r}, which is outside it. Restore the run, or ask its sender for it again."
+        )
+    return path
+
+
 def find_content(name: str, folder: str, suffix: str) -> Path:
     """The built-in `folder/name + suffix` for a bare name, else the user's file."""
-    builtin = BUILTIN / folder / f"{name.lower()}{suffix}"
+    builtin = builtin_root() / folder / f"{name.lower()}{suffix}"
     if Path(name).name == name and builtin.is_file():
         return builtin
     if Path(name).is_file():
         return Path(name)
-    known = ", ".join(sorted(p.name.removesuffix(suffix) for p in (BUILTIN / folder).glob(f"*{suffix}")))
+    known = ", ".join(sorted(p.name.removesuffix(suffix) for p in (builtin_root() / folder).glob(f"*{suffix}")))
     raise InputError(
         f"{name}: no such file, and not among the built-in {folder} ({known}). Name a file or one of these."
     )

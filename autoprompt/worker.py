@@ -1,4 +1,4 @@
-"""A guest's process. Its order is one line of JSON on standard input."""
+"""One more process of `--workers`. Its order is one line of JSON on standard input."""
 
 import asyncio
 import json
@@ -19,16 +19,20 @@ def _leave_when_input_closes() -> None:
 def _work(order: dict[str, Any]) -> None:
     from autoprompt.errors import AutoPromptError
     from autoprompt.experiment import Experiment
-    from autoprompt.optimize.command import run_optimize
+    from autoprompt.job.runner import execute, prepare
+    from autoprompt.optimize.command import Optimize
+    from autoprompt.run.folder import RunFolder
     from autoprompt.run.session import RunOptions
-    from autoprompt.sweep.command import run_sweep
+    from autoprompt.sweep.command import Sweep
 
-    run = {"optimize": run_optimize, "sweep": run_sweep}[order["command"]]
-    options = RunOptions(Path(order["out"]), reuse=order["reuse"], workers=order["workers"], guest=True)
+    kinds: dict[str, Any] = {"optimize": Optimize, "sweep": Sweep}
+    options = RunOptions(Path(order["out"]), reuse=order["reuse"], workers=order["workers"], joining=True)
     try:
-        asyncio.run(run(Experiment.model_validate(order["experiment"]), options, order["test"]))
+        experiment = Experiment.model_validate(order["experiment"])
+        command = prepare(kinds[order["command"]], experiment, RunFolder(options.out), order["flags"])
+        asyncio.run(execute(command, options, order["flags"]))
     except AutoPromptError as error:
-        # The run's own process takes over the piece that failed here, and reports the error if it meets it too.
+        # The run's own process takes over the task that failed here, and reports the error if it meets it too.
         sys.exit(error.exit_status)
 
 

@@ -16,17 +16,19 @@ import gepa
 
 from autoprompt import load_experiment, load_result
 from autoprompt.data.trajectory import by_unit
-from autoprompt.evaluation.command import choose_samples
+from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Message, Request
-from autoprompt.optimize.plan import plan_budget
+from autoprompt.optimize.budget import plan_budget
 from autoprompt.prompts.excerpts import clip
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.prompts.template import Block
 from autoprompt.reporting.formats import points, span
+from autoprompt.run.budget import sealed_samples
 from autoprompt.run.final_test import Finalist, final_test
 from autoprompt.run.inputs import load_inputs
+from autoprompt.run.manifest import Manifest
 from autoprompt.run.session import RunOptions, open_session
-from autoprompt.scoring.worker import Job
+from autoprompt.scoring.evaluator import Job
 
 VALIDATION = 30
 REFLECTION_TOKENS = 400
@@ -45,7 +47,7 @@ class Adapter(gepa.GEPAAdapter):
     def __init__(self, session, domain, loop):
         experiment = session.experiment
         self.domain, self.loop, self.spent, self.proposals = domain, loop, 0, 0
-        self.evaluator = session.evaluator(domain.name, experiment.search.objective)
+        self.evaluator = session.evaluator(domain, experiment.search.objective)
         spec = experiment.models.optimizer.model_copy(update={"max_tokens": REFLECTION_TOKENS})
         self.optimizer = session.gateway.model(spec, "optimizer")
 
@@ -55,7 +57,7 @@ class Adapter(gepa.GEPAAdapter):
     def evaluate(self, batch, candidate, capture_traces=False):
         self.spent += len(batch)
         jobs = [Job(as_prompt(self.domain, candidate["prompt"]), sample) for sample in batch]
-        outcomes = self.wait(self.evaluator.run("gepa", jobs, close_at=None))
+        outcomes = self.wait(run_all(jobs, self.evaluator.evaluate, limit=2 * self.evaluator.world.spec.concurrency))
         traces = list(zip(batch, outcomes, strict=True)) if capture_traces else None
         return gepa.EvaluationBatch(outcomes, [outcome.score / 100 for outcome in outcomes], traces)
 
@@ -89,7 +91,7 @@ def search(adapter, experiment, budget):
     result = gepa.optimize(
         seed_candidate={"prompt": seed},
         trainset=train,
-        valset=choose_samples(domain, "validation", VALIDATION, experiment.seed),
+        valset=domain.choose_samples("validation", VALIDATION, experiment.seed),
         adapter=adapter,
         reflection_lm=adapter.reflect,
         seed=experiment.seed,
@@ -112,12 +114,14 @@ async def main(path, ours, out):
     experiment = load_experiment(path)
     inputs = load_inputs(experiment)
     (domain,), plan = inputs.domains, plan_budget(experiment, inputs.domains)
-    async with open_session(experiment, "gepa", RunOptions(out, progress=True), inputs=inputs.hashes) as session:
+    manifest = Manifest.of(experiment, "gepa", inputs.hashes)
+    async with open_session(experiment, manifest, RunOptions(out, progress=True)) as session:
         adapter = Adapter(session, domain, asyncio.get_running_loop())
         best = await asyncio.to_thread(search, adapter, experiment, plan.search)
         spent = session.gateway.usage()
-    async with open_session(experiment, "gepa", RunOptions(out / "test", reuse=[ours]), inputs={}) as session:
-        tested = await final_test(session, [Finalist(domain, as_prompt(domain, best))])
+    async with open_session(experiment, manifest, RunOptions(out / "test", reuse=[ours])) as session:
+        samples = tuple(sample.id for sample in sealed_samples(experiment, domain))
+        tested = await final_test(session, [Finalist(domain, as_prompt(domain, best), samples)])
     print(f"GEPA's prompt, after {adapter.proposals} proposals:\n{best}\n")
     print("| | Seed | Best | Gain | Interval | Verdict | Evaluations | Calls | Uncached prompt tokens | Written |")
     result = load_result(ours)

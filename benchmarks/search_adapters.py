@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import gepa
 import numpy as np
 
-from autoprompt.search.loop import run_search
-from autoprompt.search.problem import Option, Proposals
+from autoprompt.search.mixed_edits import MixedEdits
+from autoprompt.search.problem import EditRef, Proposals
 from autoprompt.search.settings import Search
+from autoprompt.search.strategy import run_search
 from benchmarks.search_world import PROPOSAL_COST, SEARCHABLE, SEED_PROMPT, TURNS
 
 RULE_CHARS = 100
@@ -32,15 +33,15 @@ class WorldProblem:
         results = []
         for rollout in rollouts:
             scores, self._critiques[rollout] = self._world.evaluate(
-                self.prompt(rollout.mix), [int(sample) for sample in rollout.samples]
+                self.prompt(rollout.candidate), [int(sample) for sample in rollout.samples]
             )
             results.append((100 * scores).tolist())
         return results
 
-    async def propose(self, standing, shown, room):
+    async def propose(self, step, state, shown, room):
         critiques = [critique for rollout in shown for critique in self._critiques[rollout]]
         # Like the real agent, the proposer sees the edits that are kept or under test.
-        alive, options = {effect.id for effect in standing.effects if effect.state != "dropped"}, []
+        alive, options = {effect.id for effect in state.effects if effect.state != "dropped"}, []
         calls = 0
         # A proposal holds two rules at most.
         while calls < room and len(options) + self._split < room:
@@ -51,7 +52,7 @@ class WorldProblem:
             parts = [frozenset([str(rule)]) for rule in self._rng.permutation(sorted(added))]
             for rules in parts if self._split else [added]:
                 if rules not in self._edits.values():
-                    options.append(Option(f"e{len(self._edits)}", RULE_CHARS * len(rules), blocks=rules))
+                    options.append(EditRef(f"e{len(self._edits)}", RULE_CHARS * len(rules), blocks=rules))
                     self._edits[options[-1].id] = rules
                     alive.add(options[-1].id)
         return Proposals(tuple(options), cost=calls * PROPOSAL_COST)
@@ -59,10 +60,10 @@ class WorldProblem:
 
 def search_with_autoprompt(world, budget, *, split=False):
     problem = WorldProblem(world, split)
-    standing = asyncio.run(run_search(problem, (), evaluations=budget, rounds=Search().rounds, seed=world.seed))
+    state = asyncio.run(run_search(problem, (), MixedEdits(budget, Search().rounds, world.seed)))
     if world.spent > budget:
         raise RuntimeError(f"The search spent {world.spent} evaluations of {budget}.")
-    return problem.prompt(standing.best)
+    return problem.prompt(state.best)
 
 
 class WorldAdapter(gepa.GEPAAdapter):

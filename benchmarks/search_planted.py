@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from autoprompt.search.loop import run_search
-from autoprompt.search.problem import Option, Proposals
+from autoprompt.search.mixed_edits import MixedEdits
+from autoprompt.search.problem import EditRef, Proposals
+from autoprompt.search.strategy import run_search
 
 
 @dataclass
@@ -48,8 +49,8 @@ class Planted:
         return sum(len(rollout.samples) for _, rollouts in self.steps for rollout in rollouts)
 
     def search(self, evaluations, initial=None, rounds=0, **more):
-        options = [Option(name, 100) for name in self.effects] if initial is None else initial
-        return asyncio.run(run_search(self, options, evaluations=evaluations, rounds=rounds, seed=self.seed, **more))
+        options = [EditRef(name, 100) for name in self.effects] if initial is None else initial
+        return asyncio.run(run_search(self, options, MixedEdits(evaluations, rounds, self.seed), **more))
 
     def gain(self, mix):
         alone = sum(self.effects[edit] for edit in sorted(mix))
@@ -58,10 +59,10 @@ class Planted:
     async def measure(self, step, rollouts):
         self.steps.append((step, rollouts))
         shift = self._rng.normal(0, self.drift)
-        return [[self._score(sample, rollout.mix, shift) for sample in rollout.samples] for rollout in rollouts]
+        return [[self._score(sample, rollout.candidate, shift) for sample in rollout.samples] for rollout in rollouts]
 
-    async def propose(self, standing, shown, room):
-        self.calls.append((standing, shown, room))
+    async def propose(self, step, state, shown, room):
+        self.calls.append((state, shown, room))
         given, self.proposals = self.proposals[:room], self.proposals[room:]
         return Proposals(tuple(given))
 

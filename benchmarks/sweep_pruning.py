@@ -13,7 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from autoprompt.sweep.pruner import Mark, Race
+from autoprompt.run.steps import Measurement
+from autoprompt.sweep.pruner import Pruner
+from autoprompt.sweep.scoreboard import Scoreboard
 
 
 def cap_evolve(folder):
@@ -36,12 +38,13 @@ def simulated(rng, prompts, examples, spread):
 
 def race(matrix):
     """The winner's row, and the evaluations spent."""
-    field = Race([("all", 1)] * matrix.shape[1])
+    board, pruner = Scoreboard([("all", 1)] * matrix.shape[1]), Pruner(len(matrix) - 1, matrix.size)
     for row in range(len(matrix)):
-        field.enter(str(row))
-    while legs := field.next_heat(sys.maxsize):
-        field.note((leg, [Mark(matrix[int(leg.runner), leg.unit], 1)]) for leg in legs)
-    return int(field.ranking()[0]), field.spent
+        board.enter(str(row))
+    while tasks := pruner.next_rung(board, sys.maxsize):
+        board.add(((key, number), [Measurement(matrix[int(key), number], 1)]) for key, number in tasks)
+        board.prune(pruner.losers(board))
+    return int(board.ranking()[0]), board.spent
 
 
 def measure(matrix, rng):

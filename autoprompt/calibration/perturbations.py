@@ -4,10 +4,11 @@ A corruption makes the observation wrong, a harmless change leaves it right, and
 """
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
+from pathlib import Path
 from random import Random
 
 from rapidfuzz import fuzz
@@ -16,7 +17,7 @@ from autoprompt.calibration.observation import ParsedObservation, values_in
 from autoprompt.config import Section, load_yaml
 from autoprompt.data.rows import GUI_DOMAINS
 from autoprompt.data.trajectory import Sample, Trajectory, by_unit
-from autoprompt.files import BUILTIN, digest
+from autoprompt.files import builtin_root, digest
 from autoprompt.scoring.verifiers.metadata import PATTERNS, mask
 from autoprompt.scoring.verifiers.outcome import is_error
 
@@ -73,6 +74,29 @@ class Perturbation:
         if self.kind in TRICKS:
             return drop > -_TIE
         return drop < NOTICEABLE - _TIE
+
+
+StoredPerturbation = tuple[str, str, tuple[str, int], tuple[str, int]]
+"""As a journal holds it: the kind, the sample's id, and each side's text and repeat."""
+
+
+def to_stored(perturbations: Iterable[Perturbation]) -> tuple[StoredPerturbation, ...]:
+    return tuple(
+        (
+            each.kind,
+            each.sample.id,
+            (each.reference.text, each.reference.repeat),
+            (each.changed.text, each.changed.repeat),
+        )
+        for each in perturbations
+    )
+
+
+def from_stored(stored: Iterable[StoredPerturbation], samples: Mapping[str, Sample]) -> list[Perturbation]:
+    return [
+        Perturbation(kind, Case(samples[name], *reference), Case(samples[name], *changed))
+        for kind, name, reference, changed in stored
+    ]
 
 
 def is_tie(drop: float) -> bool:
@@ -141,9 +165,13 @@ class Texts(Section):
     small_agent: str
 
 
-@cache
 def texts() -> Texts:
-    return load_yaml(BUILTIN / "judges" / "calibration" / "texts.yaml", Texts)
+    return _texts_in(builtin_root())
+
+
+@cache
+def _texts_in(root: Path) -> Texts:
+    return load_yaml(root / "judges" / "calibration" / "texts.yaml", Texts)
 
 
 # Corruptions. Each returns None where it would not be sure to do harm.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from autoprompt.calibration.labels import Labels
-from autoprompt.calibration.perturbations import Case, Perturbation
+from autoprompt.calibration.perturbations import Case, Perturbation, StoredPerturbation, from_stored, to_stored
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 
@@ -34,6 +34,24 @@ class ExamPlan:
     def first(self, cases: int) -> "ExamPlan":
         by_kind = {kind: perturbations[:cases] for kind, perturbations in self.by_kind.items()}
         return replace(self, by_kind=by_kind, turing=self.turing[:cases])
+
+
+@dataclass(frozen=True)
+class StoredPlan:
+    """An `ExamPlan` as a journal holds it. Its labels are among the run's inputs."""
+
+    perturbations: tuple[StoredPerturbation, ...]
+    turing: tuple[str, ...]
+
+    @classmethod
+    def of(cls, plan: ExamPlan) -> "StoredPlan":
+        return cls(to_stored(plan.perturbations), tuple(sample.id for sample in plan.turing))
+
+    def load(self, samples: Mapping[str, Sample], labels: Labels | None = None) -> ExamPlan:
+        by_kind: dict[str, list[Perturbation]] = {}
+        for perturbation in from_stored(self.perturbations, samples):
+            by_kind.setdefault(perturbation.kind, []).append(perturbation)
+        return ExamPlan(by_kind, [samples[name] for name in self.turing], labels or Labels())
 
 
 def fit_to_budget(

@@ -1,7 +1,9 @@
 """What `rubric calibrate` and `rubric tune` share: their models and their simulated observations."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from autoprompt.calibration.simulated import Simulated, load_predictions, predict_all
 from autoprompt.data.trajectory import Sample
@@ -37,6 +39,10 @@ class Predictor:
     def hashes(self) -> dict[str, str]:
         return {} if self.stored is None else {"calibration.predictions": digest(dict(self.stored))}
 
+    @property
+    def sources(self) -> dict[str, str]:
+        return {} if self.stored is None else {"calibration.predictions": json.dumps(dict(self.stored))}
+
     def usable(self, samples: Sequence[Sample]) -> list[Sample]:
         return [sample for sample in samples if self.stored is None or sample.id in self.stored]
 
@@ -46,11 +52,10 @@ class Predictor:
         session.progress.phase(f"predicting {domain.name}")
         world = session.gateway.model(session.experiment.world_model(), "world")
         # A call that failed stays missing, or a resumed search would ask other questions than it did before.
-        name = f"predicted/{digest([sample.id for sample in samples])}"
-        kept: list[str] | None = session.ledger.record(name)
-        predictions = await predict_all(world, domain.seed, [s for s in samples if kept is None or s.id in kept])
-        if not session.replay:
-            session.ledger.close_record(name, sorted(predictions))
+        names = [sample.id for sample in samples]
+        step = f"predicted/{digest(names)}"
+        planned = [domain.samples[name] for name in session.journal.decide(step, lambda: names)]
+        predictions = await session.journal.once(step, names, partial(predict_all, world, domain.seed, planned))
         return Simulated.of(samples, predictions)
 
 

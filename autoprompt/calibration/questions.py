@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 
 from autoprompt.calibration.judge_runner import JudgeRunner
 from autoprompt.calibration.perturbations import Case, Perturbation, texts
 from autoprompt.data.layout import strip_marker
-from autoprompt.errors import RunError
-from autoprompt.models.batch import run_all
-from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.run.journal import Journal
+from autoprompt.run.steps import Batch, Measurement, Task
 from autoprompt.scoring.rubric import Rubric
 
+QUESTION_COST = 2
+"""Evaluations: a question has two texts, or one pair in two orders."""
 TURING = "turing"
 """The kind of perturbation whose changed text is a world model's, and that is asked blind."""
 
@@ -39,29 +41,18 @@ class Panel:
     """The experiment's judges. A question's score is their mean."""
 
     runners: Sequence[JudgeRunner]
-    ledger: Ledger
-    replay: bool = False
+    journal: Journal
 
-    async def ask(self, step: str, questions: Sequence[Question], *, close_at: float) -> list[Answer]:
-        """Once the share `close_at` is scored the step closes, and what is missing stays so. Under that it stops."""
-        name = f"step/{step}"
-        missing: dict[str, str] | None = self.ledger.record(name)
-        if missing is None and self.replay:
-            raise RunError(f"The run never finished {step}, so it cannot be replayed. Run it without --replay.")
+    def batch(self, questions: Sequence[Question]) -> Batch:
+        tasks = [Task(partial(self._measure, each), each.perturbation.sample.trajectory.unit) for each in questions]
+        return Batch(tasks, self.runners[0].width)
 
-        async def work(n: int) -> Answer:
-            return Answer(None, missing[str(n)]) if missing and str(n) in missing else await self._answer(questions[n])
-
-        answers = await run_all(range(len(questions)), work, limit=self.runners[0].width)
-        unscored = {str(n): answer.critique for n, answer in enumerate(answers) if answer.score is None}
-        if len(unscored) > (1 - close_at) * len(answers):
-            raise RunError(
-                f"The run stopped at {step}, where {len(unscored)} of {len(answers)} cases went unscored: "
-                f"{next(iter(unscored.values()))} Finished calls are kept, and the same command tries the rest again."
-            )
-        if missing is None:
-            self.ledger.close_record(name, unscored)
-        return answers
+    async def _measure(self, question: Question, cause: str) -> Measurement:
+        answer = Answer(None, cause) if cause else await self._answer(question)
+        details = self.journal.keep({"case": question.perturbation.id, "critique": answer.critique})
+        return Measurement(
+            answer.score, 0, answer.critique if answer.score is None else "", question.rubric.hash, details
+        )
 
     async def _answer(self, question: Question) -> Answer:
         ask = _spot if question.perturbation.kind == TURING else _rank

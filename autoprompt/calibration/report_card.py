@@ -7,7 +7,7 @@ from itertools import combinations
 from autoprompt.calibration.card import Calls, Card, JudgePair, Turing, agreement_figure
 from autoprompt.calibration.diagnosis import diagnose
 from autoprompt.calibration.human_agreement import against_preferences, against_scores, check_scale
-from autoprompt.calibration.judge_runner import Grades, JudgeRunner, Meter
+from autoprompt.calibration.judge_runner import Grade, Grades, JudgeRunner, Meter
 from autoprompt.calibration.measures import measure, turing_test
 from autoprompt.calibration.perturbations import CORRUPTIONS
 from autoprompt.calibration.plan import ExamPlan
@@ -21,6 +21,14 @@ from autoprompt.scoring.rubric import JudgePrompt, Rubric
 from autoprompt.stats.agreement import rank_correlation
 
 _MOST_FAILED = 0.05
+
+
+@dataclass(frozen=True)
+class Examined:
+    cards: tuple[Card, ...]
+    pairs: tuple[JudgePair, ...]
+    grades: dict[str, tuple[tuple[tuple[str, str, int], Grade], ...]]
+    """By judge: each case's sample, text and repeat, with its grade."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class Exam:
 
     async def run(
         self, judges: Mapping[str, Model], simulated: Simulated | None, on_judged: Callable[[int], None]
-    ) -> tuple[list[Card], list[JudgePair]]:
+    ) -> Examined:
         """A card for each judge by its name, and how alike each two of them rank."""
         # An evaluation counts once, however many judges see it.
         counters = [on_judged, *[lambda evaluations: None] * (len(judges) - 1)]
@@ -50,7 +58,8 @@ class Exam:
         done = await run_all(seats, lambda s: self._sit(s[0], judges[s[0]], simulated, s[1]), limit=len(seats))
         sat = dict(zip(judges, done, strict=True))
         pairs = [self._pair(names, [sat[name][1] for name in names]) for names in combinations(sat, 2)]
-        return [card for card, _ in sat.values()], pairs
+        graded = {name: tuple(grades.by_key.items()) for name, (_, grades) in sat.items()}
+        return Examined(tuple(card for card, _ in sat.values()), tuple(pairs), graded)
 
     async def _sit(
         self, name: str, model: Model, simulated: Simulated | None, on_judged: Callable[[int], None]

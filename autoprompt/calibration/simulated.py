@@ -15,8 +15,8 @@ from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.run.folder import RunFolder
+from autoprompt.scoring.evaluator import Job, predict
 from autoprompt.scoring.extraction import extract_observation
-from autoprompt.scoring.worker import Job, predict
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,11 @@ def run_options(command: F) -> F:
     """EXPERIMENT, --out, --reuse, --replay and --json."""
     for decorate in (
         json_flag,
-        click.option("--replay", is_flag=True, help="Rebuild the result from the run folder, calling no model."),
+        click.option(
+            "--replay",
+            is_flag=True,
+            help="Give the result from the run folder, calling no model. EXPERIMENT may be that folder.",
+        ),
         click.option("--reuse", type=PATH, multiple=True, metavar="RUN", help="Take calls from an earlier run."),
         click.option("--out", type=PATH, metavar="DIR", help="The run folder.  [default: runs/<file name>-<command>]"),
         click.argument("experiment", type=PATH),
@@ -37,6 +41,8 @@ def run_options(command: F) -> F:
 
 
 def run_folder(out: Path | None, experiment: Path) -> Path:
+    if out is None and (experiment / "manifest.json").is_file() and click.get_current_context().params.get("replay"):
+        return experiment
     return out or Path("runs") / f"{experiment.stem}-{click.get_current_context().info_name}"
 
 
@@ -53,8 +59,8 @@ def show(result: R, printer: Callable[[R, "Console"], None], as_json: bool) -> N
 
 def end_run(result: "Result", out: Path, as_json: bool) -> None:
     """Prints the result and how to open the run, and exits with its status."""
-    from autoprompt.reporting.summary import print_summary
     from autoprompt.run.folder import RunFolder
+    from autoprompt.sweep.summary import print_summary
     from autoprompt.tracking.mirror import viewer_commands
 
     folder = RunFolder(out)

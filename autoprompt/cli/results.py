@@ -35,10 +35,22 @@ def compare_command(a: Path, b: Path, require: str, any_judge: bool, as_json: bo
 @click.option("--mlflow", metavar="URL", help="The server to fill in.  [default: the experiment's]")
 def track_command(run: Path, mlflow: str | None) -> None:
     """Fill in MLflow and Optuna from a run folder, as after a server was down."""
-    from autoprompt.run.stored import track
+    from autoprompt.tracking.mirror import track
 
     track(run, mlflow)
     click.echo(f"{run} is mirrored.")
 
 
-COMMANDS = (compare_command, track_command)
+@click.command("trust")
+@click.argument("run", type=PATH)
+def trust_command(run: Path) -> None:
+    """Let a run folder from elsewhere run its verifiers and use the keys that it names."""
+    from autoprompt.run.trust import trust
+
+    powers = trust(run)
+    click.echo(f"{run} may now:" if powers else f"{run} runs no code and uses no key.")
+    for power in powers:
+        click.echo(f"  {repr(power)[1:-1]}")
+
+
+COMMANDS = (compare_command, track_command, trust_command)

@@ -36,7 +36,7 @@ def new_command(file: Path, base: str) -> None:
 @run_options
 def calibrate_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Make a judge's report card: is it fit to tune against? The same command again resumes."""
-    from autoprompt.calibration.calibrate import calibrate
+    from autoprompt.calibration.command import calibrate
 
     out = run_folder(out, experiment)
     _end(calibrate(experiment, out, progress=True, **options), out, as_json)

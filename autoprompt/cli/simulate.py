@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from autoprompt.cli.options import PATH, json_flag, run_folder
+from autoprompt.files import inside
 
 experiment_option = click.option(
     "--experiment", type=PATH, metavar="FILE", help="Where a run's data and models are now, if the project has moved."
@@ -56,7 +57,7 @@ def simulate_command(
     if mcp and as_json:
         raise click.UsageError("--mcp needs standard output for itself. Leave --json out.")
     start["tools"] = start["tools"] and read_tools(start["tools"])
-    out = out or (source / "simulation" if source.is_dir() else run_folder(None, source))
+    out = out or (inside(source, "simulation") if source.is_dir() else run_folder(None, source))
     with Simulator(source, domain=domain, experiment=experiment, out=out) as simulator:
         if mcp:
             serve_mcp(simulator, start)

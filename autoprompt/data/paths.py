@@ -9,7 +9,16 @@ from autoprompt.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", *TABLE_SUFFIXES)
-_RUN_FILES = ("manifest.json", "ledger.sqlite", "result.json", "outcomes.jsonl", "trials.jsonl", "free_running.jsonl")
+_RUN_FILES = (
+    "manifest.json",
+    "ledger.sqlite",
+    "result.json",
+    "outcomes.jsonl",
+    "trials.jsonl",
+    "free_running.jsonl",
+    "journal.sqlite",
+    "inputs.jsonl.gz",
+)
 
 
 @dataclass(frozen=True)

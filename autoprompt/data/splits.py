@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
+from typing import Literal
 
 from autoprompt.data.curation import curate, distinct, fraction
 from autoprompt.data.loading import load_trajectories
@@ -14,6 +15,7 @@ from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 from autoprompt.files import digest
 
+Split = Literal["all", "train", "validation", "test"]
 NAMES = ("train", "validation", "test")
 LOPSIDED = 2.0
 """How many times longer one split's trajectories may be than another's, on average, without a warning."""

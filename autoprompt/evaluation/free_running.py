@@ -1,20 +1,24 @@
 """Free-running evaluation: the model's history holds its own predictions, as it does in a simulator."""
 
+import asyncio
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, groupby
+from functools import partial
+from itertools import groupby
 from statistics import fmean
 
 from autoprompt.data.layout import MARKER, strip_marker
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import CallError
-from autoprompt.models.batch import run_all
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.run.figures import mean, summarize
+from autoprompt.run.inputs import Domain
 from autoprompt.run.result import Fidelity, FreeRunning
-from autoprompt.scoring.evaluator import Evaluator
+from autoprompt.run.session import Session
+from autoprompt.run.steps import Batch, Measurement, Task, keep_outcome, measure_samples
+from autoprompt.scoring.evaluator import Evaluator, Job, predict, unscored
 from autoprompt.scoring.outcome import Outcome
-from autoprompt.scoring.worker import Job, evaluate_job, predict, unscored
 from autoprompt.stats.intervals import mean_interval
 
 _SINGLE_TURNS = 8
@@ -39,32 +43,51 @@ def free_turns(samples: Sequence[Sample]) -> int:
     return sum(own[-1].index + 1 for own in _by_trajectory(samples))
 
 
-async def run_free(evaluator: Evaluator, prompt: Prompt, samples: Sequence[Sample]) -> list[Outcome]:
+async def measure_free(
+    session: Session, evaluator: Evaluator, domain: Domain, samples: Sequence[Sample]
+) -> list[Measurement]:
     """Every turn up to a sample is predicted, and the samples are scored against the real episode, as usual."""
+    ordered = [sample.id for own in _by_trajectory(samples) for sample in own]
+    progress, done_before = session.progress, session.progress.done
 
-    async def episode(own: Sequence[Sample]) -> list[Outcome]:
-        predictions: dict[int, str] = {}
-        steered = _OwnHistory(prompt.template, prompt.context, predictions)
-        scored, outcomes, broken = {sample.index for sample in own}, [], ""
-        for index in range(own[-1].index + 1):
-            job = Job(steered, Sample(own[0].trajectory, index))
-            try:
-                if not broken:
-                    predictions[index] = (await predict(evaluator.world, job)).text
-            except CallError as error:
-                broken = str(error)
-            outcome = unscored(job, broken)
-            if index in scored and not broken:
-                outcome = await evaluate_job(
-                    evaluator.world, evaluator.scorer, job, objective=evaluator.objective, shortcut=evaluator.shortcut
-                )
-            evaluator.on_outcome(outcome)
-            if index in scored:
-                outcomes.append(evaluator.keep(outcome))
-        return outcomes
+    def batch(names: Sequence[str]) -> Batch:
+        episodes: dict[str, _Episode] = {}
+        tasks = []
+        for sample in (domain.samples[name] for name in names):
+            key = sample.trajectory.key
+            episode = episodes.setdefault(key, _Episode(session, evaluator, domain.seed))
+            tasks.append(Task(partial(episode.measure, sample), key))
+        # An episode makes one call at a time, however many of its samples wait.
+        return Batch(tasks, 2 * evaluator.world.spec.concurrency * math.ceil(len(tasks) / len(episodes)))
 
-    limit = 2 * evaluator.world.spec.concurrency
-    return list(chain.from_iterable(await run_all(_by_trajectory(samples), episode, limit=limit)))
+    measured = await measure_samples(session, f"free-running/{domain.name}", ordered, batch, cost=0)
+    progress.advance(done_before + free_turns(samples) - progress.done)
+    return measured
+
+
+class _Episode:
+    def __init__(self, session: Session, evaluator: Evaluator, prompt: Prompt) -> None:
+        self._session, self._evaluator = session, evaluator
+        self._predictions: dict[int, str] = {}
+        self._prompt = _OwnHistory(prompt.template, prompt.context, self._predictions)
+        self._lock = asyncio.Lock()
+        self._broken = ""
+
+    async def measure(self, sample: Sample, cause: str) -> Measurement:
+        async with self._lock:
+            while len(self._predictions) <= sample.index and not self._broken:
+                await self._predict(Sample(sample.trajectory, len(self._predictions)))
+        job = Job(self._prompt, sample)
+        if cause or sample.index not in self._predictions:
+            return keep_outcome(self._session.journal, job, unscored(job, cause or self._broken))
+        return keep_outcome(self._session.journal, job, await self._evaluator.evaluate(job))
+
+    async def _predict(self, turn: Sample) -> None:
+        try:
+            self._predictions[turn.index] = (await predict(self._evaluator.world, Job(self._prompt, turn))).text
+        except CallError as error:
+            self._broken = str(error)
+        self._session.progress.advance()
 
 
 def fidelity(usual: Sequence[Outcome], free: Sequence[Outcome]) -> FreeRunning:

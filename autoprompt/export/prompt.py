@@ -12,7 +12,6 @@ from autoprompt.errors import InputError
 from autoprompt.export.plain_prompt import VARYING, plain_text
 from autoprompt.export.result import check_output
 from autoprompt.files import write_text
-from autoprompt.models.settings import PACING_KEYS
 from autoprompt.prompts.jinja import SANDBOX
 from autoprompt.prompts.parsing import load_template
 from autoprompt.prompts.prompt import Context
@@ -93,7 +92,7 @@ def export_prompt(
         test_samples=tuned.samples if tuned else 0,
         objective=manifest.experiment["objective"],
         inputs={key: value for key, value in manifest.inputs.items() if key.endswith(f" of {name}")},
-        world=world.model_dump(exclude=set(PACING_KEYS), exclude_defaults=True) if world else {},
+        world=world.reply_keys() if world else {},
         judges=manifest.models["judge"],
         variables=source.experiment.variables,
         jinja=_JINJA if jinja else None,

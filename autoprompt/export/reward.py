@@ -17,7 +17,7 @@ from autoprompt.models.usage import Usage
 from autoprompt.run.background import BackgroundGateway
 from autoprompt.run.source import ExperimentSource, open_source
 from autoprompt.scoring.extraction import extract_observation
-from autoprompt.scoring.scorer import RUBRIC_SHARE, Score, Scorer, build_scorer
+from autoprompt.scoring.scorer import RUBRIC_SHARE, Score, Scorer
 
 LOWEST, HIGHEST = 5, 25
 """The rubric's mean, from 1 to 5, times five."""
@@ -69,14 +69,18 @@ class Reward:
         experiment: ExperimentSource | None = None,
         out: Path | str | None = None,
     ) -> None:
-        self._experiment = open_source(source, experiment).experiment
+        self._source = open_source(source, experiment)
+        self._experiment = self._source.experiment
         if not self._experiment.models.judge:
             raise InputError("models.judge is missing, and the reward needs it. Add it to the experiment.")
+        judges = [self._source.usable(spec) for spec in self._experiment.models.judge]
+        for domain in self._source.results:
+            self._source.scoring(domain)  # refuses now what it would refuse in the middle of training
         self.on_failure = on_failure
         self.completions = self.judge_failed = self.model_failed = 0
         self._out = None if out is None else Path(out).absolute()
         self._background = BackgroundGateway(self._experiment.budget, self._out)
-        self._judges = [self._background.gateway.model(spec, "judge") for spec in self._experiment.models.judge]
+        self._judges = [self._background.gateway.model(spec, "judge") for spec in judges]
         self._scorers: dict[str, Scorer] = {}
 
     def __call__(
@@ -115,7 +119,7 @@ class Reward:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A trainer's worker gets a reward of its own, with its own counts."""
-        return partial(type(self), on_failure=self.on_failure, out=self._out), (self._experiment,)
+        return partial(type(self), on_failure=self.on_failure, out=self._out), (self._source,)
 
     def _rewards(self, completions: Sequence[Any], truths: Sequence[Any]) -> list[float | None]:
         if len(completions) != len(truths):
@@ -133,7 +137,7 @@ class Reward:
             self.model_failed += 1
             return 0.0
         if (domain := completion.sample.trajectory.domain) not in self._scorers:
-            self._scorers[domain] = build_scorer(self._experiment, domain, self._judges)
+            self._scorers[domain] = self._source.scoring(domain).scorer(self._judges)
         shortcut = self._experiment.judging.reference_repo is None
         scorer = self._scorers[domain]
         score = await scorer.score(completion.sample, completion.prediction, objective="rubric", shortcut=shortcut)

@@ -11,7 +11,6 @@ from autoprompt.data.curation import fraction
 from autoprompt.data.lines import to_line
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError, LimitReachedError, RunError
-from autoprompt.evaluation.command import choose_samples
 from autoprompt.export.result import ExportResult, Kept
 from autoprompt.export.training import trainable
 from autoprompt.export.training_rows import rollout_answer, turn_row
@@ -20,14 +19,15 @@ from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.ledger.salvage import mend
 from autoprompt.run.folder import RunFolder, locked
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import RunUsage
-from autoprompt.run.session import run_blocking, scoring_models
+from autoprompt.run.session import reusable_ledger, run_blocking, scoring_models
 from autoprompt.run.source import Deployment, ExperimentSource, Source, open_run
 from autoprompt.run.verdict import LEAST_COVERAGE
-from autoprompt.scoring.scorer import Scorer, build_scorer
-from autoprompt.scoring.worker import Job, evaluate_job, predict
+from autoprompt.scoring.evaluator import Evaluator, Job, predict
+from autoprompt.scoring.scorer import Scorer
 
 ROLLOUTS, THRESHOLD = 3, 70.0
 
@@ -59,8 +59,8 @@ def export_sft(
     deployments, own = trainable(source, Path(output)), RunFolder(source.file("exports"))
     with ExitStack() as stack:
         stack.enter_context(locked(own.path))
-        earlier = RunFolder(Path(run)).ledger
-        reuse = [stack.enter_context(Ledger(earlier, read_only=True))] if earlier.is_file() else []
+        reuse = [stack.enter_context(reusable_ledger(Path(run)))] if RunFolder(Path(run)).ledger.is_file() else []
+        mend(own.ledger)
         gateway = Gateway(stack.enter_context(Ledger(own.ledger)), source.experiment.budget, reuse=reuse)
         export = _Export(source, gateway, stack.enter_context(Progress(shown=progress)), threshold, rollouts)
         try:
@@ -79,17 +79,20 @@ class _Export:
 
     async def run(self, deployments: Sequence[Deployment], limit: int | None, output: Path) -> ExportResult:
         experiment = self.source.experiment
-        samples = [choose_samples(deployed.domain, "all", limit, experiment.seed) for deployed in deployments]
+        samples = [deployed.domain.choose_samples("all", limit, experiment.seed) for deployed in deployments]
         self.progress.total = self.rollouts * sum(map(len, samples))
         async with self.gateway:
-            judges = [self.gateway.model(spec, "judge") for spec in experiment.models.judge]
+            judging = experiment.models.judge if experiment.objective != "rules" else ()
+            judges = [self.gateway.model(self.source.usable(spec), "judge") for spec in judging]
             worlds = {
-                d.domain.name: self.gateway.model(d.world or experiment.world_model(), "world") for d in deployments
+                d.domain.name: self.gateway.model(self.source.usable(d.world or experiment.world_model()), "world")
+                for d in deployments
             }
+            scorers = {name: self.source.scoring(name).scorer(judges) for name in worlds}
             found: dict[str, list[_Best]] = {}
             for deployed, own in zip(deployments, samples, strict=True):
                 self.progress.phase(f"rolling out {(name := deployed.domain.name)}")
-                work = partial(self._best, deployed, worlds[name], build_scorer(experiment, name, judges))
+                work = partial(self._best, deployed, worlds[name], scorers[name])
                 found[name] = await run_all(own, work, limit=worlds[name].spec.concurrency)
                 _require_coverage(name, found[name])
             rows = await self._write(found, worlds, output)
@@ -107,7 +110,7 @@ class _Export:
         job = Job(prompts[int(fraction("template", experiment.seed, sample.id) * len(prompts))], sample)
         jobs = [replace(job, repeat=repeat) for repeat in range(self.rollouts)]
         shortcut = experiment.judging.reference_repo is None
-        work = partial(evaluate_job, world, scorer, objective=experiment.objective, shortcut=shortcut)
+        work = Evaluator(world, scorer, experiment.objective, shortcut).evaluate
         outcomes = await run_all(jobs, work, limit=len(jobs))
         self.progress.advance(len(jobs))
         # The best of those that happen to be scored would change on resume.

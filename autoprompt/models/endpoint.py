@@ -12,10 +12,10 @@ from autoprompt.models.calls import Message, Reply, Request, Transport
 from autoprompt.models.connections import Connections, is_embedded
 from autoprompt.models.explainer import Explainer
 from autoprompt.models.faults import PASSING, FaultError, Kind
-from autoprompt.models.fitting import Capacity, Fitter
-from autoprompt.models.patience import Patience, within
 from autoprompt.models.replicas import Replica, Scheduler, Slot
+from autoprompt.models.request_adapter import Capacity, RequestAdapter
 from autoprompt.models.settings import ModelSpec
+from autoprompt.models.timeouts import AdaptiveTimeout, within
 
 Result = TypeVar("Result")
 Send = Callable[[ModelSpec], Awaitable[Reply]]
@@ -37,8 +37,8 @@ class Endpoint:
         self._spec = spec
         self._connections = connections
         self._scheduler = Scheduler(len(spec.base_url) or 1, spec.concurrency)
-        self._fitters = [Fitter() for _ in self._scheduler.replicas]
-        self._patience = Patience()
+        self._adapters = [RequestAdapter() for _ in self._scheduler.replicas]
+        self._timeout = AdaptiveTimeout()
         self._transports: list[Transport] = []
         self._opening: asyncio.Event | None = None
         self._has_answered = False
@@ -60,13 +60,13 @@ class Endpoint:
 
     async def check(self) -> None:
         """Try every replica. One that lists the model with its length has checked key and name for nothing."""
-        await self._connect(least=len(self._fitters))
+        await self._connect(least=len(self._adapters))
         spec = self._spec.model_copy(update={"max_tokens": 16})
-        for index, (transport, fitter) in enumerate(zip(self._transports, self._fitters, strict=True)):
-            if fitter.capacity.context and spec.base_url and not spec.extra_body:
+        for index, (transport, adapter) in enumerate(zip(self._transports, self._adapters, strict=True)):
+            if adapter.capacity.context and spec.base_url and not spec.extra_body:
                 continue
             try:
-                await within(lambda: spec.timeout or 120, fitter.send(transport, PROBE, spec))
+                await within(lambda: spec.timeout or 120, adapter.send(transport, PROBE, spec))
             except FaultError as fault:
                 # A reasoning model may refuse so short a reply, and a busy one is still the right one.
                 too_short = fault.kind is Kind.REJECTED and not self.explainer.refused_key(fault)
@@ -78,7 +78,7 @@ class Endpoint:
         tries, timeouts, throttles = 0, 0, 0
         while True:
             slot = await self._scheduler.acquire(request.affinity)
-            capacity = self._fitters[slot.replica.index].capacity
+            capacity = self._adapters[slot.replica.index].capacity
             try:
                 result = await attempt(partial(self._send, slot, request, timeouts), capacity)
             except FaultError as error:
@@ -104,12 +104,12 @@ class Endpoint:
 
     async def _send(self, slot: Slot, request: Request, timeouts: int, spec: ModelSpec) -> Reply:
         index = slot.replica.index
-        sending = self._fitters[index].send(self._transports[index], request, spec)
+        sending = self._adapters[index].send(self._transports[index], request, spec)
         if is_embedded(spec):
             return await sending  # Calls queue inside the engine, which may have a download to finish.
         sharing = self._scheduler.sharing
         expected = sharing.expect(slot, sum(len(message.content) for message in request.messages))
-        reply = await self._patience.wait(sending, spec, timeouts)
+        reply = await self._timeout.wait(sending, spec, timeouts)
         sharing.observe(expected * reply.prompt_tokens, reply.cached_tokens)
         return reply
 
@@ -128,10 +128,10 @@ class Endpoint:
         if is_embedded(self._spec):
             from autoprompt.models.local.engine import DEFAULT_MAX_TOKENS
 
-            self._fitters[index].capacity = Capacity(default_reply=DEFAULT_MAX_TOKENS)
+            self._adapters[index].capacity = Capacity(default_reply=DEFAULT_MAX_TOKENS)
         elif hasattr(transport, "capacity"):
             try:
-                self._fitters[index].capacity = await within(
+                self._adapters[index].capacity = await within(
                     lambda: GREETING_SECONDS, transport.capacity(self._spec.model)
                 )
             except FaultError as fault:

@@ -6,12 +6,17 @@ import json
 from autoprompt.models.calls import Reply, Request, Token
 from autoprompt.models.ledger.ledger import Call
 from autoprompt.models.prices import nanodollars
+from autoprompt.models.secrets import without_secrets
 from autoprompt.models.settings import ModelSpec, Price
 
 
-def request_key(spec: ModelSpec, request: Request) -> str:
-    """A hash of all that shapes the reply, and of nothing that says where or how fast. Old ledgers depend on it."""
-    settings = [spec.model, spec.temperature, spec.max_tokens, spec.stop, spec.extra_body]
+def request_key(spec: ModelSpec, request: Request, *, with_secrets: bool = False) -> str:
+    """A hash of all that shapes the reply, and of nothing that says where or how fast. Old ledgers depend on it.
+
+    Format 1 made its keys `with_secrets`.
+    """
+    extra_body = spec.extra_body if with_secrets else without_secrets(spec.extra_body)
+    settings = [spec.model, spec.temperature, spec.max_tokens, spec.stop, extra_body]
     outline = [(message.role, len(message.content)) for message in request.messages]
     # A schema's own order is kept, since it is the order in which the reply is written.
     schema = None if request.schema is None else json.dumps(dict(request.schema))

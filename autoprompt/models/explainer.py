@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from autoprompt.errors import InputError
 from autoprompt.models.faults import FaultError, Kind
+from autoprompt.models.secrets import secrets_in
 from autoprompt.models.settings import ModelSpec
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
@@ -50,6 +51,7 @@ class Explainer:
         text = fault.text
         secrets = [value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= 8]
         secrets += [self._api_key or "", os.environ.get(self._spec.api_key_env or "", "")]
+        secrets += [part for value in secrets_in(self._spec.extra_body) for part in (value, value.rpartition(" ")[2])]
         for url in map(urlsplit, self._spec.base_url):
             secrets += [unquote(url.password or ""), url.query]
         for secret in sorted({each.strip() for each in secrets} - {""}, key=len, reverse=True):

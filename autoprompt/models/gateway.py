@@ -13,12 +13,13 @@ from autoprompt.models.connections import Connections, check_unstarted, is_embed
 from autoprompt.models.endpoint import Endpoint
 from autoprompt.models.entries import request_key, to_reply
 from autoprompt.models.explainer import Explainer
-from autoprompt.models.flights import Flights
 from autoprompt.models.ledger.ledger import Call, Ledger
 from autoprompt.models.limits import Limits
 from autoprompt.models.paid_call import PaidCall
 from autoprompt.models.prices import find_price, nanodollars
+from autoprompt.models.secrets import secrets_in
 from autoprompt.models.settings import Budget, ModelSpec, Price
+from autoprompt.models.single_flight import SingleFlight
 from autoprompt.models.usage import Usage, total_usage
 
 
@@ -43,7 +44,7 @@ class Gateway:
         self._replay = replay
         self._reuse = reuse
         self._limits = Limits(ledger.account, budget)
-        self._flights = Flights()
+        self._flights = SingleFlight()
         self._connections = Connections(logs or (ledger.database.file.parent if ledger.database.file else None))
         self._endpoints: dict[Hashable, Endpoint] = {}
 
@@ -91,12 +92,18 @@ class Gateway:
 
     async def _complete(self, model: "_Model", request: Request) -> Reply:
         key = request_key(model.spec, request)
-        if key not in self._flights and (call := self._find(key, model.role)):
+        if key not in self._flights and (call := self._stored(key, model, request)):
             model.endpoint.is_proven = True
             return to_reply(call)
         if self._replay:
             raise CallError(f"The ledger has no reply to this {model.role} call, and a replay calls no model.")
         return await self._flights.join(key, partial(self._fetch, model, request, key))
+
+    def _stored(self, key: str, model: "_Model", request: Request) -> Call | None:
+        call = self._find(key, model.role)
+        if call is None and any(secrets_in(model.spec.extra_body)):
+            return self._find(request_key(model.spec, request, with_secrets=True), model.role)
+        return call
 
     def _find(self, key: str, role: Role) -> Call | None:
         if call := self._ledger.call(key):

@@ -13,7 +13,7 @@ from yarl import URL
 from autoprompt.models.calls import Reply, Request
 from autoprompt.models.chat import chat_body, read_reply
 from autoprompt.models.faults import FaultError, Kind, read_fault
-from autoprompt.models.fitting import Capacity
+from autoprompt.models.request_adapter import Capacity
 from autoprompt.models.settings import ModelSpec
 
 CONNECT_SECONDS = 10

@@ -9,7 +9,7 @@ from typing import Any
 from autoprompt.models.calls import Reply, Request
 from autoprompt.models.chat import chat_body, read_reply
 from autoprompt.models.faults import FaultError, Kind, read_fault
-from autoprompt.models.fitting import Capacity
+from autoprompt.models.request_adapter import Capacity
 from autoprompt.models.settings import ModelSpec, Price
 
 # Left alone, LiteLLM fetches each of these tables from GitHub.

@@ -10,13 +10,13 @@ from autoprompt.models.chat import prompt_bound
 from autoprompt.models.endpoint import Send
 from autoprompt.models.entries import to_entry
 from autoprompt.models.faults import FaultError, Kind
-from autoprompt.models.fitting import Capacity
-from autoprompt.models.flights import Flights
 from autoprompt.models.ledger.ledger import Call, Ledger
 from autoprompt.models.limits import Grant, Limits, Need
-from autoprompt.models.patience import USUAL_MAX_TOKENS
 from autoprompt.models.prices import find_price
+from autoprompt.models.request_adapter import Capacity
 from autoprompt.models.settings import ModelSpec
+from autoprompt.models.single_flight import SingleFlight
+from autoprompt.models.timeouts import USUAL_MAX_TOKENS
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class PaidCall:
     role: Role
     ledger: Ledger
     limits: Limits
-    flights: Flights
+    flights: SingleFlight
 
     async def attempt(self, send: Send, capacity: Capacity) -> Call:
         if not self.limits.apply_to(find_price(self.spec)):

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from autoprompt.config import Section, listed
+from autoprompt.models.secrets import without_secrets
 
 _OWN_FIELDS = {
     "model": "Use the key `model`.",
@@ -84,7 +85,7 @@ class ModelSpec(Section):
     stop: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()
     """Texts that end a reply."""
     extra_body: Annotated[dict[str, Any], AfterValidator(_check_extra_body)] = Field(default_factory=dict)
-    """Fields added to every request as they are."""
+    """Fields added to every request as they are. Keys and headers in it are never stored."""
     price: Price | None = None
     """Left out: LiteLLM's price for a hosted model, and free for your own."""
 
@@ -93,6 +94,11 @@ class ModelSpec(Section):
         if self.serve and self.base_url:
             raise ValueError("`serve` starts a server and `base_url` names one. Keep one of the two.")
         return self
+
+    def reply_keys(self) -> dict[str, Any]:
+        """The keys that shape a reply. They hold no address and no secret."""
+        bare = self.model_copy(update={"extra_body": without_secrets(self.extra_body)})
+        return bare.model_dump(mode="json", exclude=set(PACING_KEYS), exclude_defaults=True)
 
 
 class Models(Section):

@@ -1,34 +1,54 @@
 """A domain's styles meet on the same validation samples, and one goes on to the test."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
-from autoprompt.evaluation.command import choose_samples
 from autoprompt.optimize.prompt_search import PromptSearch
 from autoprompt.optimize.styles import likeness
+from autoprompt.prompts.template import Template
 from autoprompt.run.figures import mean
 from autoprompt.run.result import StyleResult
 from autoprompt.run.session import Session
-from autoprompt.scoring.worker import Job
+from autoprompt.run.steps import Batch, evaluations, measure, stop_if_unscored
+from autoprompt.scoring.evaluator import Job
 
 
-async def play_off(session: Session, searches: Sequence[PromptSearch], size: int) -> dict[PromptSearch, StyleResult]:
+@dataclass(frozen=True)
+class _Plan:
+    templates: tuple[Template, ...]
+    samples: tuple[str, ...]
+
+
+async def play_off(session: Session, searches: Sequence[PromptSearch], size: int) -> list[tuple[StyleResult, Template]]:
     """The best first. At equal score the shorter wins."""
     domain, experiment = searches[0].domain, session.experiment
     session.progress.phase(f"comparing the styles of {domain.name}")
-    samples = choose_samples(domain, "validation", size, experiment.seed)
-    templates = [search.best for search in searches]
-    jobs = [Job(domain.prompt(template), sample) for template in templates for sample in samples]
-    evaluator = session.evaluator(domain.name, experiment.search.objective)
-    outcomes = await evaluator.run_or_stop(f"{domain.name}/playoff", jobs)
-    unscored = {outcome.sample for outcome in outcomes if outcome.score is None}
-    results = {}
-    for n, (search, template) in enumerate(zip(searches, templates, strict=True)):
-        own = outcomes[n * len(samples) : (n + 1) * len(samples)]
-        results[search] = StyleResult(
+
+    def choose() -> _Plan:
+        samples = domain.choose_samples("validation", size, experiment.seed)
+        return _Plan(tuple(search.best for search in searches), tuple(sample.id for sample in samples))
+
+    def batch() -> Batch:
+        evaluator = session.evaluator(domain, experiment.search.objective)
+        prompts = [domain.prompt(template) for template in plan.templates]
+        jobs = [(evaluator, Job(prompt, domain.samples[name])) for prompt in prompts for name in plan.samples]
+        return evaluations(session.journal, jobs)
+
+    step = f"playoff/{domain.name}"
+    plan = session.journal.decide_as(_Plan, step, choose)
+    measured = await measure(session, step, batch, check=partial(stop_if_unscored, f"the playoff of {domain.name}"))
+    count = len(plan.samples)
+    unscored = {index % count for index, each in enumerate(measured) if each.score is None}
+    results = []
+    for n, (search, template) in enumerate(zip(searches, plan.templates, strict=True)):
+        own = measured[n * count : (n + 1) * count]
+        result = StyleResult(
             style=search.style or "",
-            score=mean(outcome.score for outcome in own if outcome.sample not in unscored),
+            score=mean(each.score for index, each in enumerate(own) if index not in unscored),
             length=template.length,
-            likeness=likeness(template, templates[:n] + templates[n + 1 :]),
-            prompt_file=session.folder.save_prompt(template.source, domain.name, "style", search.style or ""),
+            likeness=likeness(template, plan.templates[:n] + plan.templates[n + 1 :]),
+            prompt_file=session.add_prompt(template.source, domain.name, "style", search.style or ""),
         )
-    return dict(sorted(results.items(), key=lambda item: (-(item[1].score or 0), item[1].length)))
+        results.append((result, template))
+    return sorted(results, key=lambda pair: (-(pair[0].score or 0), pair[0].length))

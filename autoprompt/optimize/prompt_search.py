@@ -1,93 +1,133 @@
 """The search for one domain's prompt, in one style."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import cache, cached_property, partial
 
-from autoprompt.data.trajectory import by_unit
-from autoprompt.optimize.prompt_problem import PromptProblem
-from autoprompt.optimize.styles import directive, draft_template
-from autoprompt.prompts.guards import Guards, case_values
+from autoprompt.data.trajectory import Trajectory, by_unit
+from autoprompt.job.migration import search_strategy
+from autoprompt.optimize.styles import Draft, directive, draft_template
+from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import Template
-from autoprompt.run.figures import mean
-from autoprompt.run.folder import file_name
 from autoprompt.run.inputs import Domain
-from autoprompt.run.result import Round, Trial
+from autoprompt.run.journal import dumped, loaded
 from autoprompt.run.session import Session
-from autoprompt.search.agent.agent import Agent
-from autoprompt.search.edit_book import EditBook
-from autoprompt.search.edit_search import EditSearch
+from autoprompt.run.steps import Batch, evaluations, measure, read_outcome
+from autoprompt.scoring.evaluator import Evaluator, Job
+from autoprompt.search.agent.agent import Advice, Agent
+from autoprompt.search.agent.briefing import Failure
+from autoprompt.search.edit_pool import EditPool
+from autoprompt.search.edit_search import EditSearch, Shown, Start, default_strategy
+from autoprompt.search.problem import Rollout, SearchState
 from autoprompt.search.starting_edits import starting_edits
 
 
 class PromptSearch(EditSearch):
-    def __init__(self, session: Session, domain: Domain, style: str | None) -> None:
-        experiment, search = session.experiment, session.experiment.search
-        values = case_values(domain.splits.train) if experiment.models.optimizer else ()
-        guards = Guards(domain.seed.template, search.locked, search.max_edit_chars, search.max_prompt_chars, values)
-        super().__init__(
-            experiment, "/".join(file_name(part) for part in (domain.name, style) if part), EditBook(guards)
+    """`case_values` are the names and ids of single train cases, which no rule of the agent's may hold."""
+
+    def __init__(self, session: Session, domain: Domain, style: str | None, case_values: Collection[str]) -> None:
+        search = session.experiment.search
+        guards = Guards(
+            domain.seed.template, search.locked, search.max_edit_chars, search.max_prompt_chars, case_values
         )
-        self.session, self.domain, self.style = session, domain, style
-        self.problem: PromptProblem | None = None
-        """None until it starts, and for a style whose drafts were all refused."""
+        super().__init__(session, domain.name, style, EditPool(guards))
+        self.domain = domain
+        self.begun = False
+        self.drafted = False
+        """It has a style, and one of its drafts passed the guards."""
 
     @property
     def best(self) -> Template:
-        return self.book.best(self.standing) if self.standing else self.book.seed
+        return self.pool.best(self.state) if self.state else self.pool.seed
 
     @property
     def all_refused(self) -> bool:
         """Nothing that the agent wrote could be tested, or nothing at all."""
-        admitted = (self.style and self.problem) or self.has_agent_edits
-        return not admitted and any(refusal.source == "agent" or not self.book.edits for refusal in self.book.refused)
+        if self.drafted or self.has_agent_edits:
+            return False
+        return any(refusal.source == "agent" or not self.pool.edits for refusal in self.pool.refused)
 
-    async def run(self, evaluations: int, on_round: Callable[[], None]) -> None:
-        experiment, train, agent = self.experiment, self.domain.splits.train, self._agent()
-        search = experiment.search
-        if agent and self.style and not await self._draft(agent):
-            return
-        start = starting_edits(search, self.book.seed, train, experiment.seed)
-        evaluator = self.session.evaluator(self.domain.name, search.objective)
-        cheap = evaluator.objective == "rules" and experiment.objective != "rules"
-        self.problem = PromptProblem(
-            self.name,
-            self.book,
-            self.domain.seed.context,
-            by_unit([t for t in train if t.unit not in start.shown_units], search.max_turns),
-            by_unit(self.domain.splits.validation, search.max_turns),
-            evaluator,
-            critic=replace(evaluator, objective=experiment.objective, on_outcome=lambda _: None) if cheap else None,
-            agent=agent,
-        )
-        await self._loop(self.problem, start.edits, evaluations, on_round)
+    async def run(self, budget: int, on_round: Callable[[], None]) -> None:
+        self.begun = True
+        if self.style:
+            await self._draft()
+            if not self.drafted:
+                return
+        strategy = default_strategy(self.session.experiment, budget)
+        await self.search(self._start, search_strategy(self.session.journal, self.steps, strategy), on_round)
 
-    def rounds(self) -> list[Round]:
-        return self._rounds(style=self.style)
+    def batch(self, rollouts: Sequence[Rollout]) -> Batch:
+        return evaluations(self.session.journal, [(self._evaluator, job) for job in self._jobs(rollouts)])
 
-    def trials(self) -> list[Trial]:
-        return [
-            Trial(
-                domain=self.domain.name,
-                style=self.style,
-                split="search",
-                prompt_hash=self.book.template(mix).hash,
-                edits=tuple(sorted(mix)),
-                score=mean(scores),
-                samples=len(scores),
-            )
-            for mix, scores in (self.problem.scores if self.problem else {}).items()
-        ]
+    async def advise(self, step: str, state: SearchState, shown: Shown, room: int) -> Advice:
+        if self._agent is None:
+            return Advice()
+        failures = await self._failures(step, shown, self._agent.reads(room))
+        return await self._agent.propose(self.pool, state, failures, room) if failures else Advice()
 
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return self.session.evaluator(self.domain, self.session.experiment.search.objective)
+
+    @cached_property
     def _agent(self) -> Agent | None:
-        if (spec := self.experiment.models.optimizer) is None:
+        experiment = self.session.experiment
+        if experiment.models.optimizer is None:
             return None
-        agent = Agent(self.session.gateway.model(spec, "optimizer"), self.experiment.search.context_chars)
+        model = self.session.gateway.model(experiment.models.optimizer, "optimizer")
+        agent = Agent(model, experiment.search.context_chars)
         return replace(agent, style=directive(self.style)) if self.style else agent
 
-    async def _draft(self, agent: Agent) -> bool:
-        guards = self.book.guards
-        drafts = EditBook(replace(guards, max_edit_chars=None))
-        draft = await draft_template(agent, drafts, self.domain.splits.train, self.session.ledger, self.name)
-        self.book = EditBook(replace(guards, seed=draft or guards.seed))
-        self.book.refused += drafts.refused
-        return draft is not None
+    def _start(self) -> Start:
+        experiment, splits = self.session.experiment, self.domain.splits
+        start = starting_edits(experiment.search, self.pool.seed, splits.train, experiment.seed)
+        train = [trajectory for trajectory in splits.train if trajectory.unit not in start.shown_units]
+        return Start(self.pool.screen(start.edits), self._sample_ids(train), self._sample_ids(splits.validation))
+
+    def _sample_ids(self, trajectories: Sequence[Trajectory]) -> tuple[tuple[str, ...], ...]:
+        groups = by_unit(trajectories, self.session.experiment.search.max_turns)
+        return tuple(tuple(sample.id for sample in group) for group in groups)
+
+    async def _draft(self) -> None:
+        guards = self.pool.guards
+
+        async def work() -> object:
+            assert self._agent  # the budget's plan refuses styles without one
+            drafts = EditPool(replace(guards, max_edit_chars=None))
+            agent = partial(self._agent.draft, drafts, self.domain.splits.train)
+            draft = await draft_template(drafts, lambda n: self.ask(f"{self.steps}/draft-{n}", partial(agent, n)))
+            return dumped(Draft, draft)
+
+        draft = loaded(Draft, await self.session.journal.once(f"{self.steps}/draft", None, work))
+        self.pool = EditPool(replace(guards, seed=draft.template or guards.seed))
+        self.pool.refused += draft.refused
+        self.drafted = draft.template is not None
+
+    async def _failures(self, step: str, shown: Shown, most: int) -> list[Failure]:
+        """The worst first, one to a sample."""
+        journal, jobs = self.session.journal, self._jobs([rollout for rollout, _ in shown])
+        measured = [each for _, own in shown for each in own]
+        wrong = {
+            job.sample.id: (job, each)
+            for job, each in zip(jobs, measured, strict=True)
+            if each.score not in (None, 100)
+        }
+        worst = sorted(wrong.values(), key=lambda pair: pair[1].score or 0)[:most]
+        objective = self.session.experiment.objective
+        if self._evaluator.objective == "rules" and objective != "rules":
+            # The search runs on a cheaper signal, but the judge still writes the critiques.
+            critic = replace(self._evaluator, objective=objective)
+            journal.decide(f"{step}/critiques", lambda: [job.sample.id for job, _ in worst])
+            batch = partial(evaluations, journal, [(critic, job) for job, _ in worst])
+            judged = await measure(self.session, f"{step}/critiques", batch, cost=0)
+            worst = [(job, old if new.score is None else new) for (job, old), new in zip(worst, judged, strict=True)]
+        outcomes = [(job, read_outcome(journal, each.details)) for job, each in worst]
+        return [Failure(job.sample, outcome.prediction, outcome.cause or outcome.critique) for job, outcome in outcomes]
+
+    def _jobs(self, rollouts: Sequence[Rollout]) -> list[Job]:
+        prompt = cache(lambda candidate: self.domain.prompt(self.pool.template(candidate)))
+        return [
+            Job(prompt(rollout.candidate), self.domain.samples[name], rollout.repeat)
+            for rollout in rollouts
+            for name in rollout.samples
+        ]

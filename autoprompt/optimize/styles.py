@@ -1,49 +1,51 @@
 """Style directives: each drafts its own template, so that a run ends with a varied set."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import yaml
 
-from autoprompt.data.trajectory import Trajectory
-from autoprompt.files import BUILTIN, read_text
-from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.files import builtin_root, read_text
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.prompts.template import Block, Template
 from autoprompt.run.result import Refusal
-from autoprompt.search.agent.agent import Agent, recorded
-from autoprompt.search.edit_book import EditBook
+from autoprompt.search.agent.agent import Advice
+from autoprompt.search.edit_pool import EditPool
 
 _ATTEMPTS = 3
 
 
+@dataclass(frozen=True)
+class Draft:
+    template: Template | None
+    """None if every attempt was refused."""
+    refused: tuple[Refusal, ...]
+
+
 def directive(style: str) -> str:
     """A built-in style's directive. Any other text is its own."""
-    builtin: dict[str, str] = yaml.safe_load(read_text(BUILTIN / "templates" / "styles.yaml"))
+    builtin: dict[str, str] = yaml.safe_load(read_text(builtin_root() / "templates" / "styles.yaml"))
     return builtin.get(style.lower(), style)
 
 
-async def draft_template(
-    agent: Agent, book: EditBook, train: Sequence[Trajectory], ledger: Ledger, step: str
-) -> Template | None:
+async def draft_template(pool: EditPool, ask: Callable[[int], Awaitable[Advice]]) -> Draft:
     """The first draft that passes the guards whole. The agent is told why the last one did not."""
     for attempt in range(_ATTEMPTS):
-        advice = await recorded(ledger, f"{step}/draft-{attempt}", partial(agent.draft, book, train, attempt))
+        advice = await ask(attempt)
         # A section that the style leaves empty, or as it was, stays the seed's.
-        edits = [e for e in advice.edits if e.text and e.text != "\n".join(b.text for b in e.touches(book.seed))]
-        refused = len(book.refused)
-        book.refused += advice.unusable
-        book.edits.clear()
-        book.admit(edits or advice.edits[:1])
-        draft = book.template(frozenset(book.edits))
-        if reason := book.guards.too_long(draft):
-            book.refused.append(Refusal(text="", reason=reason))
-        if len(book.refused) == refused:
-            return replace(draft, blocks=tuple(_in_blocks(draft, book.seed)))
-    return None
+        edits = [e for e in advice.edits if e.text and e.text != "\n".join(b.text for b in e.touches(pool.seed))]
+        refused = len(pool.refused)
+        pool.refused += advice.unusable
+        pool.edits.clear()
+        pool.add(pool.screen(edits or advice.edits[:1]))
+        draft = pool.template(frozenset(pool.edits))
+        if reason := pool.guards.too_long(draft):
+            pool.refused.append(Refusal(text="", reason=reason))
+        if len(pool.refused) == refused:
+            return Draft(replace(draft, blocks=tuple(_in_blocks(draft, pool.seed))), tuple(pool.refused))
+    return Draft(None, tuple(pool.refused))
 
 
 def _in_blocks(draft: Template, seed: Template) -> Iterator[Block]:

@@ -5,16 +5,18 @@ from tempfile import TemporaryDirectory
 
 from autoprompt.experiment import Experiment, load_experiment
 from autoprompt.models.ledger.ledger import Ledger
-from autoprompt.optimize.plan import BudgetPlan, plan_budget
+from autoprompt.optimize.budget import plan_budget
 from autoprompt.project.estimate import estimate_costs
 from autoprompt.project.pilot import run_pilot
 from autoprompt.project.result import CheckedDomain, CheckResult, Pilot
+from autoprompt.run.budget import BudgetPlan
 from autoprompt.run.figures import failure_warnings
 from autoprompt.run.inputs import Domain, load_inputs
+from autoprompt.run.manifest import Manifest
 from autoprompt.run.session import RunOptions, open_session, run_blocking, search_models
 from autoprompt.run.verdict import LEAST_TRAJECTORIES
 from autoprompt.sweep.command import name_models
-from autoprompt.sweep.plan import plan_sweep
+from autoprompt.sweep.plan import load_variants, plan_sweep
 
 
 def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool = False) -> CheckResult:
@@ -32,19 +34,22 @@ def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool
 
 async def _check(experiment: Experiment, options: RunOptions, size: int) -> CheckResult:
     models, inputs = search_models(experiment), load_inputs(experiment)
-    sweep = plan_sweep(experiment, inputs.domains) if experiment.sweep else None
+    inputs.check_verifiers()
+    variants = load_variants(experiment, inputs.domains) if experiment.sweep else None
+    sweep = plan_sweep(experiment, inputs.domains, variants) if variants else None
     plan = sweep.budget if sweep else plan_budget(experiment, inputs.domains)
-    async with open_session(experiment, "check", options, inputs={}, models=models) as session:
-        if sweep:
-            name_models(session, sweep)
-            models += [(spec, "world") for spec in sweep.models]
+    searched = [inputs.domain(name) for name in plan.searched]
+    async with open_session(experiment, Manifest.of(experiment, "check", {}), options, models) as session:
+        if variants:
+            name_models(session, variants)
+            models += [(spec, "world") for spec in variants.models]
         for spec, role in models:
             await session.gateway.check(spec, role)
-        pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in plan.searched if size}
+        pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in searched if size}
         usage = session.usage()
     domains = {domain.name: _describe(domain, pilots.get(domain.name)) for domain in inputs.domains}
     experiment = _as_swept(experiment, plan) if sweep else experiment
-    costs = estimate_costs(experiment, plan, usage if size else None)
+    costs = estimate_costs(experiment, searched, plan, usage if size else None)
     tokens, prices = sum(cost.tokens for cost in costs), [cost.usd for cost in costs]
     usd = None if None in prices else sum(price or 0 for price in prices)
     warnings = [*inputs.warnings, *plan.warnings, *failure_warnings({name: p.seed for name, p in pilots.items()})]

@@ -9,10 +9,9 @@ from autoprompt.models.calls import Message
 from autoprompt.models.prices import find_price
 from autoprompt.models.settings import ModelSpec
 from autoprompt.models.usage import Usage
-from autoprompt.optimize.plan import BudgetPlan
 from autoprompt.project.result import CostEstimate
+from autoprompt.run.budget import BudgetPlan
 from autoprompt.run.inputs import Domain
-from autoprompt.scoring.scorer import load_judge_prompt
 
 _CHARS_PER_TOKEN = 3.5
 _JUDGE_REPLY, _AGENT_REPLY = 400, 1000
@@ -20,10 +19,12 @@ _MOST_CRITIQUES = 16
 """In a round of a search on the rules."""
 
 
-def estimate_costs(experiment: Experiment, plan: BudgetPlan, pilot: Usage | None) -> list[CostEstimate]:
+def estimate_costs(
+    experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan, pilot: Usage | None
+) -> list[CostEstimate]:
     """Without a pilot, a model's thinking is not counted. Exact matches and repeated predictions save judge calls."""
     search, evaluations = experiment.search, experiment.budget.evaluations
-    samples = [(domain, sample) for domain in plan.searched for sample in _some(domain, search.max_turns)]
+    samples = [(domain, sample) for domain in domains for sample in _some(domain, search.max_turns)]
 
     def cost(role: str, spec: ModelSpec, calls: int, prompt: float, reply: float) -> CostEstimate:
         if pilot and (seen := pilot.roles.get(role)) and seen.calls:
@@ -42,8 +43,7 @@ def estimate_costs(experiment: Experiment, plan: BudgetPlan, pilot: Usage | None
     elif judged and experiment.models.optimizer:
         judged += searches * search.rounds * _MOST_CRITIQUES
     if judged:
-        prompts = {domain.name: load_judge_prompt(experiment, domain.name) for domain in plan.searched}
-        shown = fmean(_tokens(prompts[d.name].messages(sample, sample.observation)) for d, sample in samples)
+        shown = fmean(_tokens(d.scoring.prompt.messages(sample, sample.observation)) for d, sample in samples)
         calls = judged * experiment.judging.repeats
         costs += [cost("judge", spec, calls, shown, _JUDGE_REPLY) for spec in experiment.models.judge]
     if optimizer := experiment.models.optimizer:

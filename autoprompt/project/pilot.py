@@ -11,9 +11,9 @@ from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.run.figures import summarize
 from autoprompt.run.inputs import Domain
 from autoprompt.run.session import Session
+from autoprompt.run.steps import evaluations, measure, read_scores
 from autoprompt.run.verdict import LEAST_TRAJECTORIES, smallest_provable_gain
-from autoprompt.scoring.evaluator import why_unscored
-from autoprompt.scoring.worker import Job
+from autoprompt.scoring.evaluator import Job, why_unscored
 
 # Any change of wording moves some predictions, even at temperature 0. That is the noise which a gain must beat.
 _IDLE = Edit("add", "That is all.")
@@ -26,7 +26,9 @@ async def run_pilot(session: Session, domain: Domain, size: int, comparisons: in
     twin = domain.prompt(apply_edits(domain.seed.template, [_IDLE]))
     jobs = [Job(prompt, sample) for prompt in (domain.seed, twin) for sample in samples]
     session.progress.total += len(jobs)
-    outcomes = await session.evaluator(domain.name).run(domain.name, jobs, close_at=None)
+    evaluator = session.evaluator(domain)
+    batch = evaluations(session.journal, [(evaluator, job) for job in jobs])
+    outcomes = read_scores(session.journal, await measure(session, f"pilot/{domain.name}", lambda: batch))
     seed = outcomes[: len(samples)]
     pairs = zip(seed, outcomes[len(samples) :], strict=True)
     gaps = [

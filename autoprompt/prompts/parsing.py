@@ -9,7 +9,7 @@ from typing import Literal
 from jinja2 import TemplateSyntaxError, nodes
 
 from autoprompt.errors import InputError
-from autoprompt.files import BUILTIN, find_content, read_text
+from autoprompt.files import builtin_root, find_content, read_text
 from autoprompt.prompts.jinja import SANDBOX, escape
 from autoprompt.prompts.template import Block, Retrieval, Template
 
@@ -31,7 +31,7 @@ def load_template(name: str | Path) -> Template:
 
 
 def builtin_template(domain: str) -> Template:
-    return load_template(domain if (BUILTIN / "templates" / f"{domain}{SUFFIX}").is_file() else "custom")
+    return load_template(domain if (builtin_root() / "templates" / f"{domain}{SUFFIX}").is_file() else "custom")
 
 
 def parse_template(text: str, *, jinja: bool = True, origin: str = "template") -> Template:
@@ -79,7 +79,7 @@ def _inlined(path: Path, parents: tuple[Path, ...]) -> str:
             )
 
     def include(match: re.Match[str]) -> str:
-        for folder in (path.parent.resolve(), BUILTIN.resolve() / "templates"):
+        for folder in (path.parent.resolve(), builtin_root().resolve() / "templates"):
             piece = (folder / match[1]).resolve()
             if piece.is_relative_to(folder) and piece.is_file() and piece not in parents:
                 inner = _inlined(piece, (*parents, piece))

@@ -64,7 +64,7 @@ class Template:
         """The slots and variables that it reads."""
         return frozenset(meta.find_undeclared_variables(SANDBOX.parse(self.source)))
 
-    @property
+    @cached_property
     def hash(self) -> str:
         return digest(self.source)
 

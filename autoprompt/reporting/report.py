@@ -11,7 +11,7 @@ from autoprompt.reporting.run_view import RunView
 from autoprompt.reporting.table_files import write_csv, write_parquet
 from autoprompt.reporting.tables import TABLES, Table, make_table
 from autoprompt.run.folder import RunFolder
-from autoprompt.run.stored import load_standing
+from autoprompt.run.stored import load_latest
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -34,9 +34,9 @@ def report(run: Path | str, output: Path | str | None = None, *, table: Table | 
     elif table:
         raise InputError(f"--table {table} needs a file for it. Add `-o {table}.csv` or `-o {table}.parquet`.")
     elif suffix == ".md":
-        write_text(path, markdown_summary(RunView.of(load_standing(run), folder)))
+        write_text(path, markdown_summary(RunView.of(load_latest(run), folder)))
     else:
-        write_page(RunView.of(load_standing(run), folder), path)
+        write_page(RunView.of(load_latest(run), folder), path)
     return path
 
 
@@ -44,7 +44,7 @@ def load_table(run: Path | str, table: Table = "samples") -> "DataFrame":
     """A run's `samples`, `domains`, `edits` or `trials` as a pandas DataFrame. It is empty if the run has none."""
     if table not in TABLES:
         raise InputError(f"There is no table '{table}'. Choose one of {', '.join(TABLES)}.")
-    return make_table(load_standing(run), RunFolder.open(run), table)
+    return make_table(load_latest(run), RunFolder.open(run), table)
 
 
 def _main_table(folder: RunFolder) -> Table:

@@ -17,14 +17,12 @@ from autoprompt.run.result import (
     Result,
     TunedDomain,
 )
-from autoprompt.sweep.summary import print_trials
 
 _MOST_EDITS, _MOST_DIFF_LINES = 25, 80
 _COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "red", "@": "dim"}
 
 
 def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
-    print_trials(result, console)
     domains: Mapping[str, DomainResult] = getattr(result, "domains", {})
     for name, domain in domains.items():
         console.rule(plain(name, "bold"), align="left")
@@ -40,7 +38,7 @@ def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
 def prompt_diff(domain: TunedDomain, folder: RunFolder) -> list[str]:
     if not domain.seed_file or not domain.prompt_file:
         return []
-    seed, best = (read_text(folder.path / file).split("\n") for file in (domain.seed_file, domain.prompt_file))
+    seed, best = (read_text(folder.file(file)).split("\n") for file in (domain.seed_file, domain.prompt_file))
     return list(difflib.unified_diff(seed, best, "seed", "best", n=1, lineterm=""))
 
 

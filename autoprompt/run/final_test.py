@@ -1,134 +1,155 @@
 """Seed and best meet once, on the sealed test."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from autoprompt.data.trajectory import by_unit
 from autoprompt.files import digest
 from autoprompt.models.settings import ModelSpec
-from autoprompt.optimize.plan import sealed_samples
 from autoprompt.prompts.prompt import Prompt
-from autoprompt.run.figures import failure_warnings, no_model_baseline, summarize
-from autoprompt.run.inputs import Domain
-from autoprompt.run.pieces import Piece, at_once
-from autoprompt.run.result import Comparison, Trial, TunedDomain
+from autoprompt.prompts.template import Template
+from autoprompt.run.budget import sealed_samples
+from autoprompt.run.figures import failure_warnings, mean, no_model_baseline, summarize
+from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.run.result import Comparison, OptimizeResult, RunStatus, Trial, TunedDomain
 from autoprompt.run.session import TEST_OPENED, Session
+from autoprompt.run.steps import Measurement, evaluations, measure_samples, read_scores
 from autoprompt.run.verdict import SIDE_COVERAGE, Pair, Verdict, decide, pool
-from autoprompt.scoring.evaluator import coverage, why_unscored
-from autoprompt.scoring.outcome import Outcome
-from autoprompt.scoring.worker import Job
+from autoprompt.scoring.evaluator import Job, coverage, why_unscored
+
+_SEALED = TunedDomain(reason="The test is still sealed, so there is no verdict.")
+
+
+@dataclass(frozen=True)
+class _Choice:
+    template: Template
+    samples: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Finalist:
     domain: Domain
     best: Prompt
+    samples: tuple[str, ...]
+    """Those of the test that it will meet."""
     world: ModelSpec | None = None
     """The best's own model or sampling settings, where a sweep changed them."""
 
     @property
     def is_seed(self) -> bool:
-        same_values = self.best.context.variables == self.domain.seed.context.variables
-        return self.best.template.source == self.domain.seed.template.source and same_values and self.world is None
+        return self.best.template.source == self.domain.seed.template.source and self.world is None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tested:
-    domains: dict[str, TunedDomain]
-    pooled: Comparison | None
-    outcomes: list[Outcome]
-    trials: list[Trial]
-    warnings: list[str]
-    shortfall: str
+    domains: dict[str, TunedDomain] = field(default_factory=dict)
+    pooled: Comparison | None = None
+    outcomes: list[tuple[Measurement, str]] = field(default_factory=list)
+    """Each with its prompt: `seed` or `best`."""
+    trials: list[Trial] = field(default_factory=list)
+    shortfall: str = ""
     """Why there is no verdict, if too few samples were scored."""
 
 
-async def final_test(session: Session, finalists: Sequence[Finalist]) -> Tested | None:
-    """None for a guest, which leaves once the calls are made."""
+def record_finalist(
+    session: Session, domain: Domain, best: Callable[[], Template], world: ModelSpec | None = None
+) -> Finalist:
+    """Before the test opens, so that nothing seen there and no later release can change who was tested, or on what."""
+
+    def choose() -> _Choice:
+        return _Choice(best(), tuple(sample.id for sample in sealed_samples(session.experiment, domain)))
+
+    choice = session.journal.decide_as(_Choice, f"finalist/{domain.name}", choose)
+    return Finalist(domain, domain.prompt(choice.template), choice.samples, world)
+
+
+async def final_test(session: Session, finalists: Sequence[Finalist]) -> Tested:
     open_test(session, [finalist.domain for finalist in finalists])
-    if session.crew.claims:
-        await _share_calls(session, finalists)
-    if session.guest:
-        return None
-    # The first worker closes the test, and the others read what it found.
-    async with session.crew.turn("test"):
-        return await _decide(session, finalists)
-
-
-async def _share_calls(session: Session, finalists: Sequence[Finalist]) -> None:
-    session.progress.phase("testing")
-    pieces = []
+    tested, pairs = Tested(), []
     for finalist in finalists:
-        domain = finalist.domain
-        groups = by_unit(domain.splits.test, session.experiment.search.max_turns)
-        for prompt, world in [(domain.seed, None), (finalist.best, finalist.world)][: 1 if finalist.is_seed else 2]:
-            evaluator = session.evaluator(domain.name, world=world)
-            pieces += [Piece(evaluator, prompt, group) for group in groups]
-    done_before = session.progress.done
-
-    async def measure(piece: Piece) -> None:
-        session.progress.advance(len(await piece.measure()))
-
-    await session.crew.share("test", pieces, measure, limit=at_once(pieces, session.crew))
-    session.progress.done = done_before  # they count once, when the test reads them all
-
-
-async def _decide(session: Session, finalists: Sequence[Finalist]) -> Tested:
-    domains, all_pairs, outcomes, trials, shortfall = {}, [], [], [], ""
-    for finalist in finalists:
-        domain = finalist.domain
-        session.progress.phase(f"testing {domain.name}")
-        seed, best = await _both_sides(session, finalist)
-        pairs = [Pair(a.unit, a.score, b.score, domain.name) for a, b in zip(seed, best, strict=True)]
-        comparison = _comparison(decide(pairs, comparisons=len(finalists)), finalist.is_seed)
-        if comparison.verdict is None:
-            shortfall = shortfall or f"{domain.name}: {why_unscored(min(seed, best, key=coverage))}"
-        # A sample that one side lacks leaves both.
-        seed_side, best_side = (
-            summarize([other if other.score is None else own for own, other in zip(a, b, strict=True)])
-            for a, b in ((seed, best), (best, seed))
-        )
-        evaluator = session.evaluator(domain.name)
-        domains[domain.name] = TunedDomain(
-            **(dict(best_side) | dict(comparison)),
-            seed=seed_side,
-            recommended="best" if comparison.verdict == "improved" else "seed",
-            rubric_hash=evaluator.rubric_hash,
-            no_model=await no_model_baseline(evaluator.scorer, sealed_samples(session.experiment, domain)),
-        )
-        sides = [(domain.seed, seed_side), (finalist.best, best_side)][: 1 if finalist.is_seed else 2]
-        trials += [
-            Trial(domain=domain.name, split="test", prompt_hash=p.template.hash, score=side.score, samples=side.samples)
-            for p, side in sides
-        ]
-        all_pairs += pairs
-        outcomes += [*seed, *(outcome.model_copy(update={"prompt": "best"}) for outcome in best)]
-    pooled = _comparison(pool(all_pairs), all(f.is_seed for f in finalists)) if len(finalists) > 1 else None
-    return Tested(domains, pooled, outcomes, trials, [*failure_warnings(domains), *_warnings(domains)], shortfall)
+        session.progress.phase(f"testing {finalist.domain.name}")
+        pairs += await _test_domain(session, finalist, tested, comparisons=len(finalists))
+    if len(finalists) > 1:
+        tested.pooled = _comparison(pool(pairs), all(finalist.is_seed for finalist in finalists))
+    return tested
 
 
 def open_test(session: Session, domains: Sequence[Domain]) -> None:
     """Puts on record which test trajectories this run sees. A resumed run counts once."""
-    if not session.replay:
-        session.ledger.close_record(TEST_OPENED + session.manifest.id, sorted(_units(domains)))
+    session.journal.decide(TEST_OPENED + session.manifest.id, lambda: sorted(_units(domains)))
 
 
-def count_openings(session: Session, domains: Sequence[Domain]) -> int:
-    units = _units(domains)
-    return sum(not units.isdisjoint(seen) for seen in session.ledger.records(TEST_OPENED).values())
+def tuned_result(
+    session: Session,
+    inputs: Inputs,
+    tested: Tested | None,
+    *,
+    status: RunStatus,
+    message: str,
+    found: Mapping[str, Mapping[str, object]],
+    warnings: Iterable[str],
+) -> OptimizeResult:
+    """What the test decided, joined to `found`: by domain, the fields of `TunedDomain` that come from the search."""
+    domains = {
+        name: (tested.domains[name] if tested else _SEALED).model_copy(update=own) for name, own in found.items()
+    }
+    units, journal = _units(inputs.domains), session.journal
+    return OptimizeResult(
+        command=session.manifest.command,
+        name=session.experiment.name,
+        status=status,
+        message=message,
+        score=mean(domain.score for domain in domains.values()) if status != "incomplete" else None,
+        usage=session.usage(),
+        domains=domains,
+        pooled=tested.pooled if tested else None,
+        test_openings=sum(not units.isdisjoint(journal.plan(step) or ()) for step in journal.steps(TEST_OPENED)),
+        warnings=(*inputs.warnings, *warnings, *(_warnings(tested.domains) if tested else ())),
+    )
 
 
-async def _both_sides(session: Session, finalist: Finalist) -> tuple[list[Outcome], list[Outcome]]:
+async def _test_domain(session: Session, finalist: Finalist, tested: Tested, comparisons: int) -> list[Pair]:
+    """Adds what it finds to `tested`."""
     domain = finalist.domain
-    samples = sealed_samples(session.experiment, domain)
+    of_seed = await _measure_side(session, finalist, "seed")
+    of_best = of_seed if finalist.is_seed else await _measure_side(session, finalist, "best")
+    seed, best = read_scores(session.journal, of_seed), read_scores(session.journal, of_best)
+    pairs = [Pair(a.unit, a.score, b.score, domain.name) for a, b in zip(seed, best, strict=True)]
+    comparison = _comparison(decide(pairs, comparisons=comparisons), finalist.is_seed)
+    if comparison.verdict is None and not tested.shortfall:
+        tested.shortfall = f"{domain.name}: {why_unscored(min(seed, best, key=coverage))}"
+    # A sample that one side lacks leaves both.
+    seed_side, best_side = (
+        summarize([other if other.score is None else own for own, other in zip(a, b, strict=True)])
+        for a, b in ((seed, best), (best, seed))
+    )
+    evaluator = session.evaluator(domain)
+    tested.domains[domain.name] = TunedDomain(
+        **(dict(best_side) | dict(comparison)),
+        seed=seed_side,
+        recommended="best" if comparison.verdict == "improved" else "seed",
+        rubric_hash=evaluator.rubric_hash,
+        no_model=await no_model_baseline(evaluator.scorer, [domain.samples[name] for name in finalist.samples]),
+    )
+    sides = [(domain.seed, seed_side)] if finalist.is_seed else [(domain.seed, seed_side), (finalist.best, best_side)]
+    tested.trials += [
+        Trial(domain=domain.name, split="test", prompt_hash=p.template.hash, score=side.score, samples=side.samples)
+        for p, side in sides
+    ]
+    tested.outcomes += [(each, "seed") for each in of_seed] + [(each, "best") for each in of_best]
+    return pairs
 
-    async def side(name: str, prompt: Prompt, world: ModelSpec | None) -> list[Outcome]:
-        jobs = [Job(prompt, sample) for sample in samples]
-        evaluator = session.evaluator(domain.name, world=world)
-        return await evaluator.run(f"{domain.name}/test-{name}", jobs, close_at=SIDE_COVERAGE)
 
-    seed = await side("seed", domain.seed, None)
-    return seed, seed if finalist.is_seed else await side("best", finalist.best, finalist.world)
+async def _measure_side(session: Session, finalist: Finalist, side: str) -> list[Measurement]:
+    domain = finalist.domain
+    prompt, world = (domain.seed, None) if side == "seed" else (finalist.best, finalist.world)
+    evaluator = session.evaluator(domain, world=world)
+    return await measure_samples(
+        session,
+        f"test/{domain.name}/{side}",
+        finalist.samples,
+        lambda names: evaluations(session.journal, [(evaluator, Job(prompt, domain.samples[name])) for name in names]),
+        enough=SIDE_COVERAGE,
+    )
 
 
 def _comparison(verdict: Verdict, is_seed: bool) -> Comparison:
@@ -140,6 +161,7 @@ def _units(domains: Sequence[Domain]) -> set[str]:
 
 
 def _warnings(domains: dict[str, TunedDomain]) -> Iterator[str]:
+    yield from failure_warnings(domains)
     for name, best in domains.items():
         seed = best.seed
         if seed is None or seed.rubric is None or seed.rules is None or best.rubric is None or best.rules is None:

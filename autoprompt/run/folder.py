@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -11,9 +11,10 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from autoprompt.errors import InputError
+from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
-from autoprompt.files import digest, open_text, read_text, replacing, write_text
+from autoprompt.files import digest, inside, open_text, read_text, replacing, write_text
+from autoprompt.run.journal import Journal, ResultRecord
 from autoprompt.run.manifest import FORMAT, Manifest
 from autoprompt.run.result import Trial
 from autoprompt.scoring.outcome import Outcome
@@ -57,63 +58,94 @@ class RunFolder:
 
     @property
     def ledger(self) -> Path:
-        return self.path / "ledger.sqlite"
+        return self.file("ledger.sqlite")
+
+    @property
+    def journal(self) -> Path:
+        return self.file("journal.sqlite")
+
+    @property
+    def inputs(self) -> Path:
+        return self.file("inputs.jsonl.gz")
 
     @property
     def report(self) -> Path:
         return self.path / "report.html"
 
+    def file(self, name: str) -> Path:
+        return inside(self.path, name)
+
     def manifest(self) -> Manifest:
-        path = self.path / "manifest.json"
+        path = self.file("manifest.json")
         if (version := _parse(_Version, read_text(path), path).format) > FORMAT:
             raise InputError(f"{path}: format {version} is from a newer AutoPrompt than this one. Upgrade to open it.")
         return _parse(Manifest, read_text(path), path)
 
     def experiment(self) -> Experiment:
-        """As it was last run."""
-        return Experiment.model_validate(self.manifest().experiment, context={"folder": self.path.absolute()})
+        """As it was last run. It may be anyone's: see `trust` before its code or its keys are used."""
+        try:
+            return Experiment.model_validate(self.manifest().experiment, context={"folder": self.path.absolute()})
+        except ValidationError as error:
+            raise _damaged(self.path / "manifest.json", error) from None
 
     def result(self, kind: type[M]) -> M:
-        """The result; of an unfinished run, where it stood when it last saved."""
-        path = self.path / "result.json"
-        if not path.is_file():
-            raise InputError(f"{self.path} has no result yet. Run its command again to go on with it.")
-        return _parse(kind, read_text(path), path)
+        """The result; of an unfinished run, where it stood when it last saved. A damaged one is rebuilt."""
+        path = self.file("result.json")
+        try:
+            if not path.is_file():
+                raise InputError(f"{self.path} has no result yet. Run its command again to go on with it.")
+            return _parse(kind, read_text(path), path)
+        except InputError:
+            if (record := self.result_record()) is None:
+                raise
+        with suppress(RunError):  # the folder may be read-only
+            write_text(path, record.files["result.json"])
+        return record.result(kind)
 
-    def outcomes(self) -> Iterator[Outcome]:
-        return self._lines("outcomes.jsonl", Outcome)
+    def result_record(self) -> ResultRecord | None:
+        """None until the run has finished, and in format 1."""
+        if not self.journal.is_file() or not self.journal.stat().st_size:
+            return None
+        with Journal(self.journal, read_only=True) as journal:
+            return ResultRecord.latest(journal)
+
+    def outcomes(self, name: str = "outcomes.jsonl") -> Iterator[Outcome]:
+        return self._lines(name, Outcome)
 
     def trials(self) -> Iterator[Trial]:
         return self._lines("trials.jsonl", Trial)
 
     def save_manifest(self, manifest: Manifest) -> None:
-        write_text(self.path / "manifest.json", to_json(manifest))
+        write_text(self.file("manifest.json"), to_json(manifest))
 
-    def save_result(self, result: BaseModel) -> None:
-        write_text(self.path / "result.json", to_json(result))
+    def holds(self, texts: Mapping[str, str]) -> bool:
+        return all(self._holds(name, text) for name, text in texts.items())
 
-    def save_outcomes(self, outcomes: Iterable[Outcome]) -> None:
-        self._save_lines("outcomes.jsonl", outcomes)
+    def save_texts(self, texts: Mapping[str, str]) -> None:
+        """Writes those that the folder does not hold as they are."""
+        stale = {name: text for name, text in texts.items() if not self._holds(name, text)}
+        # Last, since it names the others.
+        for name in sorted(stale, key="result.json".__eq__):
+            write_text(self.file(name), stale[name])
 
-    def save_trials(self, trials: Iterable[Trial]) -> None:
-        self._save_lines("trials.jsonl", trials)
+    def save_outcomes(self, name: str, outcomes: Iterable[Outcome]) -> None:
+        with replacing(self.file(name)) as file:
+            file.writelines(map(to_line, outcomes))
 
-    def save_prompt(self, source: str, *names: str) -> str:
-        """Writes `prompts/<names>.md.j2`, and returns that path."""
-        file = f"prompts/{'.'.join(map(file_name, names))}.md.j2"
-        write_text(self.path / file, source)
-        return file
+    def _holds(self, name: str, text: str) -> bool:
+        path = self.file(name)
+        return path.is_file() and path.read_bytes() == text.encode(errors="backslashreplace")
 
     def _lines(self, name: str, kind: type[M]) -> Iterator[M]:
-        if (path := self.path / name).is_file():
+        if (path := self.file(name)).is_file():
             with open_text(path) as lines:
                 for number, line in enumerate(lines, 1):
                     if line.strip():
                         yield _parse(kind, line, f"{path}:{number}")
 
-    def _save_lines(self, name: str, rows: Iterable[BaseModel]) -> None:
-        with replacing(self.path / name) as file:
-            file.writelines(json.dumps(row.model_dump(), ensure_ascii=False) + "\n" for row in rows)
+
+def prompt_file(*names: str) -> str:
+    return f"prompts/{'.'.join(map(file_name, names))}.md.j2"
 
 
 def file_name(text: str) -> str:
@@ -127,6 +159,10 @@ def to_json(model: BaseModel) -> str:
     return json.dumps(model.model_dump(), indent=2, default=str) + "\n"
 
 
+def to_line(model: BaseModel) -> str:
+    return json.dumps(model.model_dump(), ensure_ascii=False) + "\n"
+
+
 class _Version(BaseModel):
     format: int
 
@@ -135,5 +171,11 @@ def _parse(kind: type[M], text: str, place: Path | str) -> M:
     try:
         return kind.model_validate(json.loads(text))
     except ValueError as error:
-        fault = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
-        raise InputError(f"{place} is damaged ({fault}). Restore it, or make a new run with --reuse.") from None
+        raise _damaged(place, error) from None
+
+
+def _damaged(place: Path | str, error: ValueError) -> InputError:
+    fault = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+    if str(place).endswith("manifest.json"):
+        return InputError(f"{place} is damaged ({fault}). Restore it, or make a new run with --reuse.")
+    return InputError(f"{place} is damaged ({fault}). Run the run's command again, which rebuilds it.")

@@ -1,20 +1,22 @@
 """An experiment's data, seed prompt and scoring, domain by domain."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 
 from autoprompt.data.rows import BENCHMARK_DOMAINS
-from autoprompt.data.splits import NAMES, Splits, load_splits
-from autoprompt.data.trajectory import by_unit
+from autoprompt.data.splits import NAMES, Split, Splits, load_splits
+from autoprompt.data.trajectory import Sample, by_unit
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
+from autoprompt.files import builtin_texts, digest
 from autoprompt.prompts.demonstrations import Retriever, format_turns
 from autoprompt.prompts.jinja import unescape
 from autoprompt.prompts.parsing import builtin_template, load_template
 from autoprompt.prompts.prompt import Context, Prompt
 from autoprompt.prompts.template import Template
-from autoprompt.scoring.scorer import build_scorer
+from autoprompt.scoring.scorer import Scoring, load_scoring
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,25 @@ class Domain:
     name: str
     splits: Splits
     seed: Prompt
-    scoring_hash: str
+    scoring: Scoring
 
     @property
     def sizes(self) -> tuple[int, int, int]:
         """The trajectories in train, validation and test. A group counts once."""
         train, validation, test = (len(by_unit(getattr(self.splits, name), 1)) for name in NAMES)
         return train, validation, test
+
+    @cached_property
+    def samples(self) -> dict[str, Sample]:
+        """By id."""
+        return {sample.id: sample for trajectory in self.splits.all for sample in trajectory.samples()}
+
+    def choose_samples(self, split: Split, limit: int | None, seed: int) -> list[Sample]:
+        """In trajectory order. A limit is spread over as many trajectories as it can reach."""
+        groups = by_unit(getattr(self.splits, split), None)
+        ranks = {s.id: n for group in groups for n, s in enumerate(sorted(group, key=lambda s: digest(seed, s.id)))}
+        chosen = set(sorted(ranks, key=lambda name: (ranks[name], digest(seed, name)))[:limit])
+        return [sample for group in groups for sample in group if sample.id in chosen]
 
     def prompt(self, template: Template) -> Prompt:
         return Prompt(template, self.seed.context)
@@ -38,6 +52,16 @@ class Domain:
 class Inputs:
     domains: tuple[Domain, ...]
     warnings: tuple[str, ...]
+    builtins: Mapping[str, str] = field(default_factory=builtin_texts)
+    """The built-in files as they were when the rest was loaded."""
+
+    def domain(self, name: str) -> Domain:
+        return next(domain for domain in self.domains if domain.name == name)
+
+    def check_verifiers(self) -> None:
+        """It runs their files, so it is for the user's own experiment only."""
+        for domain in self.domains:
+            domain.scoring.scorer(())
 
     @property
     def hashes(self) -> dict[str, str]:
@@ -46,7 +70,7 @@ class Inputs:
         for domain in self.domains:
             hashes[f"the data of {domain.name}"] = domain.splits.hash
             hashes[f"the template of {domain.name}"] = domain.seed.template.hash
-            hashes[f"the rubric of {domain.name}"] = domain.scoring_hash
+            hashes[f"the rubric of {domain.name}"] = domain.scoring.hash
             if origin := domain.seed.context.row_template:
                 hashes[f"the row_template of {domain.name}"] = origin.hash
         return hashes
@@ -57,6 +81,10 @@ def load_inputs(experiment: Experiment) -> Inputs:
     splits = load_splits(experiment)
     domains = tuple(_domain(experiment, name, splits.of(name)) for name in splits.domains)
     return Inputs(domains, (*splits.warnings, *_warnings(experiment, domains)))
+
+
+def context_of(experiment: Experiment, splits: Splits, row_template: Template | None) -> Context:
+    return Context(experiment.variables, Retriever(splits.train), row_template, experiment.max_history_chars)
 
 
 def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
@@ -70,7 +98,7 @@ def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
         template = Template()  # the rows' own prompts are the seed, and what is tuned is added to them
     else:
         template = builtin_template(name)
-    context = Context(experiment.variables, Retriever(splits.train), row_template, experiment.max_history_chars)
+    context = context_of(experiment, splits, row_template)
     if row_template and "tool_definitions" in row_template.names - template.names:
         raise InputError(
             f"{template.origin} has no tool_definitions slot, so the {name} rows would lose their tools. "
@@ -81,7 +109,7 @@ def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
     for values in kinds.values():
         template.render(values)
         template.render(values | {"demonstrations": "An example."})
-    return Domain(name, splits, Prompt(template, context), build_scorer(experiment, name, ()).hash)
+    return Domain(name, splits, Prompt(template, context), load_scoring(experiment, name))
 
 
 def _warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[str]:

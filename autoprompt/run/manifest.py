@@ -1,9 +1,9 @@
 """What a run was made from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -11,11 +11,15 @@ from pydantic import BaseModel, Field
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from autoprompt.config import Section
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest
+from autoprompt.models.secrets import is_secret, without_secrets
 from autoprompt.models.settings import PACING_KEYS
 
-FORMAT = 1
+S = TypeVar("S", bound=Section)
+
+FORMAT = 2
 """The run folder's format version."""
 
 _PACKAGES = ("agentworld-autoprompt", "dspy", "jinja2", "litellm", "mlflow", "numpy", "onnxruntime", "optuna", "scipy")
@@ -39,6 +43,8 @@ class Manifest(BaseModel):
     settings: dict[str, Any]
     """The keys that shape the result and differ from their defaults, so that a key added later is no change."""
     packages: dict[str, str]
+    shared_name: str | None = None
+    """The `key` that it began with, which a later release might work out otherwise."""
 
     @classmethod
     def of(cls, experiment: Experiment, command: str, inputs: Mapping[str, Any]) -> "Manifest":
@@ -46,9 +52,7 @@ class Manifest(BaseModel):
         roles["optimizer"] = [experiment.models.optimizer]
         if command == "sweep" and experiment.sweep:
             roles["world"] = [*roles["world"], *experiment.sweep.models]
-        settings = _flat(
-            experiment.model_dump(exclude_defaults=True, exclude=None if command == "sweep" else {"sweep"})
-        )
+        chosen = experiment.model_dump(exclude_defaults=True, exclude=None if command == "sweep" else {"sweep"})
         names = {role: [getattr(spec, "model", spec) for spec in specs if spec] for role, specs in roles.items()}
         return cls(
             command=command,
@@ -56,7 +60,7 @@ class Manifest(BaseModel):
             seed=experiment.seed,
             models=names | {"world": list(dict.fromkeys(names["world"]))},
             inputs=dict(inputs),
-            settings={key: value for key, value in settings if _shapes_result(key)},
+            settings={key: value for key, value in _flat(chosen) if _shapes_result(key)},
             packages={name: metadata.version(name) for name in _PACKAGES},
         )
 
@@ -68,16 +72,47 @@ class Manifest(BaseModel):
     @property
     def key(self) -> str:
         """Names the run in a shared database."""
-        return f"{self.experiment['name']}-{self.hash}"
+        name = self.experiment["name"]
+        if self.shared_name and self.shared_name.rpartition("-")[0] == name:
+            return self.shared_name
+        return f"{name}-{self.hash}"
+
+    @property
+    def public_settings(self) -> dict[str, Any]:
+        """Format 1 counted the secrets in `extra_body` among them."""
+        return {key: value for key, value in self.settings.items() if _shapes_result(key)}
 
     def changes_since(self, old: "Manifest") -> list[str]:
         if old.command != self.command:
             return [f"it was made by `{old.command}`, not `{self.command}`"]
+        # A release may have changed a default, so equal values count for more than who chose them.
+        same = dict(_flat(old.experiment)), dict(_flat(self.experiment))
         changes = [
             f"{key} was {old.settings.get(key, 'the default')!r} and is now {self.settings.get(key, 'the default')!r}"
             for key in _differing(old.settings, self.settings)
+            if _shapes_result(key) and (key not in same[0] or same[0][key] != same[1].get(key))
         ]
         return changes + [f"{key} changed" for key in _differing(old.inputs, self.inputs)]
+
+    def keep_defaults(self, experiment: Experiment) -> Experiment:
+        """The experiment, with the values that this run began with wherever both leave a key to its default."""
+        return _with_defaults(experiment, self.experiment, self.settings, "")
+
+
+def _with_defaults(section: S, stored: Mapping[str, Any], chosen: Mapping[str, Any], prefix: str) -> S:
+    changes = {}
+    new: object
+    for name, value in section:
+        key, old = prefix + name, stored.get(name)
+        if isinstance(value, Section) and isinstance(old, dict):
+            new = _with_defaults(value, old, chosen, f"{key}.")
+        elif name in section.model_fields_set or key in chosen or not _shapes_result(key):
+            continue
+        else:
+            new = old if isinstance(old, bool | int | float | str) and type(old) is type(value) else value
+        if new != value:
+            changes[name] = new
+    return section.model_copy(update=changes) if changes else section
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
@@ -86,6 +121,8 @@ def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 
 def _shapes_result(key: str) -> bool:
     steps = key.split(".")
+    if "extra_body" in steps and is_secret(steps[steps.index("extra_body") + 1 :]):
+        return False
     pacing = "models" in steps and "extra_body" not in steps and not PACING_KEYS.isdisjoint(steps)
     return not pacing and not any(key == name or key.startswith(f"{name}.") for name in _NO_CHANGE)
 
@@ -106,7 +143,12 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 def _without_secrets(value: Any) -> Any:
     """An address can carry a password before its host or in its query."""
     if isinstance(value, dict):
-        cleaners = {"base_url": bare_address, "mlflow": bare_address, "storage": bare_storage}
+        cleaners: dict[str, Callable[[Any], Any]] = {
+            "base_url": bare_address,
+            "mlflow": bare_address,
+            "storage": bare_storage,
+        }
+        cleaners["extra_body"] = without_secrets
         return {key: cleaners.get(key, _without_secrets)(inner) for key, inner in value.items()}
     return [_without_secrets(inner) for inner in value] if isinstance(value, list) else value
 

@@ -11,6 +11,9 @@ RunStatus = Literal["complete", "running", "paused", "incomplete", "no_proposals
 """`paused`: at a token or dollar limit. `incomplete`: under 95% was scored. `no_proposals`: all were refused."""
 
 
+FINISHED = ("complete", "no_proposals")
+
+
 class Stored(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -153,6 +156,8 @@ class Trial(Stored):
     edits: tuple[str, ...] = ()
     score: float | None
     samples: int
+    unscored: int = 0
+    """Of a search's `samples`, those that `score` leaves out."""
     rounds: tuple[tuple[int, float | None, int], ...] = ()
     """Each step of the search that evaluated it: the step's number, the mean score there, and the samples."""
 

@@ -1,10 +1,11 @@
-"""What every run opens: its folder, its ledger, the gateway and the progress display."""
+"""What every run opens: its folder, its journal, its ledger, the gateway and the progress display."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
+import shutil
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, get_args
@@ -14,24 +15,27 @@ from autoprompt.experiment import Experiment
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.ledger.salvage import damage, mend
 from autoprompt.models.settings import ModelSpec
-from autoprompt.models.usage import Usage, total_usage
-from autoprompt.run.folder import RunFolder, locked
-from autoprompt.run.guests import check_workers, guests
-from autoprompt.run.leases import Claims
+from autoprompt.models.usage import total_usage
+from autoprompt.run.folder import RunFolder, locked, prompt_file
+from autoprompt.run.inputs import Domain
+from autoprompt.run.journal import Journal
+from autoprompt.run.leases import Leases, renewing
 from autoprompt.run.manifest import Manifest
+from autoprompt.run.pool import WorkerPool
 from autoprompt.run.progress import Progress
-from autoprompt.run.result import RunUsage
+from autoprompt.run.result import FINISHED, Result, RunUsage
 from autoprompt.run.shared_storage import joined
-from autoprompt.run.workers import Crew, renewing
 from autoprompt.scoring.evaluator import Evaluator
-from autoprompt.scoring.scorer import build_scorer
 from autoprompt.scoring.settings import Objective
 
 T = TypeVar("T")
 
 TEST_OPENED = "test_opened/"
-"""The prefix of records that say which test trajectories a run has seen."""
+"""The prefix of steps that say which test trajectories a run has seen."""
+
+Models = Sequence[tuple[ModelSpec, Role]]
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,8 @@ class RunOptions:
     reuse: Sequence[Path | str] = ()
     progress: bool = False
     workers: int = 1
-    guest: bool = False
-    """This process only lends a hand to the one that holds `out`."""
+    joining: bool = False
+    """Another process holds `out`. This one shares its journal and ledger, and writes to a scratch folder."""
 
 
 @dataclass(frozen=True)
@@ -50,87 +54,68 @@ class Session:
     experiment: Experiment
     manifest: Manifest
     folder: RunFolder
+    journal: Journal
     ledger: Ledger
     gateway: Gateway
     progress: Progress
-    replay: bool
-    crew: Crew
-    guest: bool
+    pool: WorkerPool
+    files: dict[str, str] = field(default_factory=dict)
+    """What the result names, by its place in the folder. They are written with it."""
 
     def judges(self) -> list[Model]:
         return [self.gateway.model(spec, "judge") for spec in self.experiment.models.judge]
 
-    def evaluator(self, domain: str, objective: Objective | None = None, world: ModelSpec | None = None) -> Evaluator:
+    def evaluator(
+        self, domain: Domain, objective: Objective | None = None, world: ModelSpec | None = None
+    ) -> Evaluator:
         return Evaluator(
             self.gateway.model(world or self.experiment.world_model(), "world"),
-            build_scorer(self.experiment, domain, self.judges()),
-            self.ledger,
+            domain.scoring.scorer(self.judges()),
             objective or self.experiment.objective,
             # The reference script judges every row, and its scores are meant to be comparable.
             shortcut=self.experiment.judging.reference_repo is None,
-            replay=self.replay,
-            on_outcome=lambda outcome: self.progress.advance(),
         )
 
     def usage(self) -> RunUsage:
         return RunUsage(**self.gateway.usage().model_dump(), evaluations=self.progress.done)
 
+    def add_prompt(self, source: str, *names: str) -> str:
+        file = prompt_file(*names)
+        self.files[file] = source
+        return file
+
 
 @asynccontextmanager
 async def open_session(
-    experiment: Experiment,
-    command: str,
-    options: RunOptions,
-    *,
-    inputs: Mapping[str, Any],
-    models: Sequence[tuple[ModelSpec, Role]] = (),
+    experiment: Experiment, manifest: Manifest, options: RunOptions, models: Models = ()
 ) -> AsyncIterator[Session]:
-    """`inputs` are the hashes and flags that may not change on resume. `models` are the ones that it will call."""
-    check_workers(options.workers, models)
-    folder = RunFolder.open(options.out) if options.replay else RunFolder(options.out)
-    manifest = Manifest.of(experiment, command, inputs)
+    """Refuses a folder that holds another experiment. The session's manifest is not saved yet."""
+    folder, shared = RunFolder(options.out), experiment.storage
     async with AsyncExitStack() as stack:
-        reused = [stack.enter_context(_reused_ledger(Path(run))) for run in options.reuse]
-        if not options.guest:
+        reused = [stack.enter_context(reusable_ledger(Path(run))) for run in options.reuse]
+        if not options.joining:
             stack.enter_context(locked(folder.path))
-        shared = experiment.storage if not options.replay else None
-        ledger = stack.enter_context(Ledger(shared, manifest.key) if shared else Ledger(folder.ledger))
+            mend(folder.ledger)
         if folder.started:
-            _refuse_changes(folder, manifest, None if shared or options.guest else total_usage(ledger.tallies()))
-            manifest = manifest.model_copy(update={"id": folder.manifest().id})
-        if options.guest:
+            manifest = _resumed(folder, manifest, correctable=not shared and not options.joining)
+        ledger = stack.enter_context(Ledger(shared, manifest.key) if shared else Ledger(folder.ledger))
+        journal = stack.enter_context(Journal(shared, manifest.key) if shared else Journal(folder.journal))
+        if options.joining:
             folder = RunFolder(Path(stack.enter_context(TemporaryDirectory())))
         elif shared:
-            run_id = stack.enter_context(joined(ledger, shared, folder, manifest.id))
+            run_id = stack.enter_context(joined(ledger, journal, shared, folder, manifest.id))
             manifest = manifest.model_copy(update={"id": run_id})
-        if not options.replay:
-            folder.save_manifest(manifest)
         gateway = Gateway(ledger, experiment.budget, replay=options.replay, reuse=reused, logs=folder.path)
         await stack.enter_async_context(gateway)
         for spec, role in models:
             gateway.model(spec, role)  # asks now for a price that a dollar limit needs
-        for old in reused:
-            for name, units in old.records(TEST_OPENED).items():
-                ledger.close_record(name, units)
-        crew = Crew()
-        if shared or (options.workers > 1 and not options.replay):
-            claims = stack.enter_context(renewing(Claims(ledger, manifest.hash)))
-            crew = Crew(claims, None if shared else options.workers)
+        for run, old in zip(options.reuse, reused, strict=True):
+            journal.record({name: (units, None) for name, units in _test_openings(RunFolder(Path(run)), old).items()})
+        pool = WorkerPool()
+        if shared or options.workers > 1:
+            pool = WorkerPool(stack.enter_context(renewing(Leases(journal))), None if shared else options.workers)
         progress = stack.enter_context(Progress(shown=options.progress))
-        yield Session(experiment, manifest, folder, ledger, gateway, progress, options.replay, crew, options.guest)
-
-
-def start_guests(session: Session, options: RunOptions, test: bool) -> AbstractContextManager[None]:
-    """The other processes of `--workers`, for as long as the context lasts."""
-    order = {
-        "command": session.manifest.command,
-        "experiment": session.experiment.model_dump(exclude_unset=True),
-        "out": options.out,
-        "reuse": list(options.reuse),
-        "workers": options.workers,
-        "test": test,
-    }
-    return guests(0 if options.guest or options.replay else options.workers - 1, order)
+        yield Session(experiment, manifest, folder, journal, ledger, gateway, progress, pool)
 
 
 def scoring_models(experiment: Experiment, *objectives: Objective | None) -> list[tuple[ModelSpec, Role]]:
@@ -160,19 +145,67 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(work)
 
 
-def _refuse_changes(folder: RunFolder, manifest: Manifest, usage: Usage | None) -> None:
-    """A model that never answered has left nothing to protect, so its mistyped name can simply be corrected."""
-    if usage and not usage.roles:
-        return
-    idle = tuple(f"models.{role}.model " for role in get_args(Role) if usage and role not in usage.roles)
-    if changes := [change for change in manifest.changes_since(folder.manifest()) if not change.startswith(idle)]:
+def refuse_changes(folder: RunFolder, changes: Sequence[str]) -> None:
+    if changes:
         raise InputError(
             f"{folder.path} holds a different experiment: {'; '.join(changes)}. Undo that to resume, or choose "
             f"another --out and add `--reuse {folder.path}` to pay only for what is new."
         )
 
 
-def _reused_ledger(run: Path) -> Ledger:
+@contextmanager
+def reusable_ledger(run: Path) -> Iterator[Ledger]:
+    """Another run's ledger, which is left as it is."""
     if not (path := RunFolder(run).ledger).is_file():
         raise InputError(f"--reuse {run}: there is no {path.name} in it. Name the folder that an earlier run wrote.")
-    return Ledger(path, read_only=True)
+    with TemporaryDirectory() as scratch:
+        if damage(path):
+            original, path = path, copy_database(path, Path(scratch))
+            mend(path, name=original)
+        with Ledger(path, read_only=True) as ledger:
+            yield ledger
+
+
+def copy_database(file: Path, folder: Path) -> Path:
+    """With the log that a killed run leaves beside it."""
+    for name in (file.name, f"{file.name}-wal"):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(file.with_name(name), folder / name)
+    return folder / file.name
+
+
+def _resumed(folder: RunFolder, new: Manifest, *, correctable: bool) -> Manifest:
+    """A model that never answered has left nothing to protect, so its mistyped name can simply be corrected."""
+    old = folder.manifest()
+    if not (changes := new.changes_since(old)):
+        return new.model_copy(update={"id": old.id, "settings": old.public_settings, "shared_name": old.key})
+    answered = _roles_that_answered(folder) if correctable else set(get_args(Role))
+    if not answered:
+        with Journal(folder.journal) as journal:
+            journal.clear()
+        for name in ("result.json", "optuna.log", folder.inputs.name):
+            folder.file(name).unlink(missing_ok=True)
+        return new
+    idle = tuple(f"models.{role}.model " for role in get_args(Role) if role not in answered)
+    refuse_changes(folder, [change for change in changes if not change.startswith(idle)])
+    return new.model_copy(update={"id": old.id})
+
+
+def _roles_that_answered(folder: RunFolder) -> set[str]:
+    """By the saved result too, since the ledger may have been lost. In a finished run, all count."""
+    with Ledger(folder.ledger) as ledger:
+        roles: set[str] = set(total_usage(ledger.tallies()).roles)
+    if folder.result_record():
+        return set(get_args(Role))
+    with suppress(InputError):
+        saved = folder.result(Result)
+        roles.update(get_args(Role) if saved.status in FINISHED else saved.usage.roles)
+    return roles
+
+
+def _test_openings(folder: RunFolder, ledger: Ledger) -> Mapping[str, Any]:
+    openings = ledger.records(TEST_OPENED)  # where format 1 kept them
+    if folder.journal.is_file():
+        with Journal(folder.journal, read_only=True) as journal:
+            openings |= {step: journal.plan(step) for step in journal.steps(TEST_OPENED)}
+    return openings

@@ -1,20 +1,25 @@
 """What is put to work: a run's recommended prompts and models, or an experiment's own."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, load_experiment
+from autoprompt.models.secrets import with_secrets, without_secrets
 from autoprompt.models.settings import PACING_KEYS, ModelSpec
 from autoprompt.prompts.parsing import load_template
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs, load_inputs
-from autoprompt.run.manifest import Manifest
+from autoprompt.run.manifest import Manifest, bare_address
 from autoprompt.run.result import DomainResult, EvaluateResult, OptimizeResult, RunStatus, TunedDomain
 from autoprompt.run.stored import load_result
+from autoprompt.run.stored_inputs import Header, read_header, read_inputs
+from autoprompt.run.trust import is_trusted, model_powers, model_specs, own_experiment, refusal
+from autoprompt.scoring.scorer import Scoring, load_scoring
 from autoprompt.sweep.result import Setup, SweepResult
 
 ExperimentSource = Experiment | Path | str
@@ -23,7 +28,7 @@ _NAME_AGAIN = "name the experiment with --experiment FILE"
 
 @dataclass(frozen=True)
 class Deployment:
-    """One domain's recommended prompt and model."""
+    """One domain's recommended prompt and model. The model is called only through `Source.usable`."""
 
     domain: Domain
     prompt: Prompt
@@ -40,9 +45,19 @@ class Source:
     winners: Mapping[str, Setup] = field(default_factory=dict)
     """A sweep's, by domain."""
     status: RunStatus = "complete"
+    from_user: bool = True
+    """The user named `experiment`. Otherwise it is the folder's, and so anyone's."""
+    header: Header | None = None
+    """None without a folder, and in format 1."""
+
+    @cached_property
+    def trusted(self) -> bool:
+        return self.from_user or self.folder is None or is_trusted(self.folder)
 
     @cached_property
     def inputs(self) -> Inputs:
+        if self.folder and self.header:
+            return read_inputs(self.folder.inputs, self.experiment)
         try:
             return load_inputs(self.experiment)
         except InputError as error:
@@ -60,7 +75,11 @@ class Source:
         domain = next((domain for domain in self.inputs.domains if domain.name == name), None)
         if domain is None:
             raise self._changed(f"the data of {name}")
+        if not self.header and not self.trusted:
+            self.require_same_data(name)  # or its manifest could name any of the user's files as data
         result, prompt, world = self.results.get(name), domain.seed, self.experiment.models.world
+        if result and result.seed_file:
+            prompt = domain.prompt(load_template(self.file(result.seed_file)))
         if not isinstance(result, TunedDomain):
             return Deployment(domain, prompt, world, (prompt,))
         if result.recommended == "best" and result.prompt_file:
@@ -75,22 +94,46 @@ class Source:
             return own
         choices = self.experiment.sweep.models if self.experiment.sweep else ()
         listed = [spec for spec in choices if isinstance(spec, ModelSpec)]
-        # The result says what shapes a reply, and the experiment where the model is.
+        # The result says what shapes a reply, and the experiment alone where the model is.
         place = next((spec for spec in listed if spec.model == winner.world["model"]), own)
         pacing = place.model_dump(include=set(PACING_KEYS)) if place else {}
-        return ModelSpec.model_validate(pacing | winner.world)
+        shaping = {key: value for key, value in winner.world.items() if key not in PACING_KEYS}
+        return ModelSpec.model_validate(pacing | shaping)
+
+    def usable(self, spec: ModelSpec) -> ModelSpec:
+        """The model with its secrets, which no run holds, if the user allows what calling it does."""
+        self._allow(powers := model_powers(spec))
+        if powers and not spec.base_url and not self._offers(spec):
+            raise InputError(
+                f"{self.file('')}: the sweep's winner uses {spec.model!r} with settings that the experiment does not "
+                f"list. Add them to its `sweep` section, and {_NAME_AGAIN}."
+            )
+        return spec.model_copy(update={"extra_body": with_secrets(self._secret_holder(spec), spec.extra_body)})
+
+    def scoring(self, name: str) -> Scoring:
+        """The run's own, unless the user named an experiment. Its verifiers are ones that the user allows."""
+        if self.header and not self.from_user and name in self.header.domains:
+            scoring = self.header.domains[name].scoring
+            self._allow([f"run {verifier.path}:{verifier.name}" for verifier in scoring.verifiers])
+            return scoring
+        self._allow([f"run {reference}" for reference in self.experiment.judging.verifiers])
+        return load_scoring(self.experiment, name)
 
     def file(self, name: str) -> Path:
-        return (self.folder.path if self.folder else Path()).absolute() / name
+        return (self.folder.file(name) if self.folder else Path(name)).absolute()
 
     def changed_inputs(self, name: str) -> list[str]:
-        """Which of a domain's files no longer hold what the run read."""
+        """Which of a domain's inputs are no longer what the run read."""
         old = self.folder.manifest().inputs if self.folder else {}
-        keys = (f"the {what} of {name}" for what in ("data", "row_template", "rubric"))
-        return [key for key in keys if key in old and old[key] != self.inputs.hashes.get(key)]
+        if self.header:
+            new = {f"the rubric of {name}": self.scoring(name).hash} if self.from_user else {}
+        else:
+            keys = (f"the {what} of {name}" for what in ("data", "row_template", "rubric"))
+            new = {key: self.inputs.hashes.get(key, "") for key in keys}
+        return [key for key in new if key in old and old[key] != new[key]]
 
     def require_same_data(self, name: str) -> None:
-        for key in self.changed_inputs(name):
+        for key in () if self.header else self.changed_inputs(name):
             if not key.startswith("the rubric"):
                 raise self._changed(key)
 
@@ -109,6 +152,33 @@ class Source:
             for change in (change for change in changes if change.startswith("models.world.")):
                 yield f"{change}, so the run's scores are not this model's."
 
+    def _allow(self, powers: Sequence[str]) -> None:
+        if powers and self.folder and not self.trusted:
+            raise refusal(self.folder, powers, _NAME_AGAIN)
+
+    def _offers(self, spec: ModelSpec) -> bool:
+        """A hosted model's name and `extra_body` say where keys go, so a result alone may not choose them."""
+        sweep, specs = self.experiment.sweep, model_specs(self.experiment)
+        if spec.model not in [*(own.model for own in specs), *(sweep.models if sweep else ())]:
+            return False
+        for key, value in spec.extra_body.items():
+            swept = sweep.extra_body.get(key) if sweep else None
+            offered = [own.extra_body.get(key) for own in specs] + list(swept if isinstance(swept, tuple) else ())
+            if not isinstance(value, int | float) and value not in [*offered, *map(without_secrets, offered)]:
+                return False
+        return True
+
+    def _secret_holder(self, spec: ModelSpec) -> Mapping[str, Any]:
+        """The `extra_body` of the user's own model at the same place."""
+        own = self.experiment if self.from_user or not self.folder else own_experiment(self.folder)
+        specs = model_specs(own) if own else []
+        placed = [each for each in specs if bare_address([*each.base_url]) == bare_address([*spec.base_url])]
+        named = [each for each in placed if each.model == spec.model]
+        if not named and own and own.sweep and spec.model in own.sweep.models:
+            named = [each for each in placed if each is own.models.world]
+        same = [each for each in named if each == spec or each.reply_keys() == spec.reply_keys()]
+        return next((each.extra_body for each in (*same, *named)), {})
+
     def _changed(self, what: str) -> InputError:
         return InputError(
             f"{self.file('')}: {what} has changed since this run. Restore it, or {_NAME_AGAIN} if the run's own is "
@@ -116,7 +186,9 @@ class Source:
         )
 
 
-def open_source(source: ExperimentSource, experiment: ExperimentSource | None = None) -> Source:
+def open_source(source: ExperimentSource | Source, experiment: ExperimentSource | None = None) -> Source:
+    if isinstance(source, Source):
+        return source
     if not isinstance(source, Experiment) and Path(source).is_dir():
         return open_run(source, experiment)
     if experiment is not None:
@@ -125,19 +197,25 @@ def open_source(source: ExperimentSource, experiment: ExperimentSource | None = 
 
 
 def open_run(run: Path | str, experiment: ExperimentSource | None = None) -> Source:
-    """`experiment` says where the data and the models are now. What shapes the prompt is always the run's own."""
-    folder = RunFolder.open(run)
+    """`experiment` says where the models are now, and how to score. What shapes the prompt is always the run's own."""
+    folder = RunFolder.open(Path(run).absolute())
     result, stored = load_result(run), folder.experiment()
     if not isinstance(result, EvaluateResult | OptimizeResult):
         raise InputError(f"{run} is a run of `{result.command}`. Name one of `evaluate`, `optimize` or `sweep`.")
     if not result.domains or not all(domain.seed_file for domain in result.domains.values()):
         raise InputError(f"{run} has saved no prompt yet. Run its command again to go on with it.")
     studies = result.studies.values() if isinstance(result, SweepResult) else ()
-    winners = {name: study.winner for study in studies if study.winner for name in study.domains}
-    source = Source(stored, folder, result.domains, winners, result.status)
     own = {
-        "template": {name: str(source.file(domain.seed_file or "")) for name, domain in result.domains.items()},
+        "template": {name: str(folder.file(domain.seed_file or "")) for name, domain in result.domains.items()},
         "variables": stored.variables,
         "max_history_chars": stored.max_history_chars,
     }
-    return replace(source, experiment=load_experiment(experiment or stored).model_copy(update=own))
+    return Source(
+        load_experiment(experiment or stored).model_copy(update=own),
+        folder,
+        result.domains,
+        {name: study.winner for study in studies if study.winner for name in study.domains},
+        result.status,
+        from_user=experiment is not None,
+        header=read_header(folder.inputs) if folder.inputs.is_file() else None,
+    )

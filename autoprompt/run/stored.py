@@ -1,4 +1,4 @@
-"""A run that exists: open it, or mirror it again."""
+"""The result of a run that exists."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,9 +10,8 @@ from autoprompt.models.usage import total_usage
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import EvaluateResult, OptimizeResult, Result, RunUsage
 from autoprompt.sweep.result import SweepResult
-from autoprompt.tracking.mirror import mirror_run
 
-_RESULTS: dict[str, type[Result]] = {
+RESULTS: dict[str, type[Result]] = {
     "evaluate": EvaluateResult,
     "optimize": OptimizeResult,
     "sweep": SweepResult,
@@ -24,26 +23,17 @@ _RESULTS: dict[str, type[Result]] = {
 def load_result(run: Path | str) -> Result:
     """The result that a run saved, as the type that its command returns."""
     folder = RunFolder.open(run)
-    return folder.result(_RESULTS.get(folder.manifest().command, Result))
+    return folder.result(RESULTS.get(folder.manifest().command, Result))
 
 
-def load_standing(run: Path | str) -> Result:
+def load_latest(run: Path | str) -> Result:
     """The saved result, or for a run that has saved none yet, an empty one with what it has spent."""
     folder = RunFolder.open(run)
-    if (folder.path / "result.json").exists():
+    if folder.file("result.json").exists() or folder.result_record():
         return load_result(run)
     manifest, usage = folder.manifest(), RunUsage()
     # A run that was stopped at once has no ledger, or one without tables.
     with suppress(AutoPromptError), Ledger(folder.ledger, read_only=True) as ledger:
         usage = RunUsage(**dict(total_usage(ledger.tallies())))
-    kind = _RESULTS.get(manifest.command, Result)
+    kind = RESULTS.get(manifest.command, Result)
     return kind(command=manifest.command, name=manifest.experiment["name"], status="running", usage=usage)
-
-
-def track(run: Path | str, mlflow: str | None = None) -> None:
-    """Fill in MLflow and Optuna from a run folder. `mlflow` is a server to use in place of the experiment's."""
-    folder = RunFolder.open(run)
-    experiment = folder.experiment()
-    mirror_run(
-        folder, load_result(run), mlflow=mlflow or experiment.tracking.mlflow or True, storage=experiment.storage
-    )

@@ -87,7 +87,7 @@ def smallest_provable_gain(
         return None
     noise = Estimate(0.0, spread / math.sqrt(trajectories), trajectories - 1)
     margin = max(noise.margin(_confidence(comparisons)), UNSEEN_SWING / trajectories)
-    return margin + t_quantile(power, noise.freedom) * noise.error
+    return margin + t_quantile(power, noise.df) * noise.stderr
 
 
 def _verdict(domains: Sequence[Sequence[Pair]], comparisons: int) -> Verdict:

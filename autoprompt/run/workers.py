@@ -1,106 +1,65 @@
-"""The two ways in which workers cooperate: they share a step's pieces, or take turns."""
+"""`--workers N`: the run's own process, and N - 1 more that run the same command on its journal and ledger."""
 
-import asyncio
-import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any, TypeVar
+import json
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
 
-from autoprompt.errors import RunError
-from autoprompt.models.batch import run_all
-from autoprompt.run import leases as ledger_claims
-from autoprompt.run.leases import Claims
+from autoprompt.errors import InputError
+from autoprompt.models.settings import ModelSpec
 
-Item = TypeVar("Item")
-
-_POLL_SECONDS = 0.1
+_SECONDS_TO_LEAVE = 10
 
 
-@dataclass(frozen=True)
-class Crew:
-    """All the workers of a run, as one of them sees it. Without `claims` it works alone."""
+def check_workers(count: int, models: Sequence[ModelSpec]) -> None:
+    if count < 1:
+        raise InputError(f"workers must be at least 1, not {count}.")
+    if count > 1 and (served := next((spec for spec in models if spec.serve), None)):
+        raise InputError(
+            f"--workers {count}: each worker would start its own vLLM for {served.model}. Start it once and give "
+            "its `base_url` in place of `serve`, or keep one worker and raise `concurrency`."
+        )
 
-    claims: Claims | None = None
-    size: int | None = 1
-    """None where workers on other hosts may join."""
 
-    async def share(
-        self, step: str, items: Sequence[Item], work: Callable[[Item], Awaitable[Any]], *, limit: int
-    ) -> list[Any]:
-        """The JSON results of `work`, in order, whichever worker did each. This one does `limit` at once at most."""
-        if (claims := self.claims) is None:
-            return await run_all(items, work, limit=limit)
-
-        async def do(piece: int) -> None:
-            claims.finish(step, piece, await work(items[piece]))
-
-        running: set[asyncio.Task[None]] = set()
-        try:
-            while True:
-                while len(running) < limit and (piece := claims.take(step, len(items))) is not None:
-                    running.add(asyncio.create_task(do(piece)))
-                if running:
-                    done, _ = await asyncio.wait(running, timeout=_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-                    for task in done:
-                        task.result()
-                    running -= done
-                elif (values := claims.values(step, len(items))) is not None:
-                    return values
-                else:
-                    await asyncio.sleep(_POLL_SECONDS)
-        finally:
-            for task in running:
-                task.cancel()
-            await asyncio.gather(*running, return_exceptions=True)
-            _release(claims, step)
-
-    async def spread(self, step: str, items: Sequence[Item], work: Callable[[Item], Awaitable[None]]) -> None:
-        """For long work that depends on the ledger alone. It runs here once for each item: either as this worker's
-        share, or afterwards from the calls that another one stored."""
-        left = dict(enumerate(items))
-
-        async def claimed(n: int) -> None:
-            await work(left.pop(n))
-
-        if self.claims and items:
-            # Where the number of workers is unknown, the first to start must leave something for the others.
-            limit = -(-len(items) // self.size) if self.size else 1
-            await self.share(step, range(len(items)), claimed, limit=limit)
-        await run_all(left.values(), work, limit=len(left) or 1)
-
-    @asynccontextmanager
-    async def turn(self, name: str) -> AsyncIterator[None]:
-        """One worker at a time is inside."""
-        step = f"turn/{name}"
-        while self.claims and self.claims.take(step, 1) is None:
-            await asyncio.sleep(_POLL_SECONDS)
-        try:
-            yield
-        finally:
-            if self.claims:
-                _release(self.claims, step)
+def child_environment() -> dict[str, str]:
+    """So that a child process imports the same AutoPrompt as this one."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)}
 
 
 @contextmanager
-def renewing(claims: Claims) -> Iterator[Claims]:
-    """Keeps the claims alive from a thread, since slow imports and MLflow block the event loop."""
-    stopped = threading.Event()
-
-    def renew() -> None:
-        while not stopped.wait(ledger_claims.LEASE_SECONDS / 5):
-            with suppress(RunError):  # The run's own next write reports a ledger that has failed.
-                claims.renew()
-
-    thread = threading.Thread(target=renew, daemon=True)
-    thread.start()
+def more_workers(count: int, order: Mapping[str, Any]) -> Iterator[None]:
+    """A worker leaves when its standard input closes, which also happens if this process is killed."""
+    command = [sys.executable, "-P", "-m", "autoprompt.worker"]
+    environment = child_environment()
+    line = json.dumps(order, default=str).encode() + b"\n"
+    started: list[subprocess.Popen[bytes]] = []
     try:
-        yield claims
+        for _ in range(count):
+            # In a group of its own, so that Ctrl-C is answered once.
+            worker = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=environment, start_new_session=True
+            )
+            started.append(worker)
+            with suppress(BrokenPipeError):
+                if worker.stdin:
+                    worker.stdin.write(line)
+                    worker.stdin.flush()
+        yield
+        if died := sum(bool(worker.poll()) for worker in started):
+            message = "Warning: %d of %d workers stopped early, and left their work to the others."
+            logging.getLogger(__name__).warning(message, died, count + 1)
     finally:
-        stopped.set()
-        thread.join()
-
-
-def _release(claims: Claims, step: str) -> None:
-    with suppress(RunError):  # They lapse anyway, and the error that brought us here says more.
-        claims.release(step)
+        for worker in started:
+            with suppress(BrokenPipeError):
+                if worker.stdin:
+                    worker.stdin.close()
+        for worker in started:
+            try:
+                worker.wait(_SECONDS_TO_LEAVE)
+            except subprocess.TimeoutExpired:
+                worker.kill()
+                worker.wait()

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from autoprompt.errors import CallError
 from autoprompt.models.calls import Message, Model, Reply, Request
 from autoprompt.scoring.parsing import UnreadableError
-from autoprompt.scoring.wording import builtin_wording, render
+from autoprompt.scoring.wording import Wording, render
 
 T = TypeVar("T")
 _ECHOED_CHARS = 2000
@@ -21,7 +21,7 @@ class Asked(Generic[T]):
     error: str = ""
 
 
-async def ask(model: Model, request: Request, read: Callable[[Reply], T], attempts: int) -> Asked[T]:
+async def ask(model: Model, request: Request, read: Callable[[Reply], T], attempts: int, wording: Wording) -> Asked[T]:
     """Each new attempt says what was wrong, since the same request would get the same reply."""
     raw, problem, cut_off = "", "", False
     for attempt in range(1, attempts + 1):
@@ -36,7 +36,7 @@ async def ask(model: Model, request: Request, read: Callable[[Reply], T], attemp
             return Asked(read(reply), raw, attempt)
         except UnreadableError as error:
             problem = str(error)
-        correction = render(builtin_wording("retry"), {"problem": problem, "cut_off": cut_off})
+        correction = render(wording.retry, {"problem": problem, "cut_off": cut_off})
         # Some providers refuse an empty message.
         echo = Message("assistant", raw[-_ECHOED_CHARS:].strip() or "…")
         request = replace(request, messages=(*request.messages, echo, Message("user", correction)))

@@ -1,81 +1,105 @@
-"""Evaluations in steps. A closed step never changes, which is what lets a run resume and replay."""
+"""One evaluation: the world model predicts, and the scorer scores."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from autoprompt.errors import RunError
-from autoprompt.models.batch import run_all
-from autoprompt.models.calls import Model
-from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import CallError
+from autoprompt.models.calls import Model, Reply, Request
+from autoprompt.prompts.prompt import Prompt
+from autoprompt.scoring.extraction import extract_observation
 from autoprompt.scoring.outcome import Outcome
 from autoprompt.scoring.scorer import Scorer
 from autoprompt.scoring.settings import Objective
-from autoprompt.scoring.worker import Job, evaluate_job, unscored
 
 _CHARS_IN_FLIGHT = 8_000_000
+
+
+@dataclass(frozen=True)
+class Job:
+    prompt: Prompt
+    sample: Sample
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Prediction:
+    text: str
+    reply: Reply
+    failure: str = ""
+    """Why the reply holds no observation. An empty observation between closed tags is no failure."""
+
+
+async def predict(world: Model, job: Job) -> Prediction:
+    """Raises `CallError` if the call failed."""
+    request = Request(job.prompt.messages(job.sample), repeat=job.repeat, affinity=job.sample.trajectory.unit)
+    reply = await world.complete(request)
+    text = extract_observation(reply.text)
+    if reply.finish == "too_long":
+        failure = "the request is too long for the model's context; set max_history_chars"
+    elif reply.finish == "length":
+        failure = "the reply was cut off; raise models.world.max_tokens"
+    elif text is None and (reply.reasoning or reply.text.strip()):
+        failure = "the reply was all thinking, with no answer"
+    elif text is None and not job.prompt.template.plain_turns:  # without tags, that is how silence is written
+        failure = "the reply was empty"
+    else:
+        failure = ""
+    return Prediction(strip_marker(text or ""), reply, failure)
 
 
 @dataclass(frozen=True)
 class Evaluator:
     world: Model
     scorer: Scorer
-    ledger: Ledger
     objective: Objective
     shortcut: bool = True
     """An exact match needs no judge call."""
-    replay: bool = False
-    on_outcome: Callable[[Outcome], None] = lambda outcome: None
-    keep: Callable[[Outcome], Outcome] = lambda outcome: outcome
-    """What is held in memory of each outcome."""
 
     @property
     def rubric_hash(self) -> str | None:
         return None if self.objective == "rules" else self.scorer.prompt.hash
 
-    async def run(self, step: str, jobs: Sequence[Job], *, close_at: float | None) -> list[Outcome]:
-        """Outcomes in the order of `jobs`.
+    async def evaluate(self, job: Job) -> Outcome:
+        try:
+            prediction = await predict(self.world, job)
+        except CallError as error:
+            return unscored(job, str(error))
+        known = _facts(job) | {
+            "prediction": prediction.text,
+            "prompt_tokens": prediction.reply.prompt_tokens,
+            "completion_tokens": prediction.reply.completion_tokens,
+        }
+        if prediction.failure:
+            checked = any(check.turn == job.sample.index + 1 for check in job.sample.trajectory.checks)
+            zeros = {"rubric": None if self.objective == "rules" else 0, "obeyed": 0 if checked else None}
+            return Outcome(**known, **zeros, status="model_failed", cause=prediction.failure, score=0, rules=0)
+        score = await self.scorer.score(job.sample, prediction.text, objective=self.objective, shortcut=self.shortcut)
+        if score.value is None:
+            return Outcome(**known, status="unscored", cause=score.error)
+        return Outcome(
+            **known,
+            status="scored",
+            score=score.value,
+            rules=score.rules,
+            rubric=score.rubric,
+            dimensions=dict(score.dimensions),
+            obeyed=score.obeyed,
+            rubric_hash=score.rubric_hash,
+            critique=score.critique,
+        )
 
-        Once the share `close_at` of them is scored, the step closes and records what is missing. Until then, or
-        for ever if that is None, the next run tries the unscored ones again.
-        """
-        name = f"step/{step}"
-        missing: dict[str, str] | None = self.ledger.record(name)
 
-        async def work(n: int) -> Outcome:
-            if missing and str(n) in missing:
-                outcome = unscored(jobs[n], missing[str(n)])
-            else:
-                outcome = await evaluate_job(
-                    self.world, self.scorer, jobs[n], objective=self.objective, shortcut=self.shortcut
-                )
-            self.on_outcome(outcome)
-            return self.keep(outcome)
-
-        outcomes = await run_all(range(len(jobs)), work, limit=self._outstanding(jobs))
-        if missing is None and not self.replay and close_at is not None and coverage(outcomes) >= close_at:
-            causes = {str(n): outcome.cause for n, outcome in enumerate(outcomes) if outcome.status == "unscored"}
-            missing = self.ledger.close_record(name, causes)  # another worker may have closed it first
-        return [
-            unscored(jobs[n], missing[str(n)]) if missing and str(n) in missing else outcome
-            for n, outcome in enumerate(outcomes)
-        ]
-
-    async def run_or_stop(self, step: str, jobs: Sequence[Job]) -> list[Outcome]:
-        """For a search, which bears a few unscored samples but would waste its budget on a judge that is down."""
-        if self.replay and self.ledger.record(f"step/{step}") is None:
-            raise RunError(f"The run never finished {step}, so it cannot be replayed. Run it without --replay.")
-        outcomes = await self.run(step, jobs, close_at=0.5)
-        if coverage(outcomes) < 0.5:
-            raise RunError(f"The search stopped at {step}. {why_unscored(outcomes)}")
-        return outcomes
-
-    def _outstanding(self, jobs: Sequence[Job]) -> int:
-        """Enough to keep the world model and the judge busy, and to order calls for the cache if prompts are short."""
-        some = jobs[:: len(jobs) // 8 + 1]
-        chars = sum(len(message.content) for job in some for message in job.prompt.messages(job.sample))
-        concurrency = self.world.spec.concurrency
-        return min(max(_CHARS_IN_FLIGHT * len(some) // (chars + 1), 2 * concurrency), 4 * concurrency)
+def in_flight(jobs: Sequence[tuple[Evaluator, Job]]) -> int:
+    """Enough to keep the world models and the judge busy, and to order calls for the cache if prompts are short."""
+    specs = [evaluator.world.spec for evaluator, _ in jobs]
+    slots = sum({(spec.model, spec.base_url): spec.concurrency for spec in specs}.values()) or 1
+    some = [job for _, job in jobs[:: len(jobs) // 8 + 1]]
+    chars = sum(len(message.content) for job in some for message in job.prompt.messages(job.sample))
+    return min(max(_CHARS_IN_FLIGHT * len(some) // (chars + 1), 2 * slots), 4 * slots)
 
 
 def coverage(outcomes: Sequence[Outcome]) -> float:
@@ -84,7 +108,29 @@ def coverage(outcomes: Sequence[Outcome]) -> float:
 
 def why_unscored(outcomes: Sequence[Outcome]) -> str:
     causes = Counter(outcome.cause for outcome in outcomes if outcome.status == "unscored")
+    return unscored_message(causes, len(outcomes))
+
+
+def unscored_message(causes: Counter[str], samples: int) -> str:
     return (
-        f"{causes.total()} of {len(outcomes)} samples went unscored, most often because: "
+        f"{causes.total()} of {samples} samples went unscored, most often because: "
         f"{causes.most_common(1)[0][0].rstrip('.')}. The same command tries them again."
     )
+
+
+def unscored(job: Job, cause: str) -> Outcome:
+    return Outcome(**_facts(job), status="unscored", cause=cause)
+
+
+def _facts(job: Job) -> dict[str, Any]:
+    sample, trajectory = job.sample, job.sample.trajectory
+    return {
+        "sample": sample.id,
+        "domain": trajectory.domain,
+        "unit": trajectory.unit,
+        "trajectory": trajectory.id,
+        "turn": sample.index + 1,
+        "action": sample.action,
+        "observation": sample.observation,
+        "shortened": job.prompt.context.first_turn(sample) > 0,
+    }

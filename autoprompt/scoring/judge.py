@@ -63,7 +63,7 @@ class Judge:
             cut_off = reply.finish == "length"
             return read_judgement(reply.text, prompt.dimensions, prompt.scale, shown=prediction, cut_off=cut_off), reply
 
-        answer = await ask(self.model, request, read, self.attempts)
+        answer = await ask(self.model, request, read, self.attempts, prompt.wording)
         if answer.value is None:
             return Judgement(raw=answer.raw, attempts=answer.attempts, error=answer.error)
         reading, reply = answer.value

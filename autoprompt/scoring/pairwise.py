@@ -13,7 +13,7 @@ from autoprompt.scoring.logprobs import TOP_LOGPROBS, chances
 from autoprompt.scoring.loose_json import Scalar
 from autoprompt.scoring.parsing import UnreadableError, final_answer
 from autoprompt.scoring.rubric import Rubric, object_schema
-from autoprompt.scoring.wording import builtin_wording, render
+from autoprompt.scoring.wording import render
 
 Side = Literal["first", "second", "tie"]
 _CHANCE_OF_A = {"a": 1.0, "b": 0.0, "tie": 0.5}
@@ -82,7 +82,8 @@ class PairwiseJudge:
     async def _choose(self, sample: Sample, a: str, b: str, repeat: int, *, blind: bool) -> Asked[float]:
         truth = "" if blind else strip_marker(sample.observation)
         values = {**self.rubric.values(sample), "blind": blind, "truth": truth, "a": a, "b": b}
-        system, user = (render(builtin_wording(name), values) for name in ("pairwise-system", "pairwise-user"))
+        wording = self.rubric.wording
+        system, user = render(wording.pairwise_system, values), render(wording.pairwise_user, values)
         analysis = {"analysis": {"type": "string"}} if self.rubric.reasoning else {}
         choice = {"type": "string", "enum": ["A", "B"] if blind else ["A", "B", "tie"]}
         request = Request(
@@ -92,7 +93,9 @@ class PairwiseJudge:
             repeat=repeat,
             affinity=sample.trajectory.unit,
         )
-        return await ask(self.model, request, lambda reply: self._chance_of_a(reply, f"{a}\n{b}"), self.attempts)
+        return await ask(
+            self.model, request, lambda reply: self._chance_of_a(reply, f"{a}\n{b}"), self.attempts, wording
+        )
 
     def _chance_of_a(self, reply: Reply, shown: str) -> float:
         cut_off = reply.finish == "length"

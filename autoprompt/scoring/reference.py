@@ -14,6 +14,7 @@ from autoprompt.errors import InputError
 from autoprompt.files import digest, read_text
 from autoprompt.models.calls import Message
 from autoprompt.scoring.rubric_schema import Scale
+from autoprompt.scoring.wording import Wording, builtin_wording
 
 DIMENSIONS = ("format", "factuality", "consistency", "realism", "quality")
 _CONFIGS = Path("eval", "lwm_eval_utils", "task_configs.py")
@@ -32,6 +33,7 @@ class ReferencePrompt:
     scale: Scale = field(default_factory=Scale)
     weights: Mapping[str, float] = field(default_factory=dict)
     schema: None = None
+    wording: Wording = field(default_factory=builtin_wording)
 
     @cached_property
     def hash(self) -> str:

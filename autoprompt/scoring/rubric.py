@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +14,10 @@ from autoprompt.config import load_yaml
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.errors import InputError
-from autoprompt.files import BUILTIN, digest, find_content
+from autoprompt.files import builtin_root, digest, find_content
 from autoprompt.models.calls import Message
 from autoprompt.scoring.rubric_schema import RubricFile, Scale, plain_key
-from autoprompt.scoring.wording import SANDBOX, builtin_wording, render, sample_values
+from autoprompt.scoring.wording import SANDBOX, Wording, builtin_wording, render, sample_values
 
 
 class JudgePrompt(Protocol):
@@ -39,6 +39,9 @@ class JudgePrompt(Protocol):
     @property
     def schema(self) -> Mapping[str, Any] | None:
         """The reply's JSON Schema, or None to ask for no structured output."""
+
+    @property
+    def wording(self) -> Wording: ...
 
     def messages(self, sample: Sample, prediction: str) -> tuple[Message, ...]: ...
 
@@ -81,6 +84,7 @@ class Rubric:
     reasoning: bool
     system: str
     user: str
+    wording: Wording = field(default_factory=builtin_wording)
 
     @property
     def dimensions(self) -> tuple[str, ...]:
@@ -91,7 +95,7 @@ class Rubric:
         """Of all that can change a score, so not of the name, the path or the comments."""
         weights = [float(self.weights.get(name, 1)) for name in self.dimensions]
         maps = list(self.descriptions.items()), list(self.content_types.items()), self.scale.model_dump()
-        wording = self.system, self.user, builtin_wording("context"), builtin_wording("reply")
+        wording = self.system, self.user, self.wording.context, self.wording.reply
         return digest(self.environment, maps, weights, self.guidance, self.reasoning, wording)
 
     @cached_property
@@ -115,14 +119,14 @@ class Rubric:
             f"{json.dumps(name, ensure_ascii=False)}: <{self.scale.low}-{self.scale.high}>" for name in self.dimensions
         )
         return {
-            **sample_values(sample),
+            **sample_values(sample, self.wording),
             "environment": self.environment,
             "dimensions": dict(self.descriptions),
             "scale": {"low": self.scale.low, "high": self.scale.high, "anchors": dict(self.scale.anchors)},
             "content_types": dict(self.content_types),
             "guidance": self.guidance,
             "reasoning": self.reasoning,
-            "reply_format": render(builtin_wording("reply"), {"reasoning": self.reasoning, "slots": slots}),
+            "reply_format": render(self.wording.reply, {"reasoning": self.reasoning, "slots": slots}),
         }
 
     def messages(self, sample: Sample, prediction: str) -> tuple[Message, ...]:
@@ -136,7 +140,7 @@ class Rubric:
 
 def default_rubric(domain: str) -> str:
     """The name of a domain's built-in rubric."""
-    known = {path.stem for path in (BUILTIN / "judges").glob("*.yaml")}
+    known = {path.stem for path in (builtin_root() / "judges").glob("*.yaml")}
     return domain.lower() if domain.lower() in known else "custom"
 
 
@@ -157,7 +161,8 @@ def _resolve(path: Path, children: tuple[Path, ...]) -> Rubric:
         raise InputError(f"{path}: extends: this rubric ends up extending itself. Remove one `extends`.")
     file = load_yaml(path, RubricFile)
     if file.extends is None:
-        base = Rubric("", "", {}, {}, Scale(), {}, (), True, builtin_wording("system"), builtin_wording("user"))
+        wording = builtin_wording()
+        base = Rubric("", "", {}, {}, Scale(), {}, (), True, wording.system, wording.user)
     else:
         try:
             parent = find_content(file.extends, "judges", ".yaml")

@@ -12,10 +12,11 @@ from autoprompt.files import digest
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.scoring.judge import Judge, Judgement
-from autoprompt.scoring.rubric import JudgePrompt, combine, default_rubric, load_rubric
+from autoprompt.scoring.reference import ReferencePrompt, load_reference
+from autoprompt.scoring.rubric import JudgePrompt, Rubric, combine, default_rubric, load_rubric
 from autoprompt.scoring.settings import Objective
-from autoprompt.scoring.verifiers.custom import CustomVerifier, load_verifier
-from autoprompt.scoring.verifiers.rules import RULES_VERSION, verify
+from autoprompt.scoring.verifiers.custom import CustomVerifier, VerifierCode
+from autoprompt.scoring.verifiers.rules import verify
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,6 @@ class Scorer:
     judges: tuple[Judge, ...] = ()
     verifiers: tuple[CustomVerifier, ...] = ()
     repeats: int = 1
-    expected_value: bool = False
-
-    @property
-    def hash(self) -> str:
-        """Of the rubric, the verifiers and the judging options, by content. The judges' models are no part of it."""
-        verifiers = [verifier.hash for verifier in self.verifiers]
-        return digest(self.prompt.hash, RULES_VERSION, verifiers, self.repeats, self.expected_value)
 
     async def score(
         self, sample: Sample, prediction: str, *, objective: Objective = "hybrid", shortcut: bool = False
@@ -103,22 +97,37 @@ def reweight(score: Score, weights: Mapping[str, float], objective: Objective) -
     return replace(score, rubric=rubric, value={"rubric": judged, "rules": score.rules, "hybrid": hybrid}[objective])
 
 
-def load_judge_prompt(experiment: Experiment, domain: str) -> JudgePrompt:
-    """The reference prompts if the experiment names their repository, else its rubric, else the domain's."""
-    if experiment.judging.reference_repo is not None:
-        from autoprompt.scoring.reference import load_reference
+@dataclass(frozen=True)
+class Scoring:
+    """How a domain is scored, as data that a run can keep. The judges' models are no part of it."""
 
-        return load_reference(experiment.judging.reference_repo, domain)
-    return load_rubric(experiment.rubric_for(domain) or default_rubric(domain))
+    prompt: Rubric | ReferencePrompt
+    verifiers: tuple[VerifierCode, ...]
+    repeats: int
+    expected_value: bool
+
+    @property
+    def hash(self) -> str:
+        """Stored manifests hold it, so it may not change for the same content."""
+        verifiers = [verifier.hash for verifier in self.verifiers]
+        return digest(self.prompt.hash, 1, verifiers, self.repeats, self.expected_value)
+
+    def scorer(self, judges: Sequence[Model]) -> Scorer:
+        """This runs the verifiers' files."""
+        return Scorer(
+            self.prompt,
+            tuple(Judge(model, self.prompt, expected_value=self.expected_value) for model in judges),
+            tuple(verifier.load() for verifier in self.verifiers),
+            self.repeats,
+        )
 
 
-def build_scorer(experiment: Experiment, domain: str, judges: Sequence[Model]) -> Scorer:
+def load_scoring(experiment: Experiment, domain: str) -> Scoring:
+    """With the reference prompts if the experiment names their repository, else its rubric, else the domain's."""
     options = experiment.judging
-    prompt = load_judge_prompt(experiment, domain)
-    return Scorer(
-        prompt,
-        tuple(Judge(model, prompt, expected_value=options.expected_value) for model in judges),
-        tuple(load_verifier(name) for name in options.verifiers),
-        options.repeats,
-        options.expected_value,
-    )
+    prompt: Rubric | ReferencePrompt
+    if options.reference_repo is not None:
+        prompt = load_reference(options.reference_repo, domain)
+    else:
+        prompt = load_rubric(experiment.rubric_for(domain) or default_rubric(domain))
+    return Scoring(prompt, tuple(map(VerifierCode.read, options.verifiers)), options.repeats, options.expected_value)

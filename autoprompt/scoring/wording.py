@@ -1,7 +1,9 @@
 """The text that is sent to a judge: sandboxed Jinja2, filled from a sample."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import StrictUndefined, Template
@@ -9,15 +11,33 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from autoprompt.data.layout import fenced, strip_marker
 from autoprompt.data.trajectory import Sample
-from autoprompt.files import BUILTIN, read_text
+from autoprompt.files import builtin_root, read_text
 
 SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 SANDBOX.filters["fenced"] = fenced
 
 
+@dataclass(frozen=True)
+class Wording:
+    """The built-in texts around a rubric. A rubric holds its own, so that a run keeps them across releases."""
+
+    system: str
+    user: str
+    context: str
+    reply: str
+    retry: str
+    pairwise_system: str
+    pairwise_user: str
+
+
+def builtin_wording() -> Wording:
+    return _wording_in(builtin_root())
+
+
 @cache
-def builtin_wording(name: str) -> str:
-    return read_text(BUILTIN / "judges" / "prompts" / f"{name}.md.j2")
+def _wording_in(root: Path) -> Wording:
+    files = {field.name: f"{field.name.replace('_', '-')}.md.j2" for field in fields(Wording)}
+    return Wording(**{name: read_text(root / "judges" / "prompts" / file) for name, file in files.items()})
 
 
 @lru_cache(maxsize=256)
@@ -29,7 +49,7 @@ def render(source: str, values: Mapping[str, Any]) -> str:
     return _compiled(source).render(values).strip()
 
 
-def sample_values(sample: Sample) -> dict[str, Any]:
+def sample_values(sample: Sample, wording: Wording) -> dict[str, Any]:
     """What a judge may know of a turn, short of its real observation. `context` is all of it, laid out."""
     trajectory = sample.trajectory
     values = {
@@ -40,4 +60,4 @@ def sample_values(sample: Sample) -> dict[str, Any]:
         "history": [{"action": turn.action, "observation": strip_marker(turn.observation)} for turn in sample.history],
         "action": sample.action,
     }
-    return {**values, "context": render(builtin_wording("context"), values)}
+    return {**values, "context": render(wording.context, values)}

@@ -1,32 +1,35 @@
-"""What the search needs from the thing that it tunes: a prompt, a rubric, or a benchmark's simulated world."""
+"""What a search needs from the thing that it tunes: a prompt, a rubric, or a benchmark's simulated world."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-Mix = frozenset[str]
-"""The ids of the edits in use. The empty mix is the seed."""
+Candidate = frozenset[str]
+"""The ids of the edits in use. The empty candidate is the seed."""
+
+Scores = Sequence[Sequence[float | None]]
+"""Each rollout's scores from 0 to 100, with None where unscored."""
 
 
 @dataclass(frozen=True)
-class Option:
-    """An edit, as far as the search knows it."""
+class EditRef:
+    """An edit, as far as a strategy knows it."""
 
     id: str
     size: int
     """Characters added, or removed if negative. At equal score the shorter prompt wins."""
     blocks: frozenset[str] = frozenset()
-    """Edits that share a block are alternatives, and never meet in a mix."""
+    """Edits that share a block are alternatives, and never meet in a candidate."""
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """Samples of one trajectory under one mix."""
+    """Samples of one trajectory under one candidate."""
 
     samples: tuple[str, ...]
-    mix: Mix
+    candidate: Candidate
     repeat: int = 0
-    """How often these samples have run under this mix before."""
+    """How often these samples have run under this candidate before."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,14 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Standing:
+class SearchState:
     """Where a search stands after a round."""
 
     round: int
     spent: int
-    best: Mix
+    best: Candidate
     score: float | None
-    """The best mix's estimated score on validation."""
+    """The best candidate's estimated score on validation."""
     gain: float
     """Its estimated gain over the seed. Optimistic, since it was chosen for it."""
     effects: tuple[Effect, ...]
@@ -56,7 +59,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Proposals:
-    options: tuple[Option, ...]
+    edits: tuple[EditRef, ...]
     cost: int = 0
     """Evaluations that the proposing itself is charged."""
 
@@ -69,8 +72,7 @@ class Problem(Protocol):
     @property
     def validation(self) -> Sequence[Sequence[str]]: ...
 
-    async def measure(self, step: str, rollouts: Sequence[Rollout]) -> Sequence[Sequence[float | None]]:
-        """Each rollout's scores from 0 to 100, with None where unscored. `step` is unique within the search."""
+    async def measure(self, step: int, rollouts: Sequence[Rollout]) -> Scores: ...
 
-    async def propose(self, standing: Standing, shown: Sequence[Rollout], room: int) -> Proposals:
+    async def propose(self, step: int, state: SearchState, shown: Sequence[Rollout], room: int) -> Proposals:
         """At most `room` new edits, from the failures of the measured `train` rollouts in `shown`."""

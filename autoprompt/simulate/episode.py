@@ -7,7 +7,7 @@ from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.errors import CallError
 from autoprompt.models.calls import Model
 from autoprompt.prompts.prompt import Prompt
-from autoprompt.scoring.worker import Job, predict
+from autoprompt.scoring.evaluator import Job, predict
 from autoprompt.simulate.perturbation import Perturbations
 from autoprompt.simulate.wording import perturbation_texts, render
 

@@ -15,6 +15,7 @@ from uuid import uuid4
 from autoprompt.data.loading import write_trajectories
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
+from autoprompt.models.calls import Model
 from autoprompt.models.usage import Usage
 from autoprompt.run.background import BackgroundGateway
 from autoprompt.run.source import ExperimentSource, open_source
@@ -50,16 +51,21 @@ class Simulator:
         for warning in (*opened.caveats(self.domain), *opened.changed_world()):
             logging.getLogger(__name__).warning("Warning: %s", warning)
         world, optimizer = self._deployed.world or opened.experiment.world_model(), opened.experiment.models.optimizer
+        world = opened.usable(world)
         self._out = None if out is None else Path(out).absolute()
         self._background = BackgroundGateway(opened.experiment.budget, self._out)
         self._world = self._background.gateway.model(world, "world")
-        self._author = partial(
-            self._background.gateway.model, optimizer or world, "optimizer" if optimizer else "world"
-        )
+        self._usable, self._optimizer = opened.usable, optimizer
         self._starts, self._seeds = Starts(self._deployed), count()
         self._turn = asyncio.Lock()
         self._episode: Episode | None = None
         self._saves = False
+
+    def _author(self) -> Model:
+        """Asked for late, since most episodes need no fact sheet and so no key for it."""
+        if self._optimizer is None:
+            return self._world
+        return self._background.gateway.model(self._usable(self._optimizer), "optimizer")
 
     def __enter__(self) -> Self:
         return self

@@ -10,7 +10,7 @@ from scipy import stats
 
 _TAIL = (1 - 0.95) / 2
 _RESAMPLES = 400
-_LEAST_UNITS = 5  # with fewer, a bootstrap has too few distinct resamples to mean anything
+_LEAST_CLUSTERS = 5  # with fewer, a bootstrap has too few distinct resamples to mean anything
 
 Statistic = Callable[[Sequence[float], Sequence[float]], float | None]
 
@@ -62,13 +62,13 @@ def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float |
     return float(np.corrcoef(stats.rankdata([first, second], axis=1))[0, 1])
 
 
-def rate_interval(hits: Sequence[float], units: Sequence[str]) -> tuple[float, float] | None:
-    """Wilson's 95% interval for a share, at the sample size that is left once cases of one unit count as alike.
+def rate_interval(hits: Sequence[float], clusters: Sequence[str]) -> tuple[float, float] | None:
+    """Wilson's 95% interval for a share, at the sample size that is left once cases of one cluster count as alike.
 
-    Unlike a t-interval it keeps a width when every case is a hit. Nothing then says how alike a unit's cases are,
-    so each unit counts once.
+    Unlike a t-interval it keeps a width when every case is a hit. Nothing then says how alike a cluster's cases are,
+    so each cluster counts once.
     """
-    groups = _indexes_by_unit(units)
+    groups = _indexes_by_cluster(clusters)
     if len(groups) < 2:
         return None
     values = np.asarray(hits, float)
@@ -86,11 +86,11 @@ def rate_interval(hits: Sequence[float], units: Sequence[str]) -> tuple[float, f
 
 
 def bootstrap_interval(
-    statistic: Statistic, first: Sequence[float], second: Sequence[float], units: Sequence[str]
+    statistic: Statistic, first: Sequence[float], second: Sequence[float], clusters: Sequence[str]
 ) -> tuple[float, float] | None:
-    """A 95% percentile interval from resampling whole units. It runs narrow with under about 20 of them."""
-    groups = _indexes_by_unit(units)
-    if len(groups) < _LEAST_UNITS:
+    """A 95% percentile interval from resampling whole clusters. It runs narrow with under about 20 of them."""
+    groups = _indexes_by_cluster(clusters)
+    if len(groups) < _LEAST_CLUSTERS:
         return None
     a, b = np.asarray(first), np.asarray(second)
     values = []
@@ -104,8 +104,8 @@ def bootstrap_interval(
     return float(low), float(high)
 
 
-def _indexes_by_unit(units: Sequence[str]) -> list[list[int]]:
+def _indexes_by_cluster(clusters: Sequence[str]) -> list[list[int]]:
     groups = defaultdict(list)
-    for index, unit in enumerate(units):
-        groups[unit].append(index)
-    return [groups[unit] for unit in sorted(groups)]
+    for index, cluster in enumerate(clusters):
+        groups[cluster].append(index)
+    return [groups[cluster] for cluster in sorted(groups)]

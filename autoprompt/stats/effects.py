@@ -1,4 +1,4 @@
-"""The effect model: one regression credits every edit from every duel."""
+"""The effect model: one regression credits every edit from every comparison."""
 
 import math
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autoprompt.stats.duels import Duel, Whitened, whiten
 from autoprompt.stats.intervals import Estimate
+from autoprompt.stats.paired import PairedComparison, Whitened, whiten
 from autoprompt.stats.shrinkage import Array, Posterior, shrink
 
 MOST_PAIRS = 8
@@ -25,9 +25,9 @@ class Fit:
     posterior: Posterior
     noise: float
     misfit: Array
-    """Units × terms: how hard each unit's residuals pull on each term."""
-    units: Array
-    """For each edit, the units on which it has been flipped."""
+    """Clusters × terms: how hard each cluster's residuals pull on each term."""
+    clusters: Array
+    """For each edit, the clusters on which it has been flipped."""
 
     def gain(self, mixes: Array) -> Array:
         """The expected gain over the seed of each row of zeros and ones. Shrunk, so made for choosing."""
@@ -51,16 +51,16 @@ class Fit:
             weights[edit, terms] = np.linalg.solve(block, np.ones(len(terms)))
         influence = weights @ posterior.covariance
         means = weights @ posterior.mean - (influence * own) @ posterior.prior_pull
-        # The model gives all edits one unevenness. Residuals by unit show when an edit has more.
-        freedom = np.maximum(self.units - 1, 1)
-        robust = ((influence @ self.misfit.T) ** 2).sum(axis=1) * (freedom + 1) / freedom
+        # The model gives all edits one unevenness. Residuals by cluster show when an edit has more.
+        df = np.maximum(self.clusters - 1, 1)
+        robust = ((influence @ self.misfit.T) ** 2).sum(axis=1) * (df + 1) / df
         errors = np.sqrt(np.maximum((influence * own).sum(axis=1), robust))
-        return tuple(map(Estimate, means.tolist(), errors.tolist(), freedom.tolist()))
+        return tuple(map(Estimate, means.tolist(), errors.tolist(), df.tolist()))
 
 
-def fit_effects(duels: Sequence[Duel], edits: int) -> Fit:
+def fit_effects(comparisons: Sequence[PairedComparison], edits: int) -> Fit:
     """Regress the gaps on the edits that differed. A pair gets a term only when the residuals demand one."""
-    data = whiten(duels, edits)
+    data = whiten(comparisons, edits)
     y = data.rows(data.gap).ravel()
     pairs: list[tuple[int, int]] = []
     while True:
@@ -72,8 +72,8 @@ def fit_effects(duels: Sequence[Duel], edits: int) -> Fit:
             break
         pairs.append(pair)
     misfit = (x * left[:, None]).reshape(len(data.gap), -1, x.shape[1]).sum(axis=1)
-    units = (data.first != data.second).any(axis=1).sum(axis=0)
-    return Fit(edits, tuple(pairs), posterior, data.noise, misfit, units)
+    clusters = (data.first != data.second).any(axis=1).sum(axis=0)
+    return Fit(edits, tuple(pairs), posterior, data.noise, misfit, clusters)
 
 
 def _terms(mixes: Array, pairs: Sequence[tuple[int, int]]) -> Array:

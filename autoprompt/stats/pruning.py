@@ -9,7 +9,7 @@ Array = NDArray[np.float64]
 Labels = NDArray[np.intp]
 
 _ERRORS_BEHIND = 1.65
-_POOLED_UNITS = 8
+_POOLED_CLUSTERS = 8
 """A pair's own spread is blended with this many trajectories' worth of the field's, as a few ties would show none."""
 
 
@@ -17,7 +17,7 @@ _POOLED_UNITS = 8
 class SampleGroups:
     """Each sample's trajectory and domain, as numbers from 0."""
 
-    units: Labels
+    clusters: Labels
     domains: Labels
 
     def means(self, values: Array) -> Array:
@@ -28,7 +28,7 @@ class SampleGroups:
     def variances(self, values: Array) -> Array:
         """Of those means, clustered by trajectory."""
         parts = self._weights(values) * np.nan_to_num(values - self.means(values)[:, None])
-        sums = np.array([np.bincount(self.units[: values.shape[1]], row) for row in parts])
+        sums = np.array([np.bincount(self.clusters[: values.shape[1]], row) for row in parts])
         count = sums.shape[1]
         return np.asarray((sums**2).sum(axis=1) * count / max(count - 1, 1))
 
@@ -52,9 +52,9 @@ def losers(scores: Array, tokens: Array | None, columns: SampleGroups) -> list[i
     known = ~np.isnan(scores)
     typical = np.nan_to_num(scores).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
     pooled = 2 * columns.variances(scores - typical).sum() / max(len(scores) - 1, 1)
-    freedom = int(columns.units[scores.shape[1] - 1])
-    variances = (freedom * columns.variances(gaps) + _POOLED_UNITS * pooled) / (freedom + _POOLED_UNITS)
-    unseen = 1 - scores.shape[1] / len(columns.units)
+    df = int(columns.clusters[scores.shape[1] - 1])
+    variances = (df * columns.variances(gaps) + _POOLED_CLUSTERS * pooled) / (df + _POOLED_CLUSTERS)
+    unseen = 1 - scores.shape[1] / len(columns.clusters)
     behind = np.nan_to_num(columns.means(gaps)) > _ERRORS_BEHIND * np.sqrt(variances * unseen) + 1e-9
     # With samples missing, a gap on the shared ones can point the other way than the means.
     return [row for row in np.flatnonzero(behind).tolist() if means[leaders[row]] > means[row]]

@@ -1,18 +1,17 @@
 """What a sweep will try, checked before it costs anything. The test's cost is set aside first."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from autoprompt.data.trajectory import Sample, by_unit
+from autoprompt.data.trajectory import by_unit
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest
-from autoprompt.models.settings import ModelSpec
-from autoprompt.optimize.plan import BudgetPlan, cost_of_test, searchable
+from autoprompt.run.budget import BudgetPlan, cost_of_test, searchable
 from autoprompt.run.inputs import Domain
-from autoprompt.sweep.pruner import FIRST_LOOK
+from autoprompt.sweep.pruner import FIRST_RUNG
 from autoprompt.sweep.settings import Sweep
 from autoprompt.sweep.space import count_points
 from autoprompt.sweep.variants import Variants
@@ -23,39 +22,34 @@ _DEFAULT_TRIALS, _LARGEST_GRID = 24, 100_000
 @dataclass(frozen=True)
 class StudyPlan:
     name: str
-    domains: tuple[Domain, ...]
-    units: tuple[tuple[Domain, Sequence[Sample]], ...]
-    """Validation trajectories, in the order in which every trial meets them."""
-
-    @property
-    def entry_cost(self) -> int:
-        """The least that is spent on a trial."""
-        return sum(len(samples) for _, samples in self.units[: max(FIRST_LOOK, len(self.domains))])
+    domains: tuple[str, ...]
+    trajectories: tuple[tuple[str, tuple[str, ...]], ...]
+    """Each one's domain and validation samples, in the order in which every trial meets them."""
+    entry_cost: int
+    """The least that is spent on a trial."""
 
 
 @dataclass(frozen=True)
 class SweepPlan:
-    sweep: Sweep
-    variants: Variants
     sampler: str
     trials: int
     """In each study, besides the baseline."""
     studies: tuple[StudyPlan, ...]
     budget: BudgetPlan
 
-    @property
-    def models(self) -> Sequence[ModelSpec]:
-        return self.variants.space.meanings.get("model", ())
 
-
-def plan_sweep(experiment: Experiment, domains: Sequence[Domain]) -> SweepPlan:
-    if (sweep := experiment.sweep) is None:
+def load_variants(experiment: Experiment, domains: Sequence[Domain]) -> Variants:
+    if experiment.sweep is None:
         raise InputError("The experiment has no `sweep` section. Add one, such as `sweep: {temperature: [0, 0.7]}`.")
-    searched, warnings = searchable(domains, has_agent=False)
-    variants = Variants(experiment, sweep, searched)
+    searched, _ = searchable(domains, has_agent=False)
+    return Variants(experiment, experiment.sweep, searched)
+
+
+def plan_sweep(experiment: Experiment, domains: Sequence[Domain], variants: Variants) -> SweepPlan:
+    sweep, (searched, warnings) = variants.sweep, searchable(domains, has_agent=False)
     together = sweep.domains == "together" and len(searched) > 1
     groups = {"all": searched} if together else {domain.name: (domain,) for domain in searched}
-    studies = tuple(StudyPlan(name, group, tuple(_units(experiment, group))) for name, group in groups.items())
+    studies = tuple(_plan_study(experiment, name, group) for name, group in groups.items())
     test, entry = cost_of_test(experiment, domains), sum(study.entry_cost for study in studies)
     left = experiment.budget.evaluations - test
     sampler, trials = _choose(sweep, variants, affordable=left // (2 * entry) - 1)
@@ -65,9 +59,10 @@ def plan_sweep(experiment: Experiment, domains: Sequence[Domain]) -> SweepPlan:
             f"in each study: the least that would do is {test + (trials + 1) * entry}, of which the final test takes "
             f"{test}. Raise it, or lower sweep.trials or search.max_turns."
         )
-    most = (trials + 1) * sum(len(samples) for study in studies for _, samples in study.units)
-    budget = BudgetPlan(searched, min(left, most), 0, test, (*warnings, *variants.warnings()))
-    return SweepPlan(sweep, variants, sampler, trials, studies, budget)
+    most = (trials + 1) * sum(len(samples) for study in studies for _, samples in study.trajectories)
+    names = tuple(domain.name for domain in searched)
+    budget = BudgetPlan(names, min(left, most), 0, test, (*warnings, *variants.warnings()))
+    return SweepPlan(sampler, trials, studies, budget)
 
 
 def _choose(sweep: Sweep, variants: Variants, affordable: int) -> tuple[str, int]:
@@ -83,8 +78,8 @@ def _choose(sweep: Sweep, variants: Variants, affordable: int) -> tuple[str, int
     return "grid", int(min(points, sweep.trials or points))
 
 
-def _units(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[tuple[Domain, Sequence[Sample]]]:
-    """Shuffled, and from each domain in turn, so that the first few stand for all."""
+def _plan_study(experiment: Experiment, name: str, domains: Sequence[Domain]) -> StudyPlan:
+    """Its trajectories are shuffled, and from each domain in turn, so that the first few stand for all."""
     shuffled = [
         sorted(
             by_unit(domain.splits.validation, experiment.search.max_turns),
@@ -92,5 +87,11 @@ def _units(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[tuple[
         )
         for domain in domains
     ]
-    for row in zip_longest(*shuffled):
-        yield from ((domain, group) for domain, group in zip(domains, row, strict=True) if group)
+    trajectories = tuple(
+        (domain.name, tuple(sample.id for sample in group))
+        for row in zip_longest(*shuffled)
+        for domain, group in zip(domains, row, strict=True)
+        if group
+    )
+    entry_cost = sum(len(samples) for _, samples in trajectories[: max(FIRST_RUNG, len(domains))])
+    return StudyPlan(name, tuple(domain.name for domain in domains), trajectories, entry_cost)

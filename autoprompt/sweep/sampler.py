@@ -9,21 +9,14 @@ from typing import TYPE_CHECKING, cast
 from autoprompt.files import digest
 from autoprompt.sweep.result import Parameter, SweepTrial, Value
 from autoprompt.sweep.space import count_points
-from autoprompt.tracking.optuna_terms import directions, distributions, objectives
+from autoprompt.tracking.optuna_storage import quietly
+from autoprompt.tracking.optuna_sweeps import directions, distributions, objectives
 
 if TYPE_CHECKING:
     from optuna import Study
     from optuna.samplers import BaseSampler
 
 _GUIDED_DRAWS, _DRAWS = 4, 500
-
-
-def batch_sizes(sampler: str, trials: int) -> list[int]:
-    """Trials that race together prune each other best, so only TPE, which learns as it goes, takes several batches."""
-    sizes = [min(max(8, trials // 3), trials) if sampler == "tpe" else trials]
-    while left := trials - sum(sizes):
-        sizes.append(min(max(4, trials // 8), left))
-    return sizes
 
 
 def propose(
@@ -74,8 +67,9 @@ def _study(
     """In memory, since an estimate moves as the race goes on, and a stored trial cannot."""
     import optuna
 
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study, shapes = optuna.create_study(sampler=sampler, directions=directions(pareto)), distributions(space)
+    with quietly():
+        study = optuna.create_study(sampler=sampler, directions=directions(pareto))
+    shapes = distributions(space)
     study.add_trials(
         optuna.trial.create_trial(params=trial.params, distributions=shapes, values=objectives(trial, pareto))
         for trial in trials

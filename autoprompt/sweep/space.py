@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from autoprompt.errors import InputError
-from autoprompt.models.settings import PACING_KEYS, ModelSpec
+from autoprompt.models.secrets import secrets_in
+from autoprompt.models.settings import ModelSpec
 from autoprompt.sweep.result import Parameter, Value
 from autoprompt.sweep.settings import Range, Sweep
 
@@ -41,6 +42,9 @@ def build_space(sweep: Sweep, world: ModelSpec) -> Space:
         "max_tokens": sweep.max_tokens,
         **{f"extra_body.{name}": values for name, values in sweep.extra_body.items()},
     }
+    for name, values in sweep.extra_body.items():
+        if any(secrets_in({name: values})):
+            raise InputError(f"sweep.extra_body.{name}: a secret cannot be swept. Move it to models.world.extra_body.")
     labels = {
         "template": _numbered([Path(name).name for name in sweep.templates]),
         "model": _numbered([spec.model for spec in models]),
@@ -62,17 +66,12 @@ def count_points(parameter: Parameter) -> float:
     return round((parameter.high - parameter.low) / parameter.step) + 1 if parameter.step else math.inf
 
 
-def reply_keys(spec: ModelSpec) -> dict[str, Any]:
-    """The keys that shape a reply."""
-    return spec.model_dump(mode="json", exclude=set(PACING_KEYS), exclude_defaults=True)
-
-
 def _models(sweep: Sweep, world: ModelSpec) -> list[ModelSpec]:
     specs: list[ModelSpec] = []
     for entry in sweep.models:
         if isinstance(entry, str):
             entry = world if entry == world.model else world.model_copy(update={"model": entry, "price": None})
-        if reply_keys(entry) in map(reply_keys, specs):
+        if any(spec.reply_keys() == entry.reply_keys() for spec in specs):
             raise InputError(
                 f"sweep.models: {entry.model} is there twice with the same settings, and calls are told apart by "
                 "name, not address. Serve each under its own name, or list replicas in one `base_url`."

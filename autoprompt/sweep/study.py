@@ -1,174 +1,235 @@
-"""One study of a sweep: ask Optuna for a batch of trials, race them, and again.
+"""One study of a sweep: ask Optuna for a batch of trials, run them rung by rung, and again.
 
-The ledger records each batch and each heat, and the first writer wins. So a resumed run, a replay and every worker
-follow the same trials.
+Each batch and each rung is a step in the journal, so a resumed run and every worker follow the same trials.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import count
 
 from autoprompt.errors import RunError
-from autoprompt.run.pieces import Piece
+from autoprompt.job.migration import sweep_pruner
+from autoprompt.models.settings import ModelSpec
+from autoprompt.prompts.prompt import Prompt
+from autoprompt.prompts.template import Template
+from autoprompt.run.inputs import Inputs
 from autoprompt.run.result import Trial
 from autoprompt.run.session import Session
-from autoprompt.scoring.evaluator import Evaluator
-from autoprompt.sweep.heat import measure_heat, why_unusable
+from autoprompt.run.steps import Batch, Measurement, evaluations, measure
+from autoprompt.scoring.evaluator import Evaluator, Job, unscored_message
 from autoprompt.sweep.plan import StudyPlan, SweepPlan
-from autoprompt.sweep.pruner import Leg, Mark, Race, Runner
-from autoprompt.sweep.result import Setup, SweepStudy, SweepTrial, Value
-from autoprompt.sweep.sampler import batch_sizes, importance, propose
-from autoprompt.sweep.space import reply_keys
-from autoprompt.sweep.variants import Variant
+from autoprompt.sweep.pruner import Pruner
+from autoprompt.sweep.result import Setup, SweepStudy, SweepTrial, TrialState, Value
+from autoprompt.sweep.sampler import importance, propose
+from autoprompt.sweep.scoreboard import RungTask, Scoreboard, TrialScores
+from autoprompt.sweep.variants import Variants
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A trial as it is recorded. Its model is not: that always comes from the user's experiment."""
+
+    params: dict[str, Value]
+    key: str
+    templates: dict[str, Template]
+    """By domain."""
+
+
+@dataclass(frozen=True)
+class _Start:
+    baseline: Entry
+    evaluations: int
+
+
+@dataclass(frozen=True)
+class _Batch:
+    entries: tuple[Entry, ...] = ()
+    size: int = 0
+    """Trials asked for. With none, the study ends."""
+    until: int = 0
+    """What the study may have spent by the batch's end."""
+
+
+@dataclass(frozen=True)
+class _Rung:
+    pruned: tuple[str, ...]
+    """After the rung before."""
+    tasks: tuple[RungTask, ...]
+    """With none, the batch ends."""
 
 
 class Study:
-    def __init__(self, session: Session, sweep: SweepPlan, plan: StudyPlan) -> None:
-        self.session, self.sweep, self.plan = session, sweep, plan
-        self.race = self._race(sweep.budget.search)
-        self.baseline = sweep.variants.of({}, plan.domains)
+    def __init__(self, session: Session, inputs: Inputs, variants: Variants, sweep: SweepPlan, plan: StudyPlan) -> None:
+        self.session, self.variants, self.sweep, self.plan = session, variants, sweep, plan
+        self.domains = {name: inputs.domain(name) for name in plan.domains}
+        self.board = Scoreboard([(domain, len(samples)) for domain, samples in plan.trajectories])
+        self.entries = [self._entry({})]
+        """The first is the baseline."""
         self.finished = False
-        self._variants = {self.baseline.key: self.baseline}
-        self._entries: list[tuple[dict[str, Value], str]] = [({}, self.baseline.key)]
-        """Each trial's parameters and runner. The first is the baseline."""
-        self._evaluators: dict[str, Evaluator] = {}
-        self._heats = 0
+        self._steps = f"sweep/{plan.name}"
+        self._evaluations = self._rungs = 0
+        self._ranking: list[str] = []
         self._importance: dict[str, float] = {}
 
     @property
-    def winner(self) -> Variant:
-        return self._variants[next(iter(self.race.ranking(self.baseline.key)), self.baseline.key)]
+    def baseline(self) -> Entry:
+        return self.entries[0]
 
-    async def run(self, evaluations: int, on_change: Callable[[], None]) -> None:
-        self.race = race = self._race(evaluations)
-        race.enter(self.baseline.key)
-        entered, everyone = 0, self.sweep.trials + 1
-        for batch, size in enumerate(batch_sizes(self.sweep.sampler, self.sweep.trials)):
-            self._enter(batch, size)
-            on_change()
-            # Each batch gets its share of what is left, so what pruning saves goes to the later ones.
-            newcomers = size + (batch == 0)
-            until = race.spent + (evaluations - race.spent) * newcomers // (everyone - entered)
-            entered += newcomers
-            while legs := race.next_heat(until - race.spent):
-                left = sum(not runner.pruned for runner in race.runners.values())
-                self.session.progress.phase(f"sweeping {self.plan.name}, {left} of {len(race.runners)} in the race")
-                race.note(zip(legs, await self._heat(legs), strict=True))
-                on_change()
-        if not self.session.guest:
-            self._importance = self._recorded(
-                "importance", lambda: importance(self.sweep.variants.space.parameters, self._trials()[1:])
-            )
+    @property
+    def winner(self) -> Entry:
+        return self._first_with(self._ranking[0]) if self._ranking else self.baseline
+
+    def world(self, entry: Entry) -> ModelSpec:
+        return self.variants.world(entry.params)
+
+    async def run(self, budget: int) -> None:
+        journal = self.session.journal
+        start = journal.decide_as(_Start, f"{self._steps}/start", lambda: _Start(self.baseline, budget))
+        self.entries, self._evaluations = [start.baseline], start.evaluations
+        self.board.enter(self.baseline.key)
+        sizes: list[int] = []
+        for number in count():
+            step = f"{self._steps}/batch-{number}"
+            batch = journal.decide_as(_Batch, step, partial(self._plan_batch, step, sizes))
+            if not batch.size:
+                break
+            sizes.append(batch.size)
+            await self._run_batch(step, batch)
+        self._ranking = journal.decide(f"{self._steps}/ranking", lambda: self.board.ranking(self.baseline.key))
+        weigh = partial(importance, self.variants.space.parameters, self._trials()[1:])
+        self._importance = journal.decide(f"{self._steps}/importance", weigh)
         self.finished = True
-        on_change()
 
     def result(self) -> SweepStudy:
-        """Also saves the prompts that it names."""
         baseline, *trials = self._trials()
-        ranking = self.race.ranking(self.baseline.key)
-        front = self.race.front() if self.finished and self.sweep.sweep.pareto else []
+        ranking = self._ranking or self.board.ranking(self.baseline.key)
+        front = self.board.front() if self.finished and self.variants.sweep.pareto else []
         return SweepStudy(
-            domains=tuple(domain.name for domain in self.plan.domains),
-            space=self.sweep.variants.space.parameters,
+            domains=self.plan.domains,
+            space=self.variants.space.parameters,
             baseline=baseline,
             trials=tuple(trials),
             winner=self._setup(ranking[0]) if ranking else None,
             front=tuple(self._setup(key, numbered=True) for key in front),
             importance=self._importance,
-            evaluations=self.race.spent,
+            evaluations=self.board.spent,
         )
 
     def rows(self) -> list[Trial]:
         return [
-            Trial(domain=self.plan.name, split="search", prompt_hash=key, score=trial.score, samples=trial.samples)
-            for (_, key), trial in zip(self._entries, self._trials(), strict=True)
+            Trial(domain=self.plan.name, split="search", prompt_hash=entry.key, score=row.score, samples=row.samples)
+            for entry, row in zip(self.entries, self._trials(), strict=True)
         ]
 
-    def _race(self, evaluations: int) -> Race:
-        units, sweep = [(domain.name, len(samples)) for domain, samples in self.plan.units], self.sweep.sweep
-        reach = len(units) * evaluations // ((self.sweep.trials + 1) * sum(size for _, size in units))
-        return Race(units, prune=sweep.prune, pareto=sweep.pareto, horizon=min(2 * reach, len(units)) or 1)
+    async def _run_batch(self, name: str, batch: _Batch) -> None:
+        for entry in batch.entries:
+            self.entries.append(entry)
+            self.board.enter(entry.key)
+        first = self._rungs + 1
+        for number in count(first):
+            step = f"{name}/rung-{number}"
+            rung = self.session.journal.decide_as(_Rung, step, partial(self._plan_rung, batch.until, number > first))
+            self.board.prune(rung.pruned)
+            if not rung.tasks:
+                return
+            left, entered = len(self.board.alive), len(self.board.trials)
+            self.session.progress.phase(f"sweeping {self.plan.name}, {left} of {entered} in the race")
+            check = partial(self._check, rung.tasks)
+            measured = await measure(self.session, step, partial(self._batch, rung.tasks), check=check)
+            self.board.add(zip(rung.tasks, self._by_task(rung.tasks, measured), strict=True))
+            self._rungs = number
 
-    def _enter(self, batch: int, size: int) -> None:
-        sweep, seed = self.sweep, self.session.experiment.seed
-        space, past = sweep.variants.space.parameters, self._trials()[1:]
-        for params in self._recorded(
-            f"batch-{batch}", lambda: propose(space, sweep.sampler, past, size, seed=seed, pareto=sweep.sweep.pareto)
-        ):
-            variant = sweep.variants.of(params, self.plan.domains)
-            self._variants.setdefault(variant.key, variant)
-            self._entries.append((params, variant.key))
-            self.race.enter(variant.key)
+    def _pruner(self) -> Pruner:
+        settings = self.variants.sweep
+        kind = sweep_pruner(self.session.journal, self._steps, self._rungs + 1, Pruner)
+        return kind(self.sweep.trials, self._evaluations, self.sweep.sampler, settings.prune, settings.pareto)
 
-    async def _heat(self, legs: Sequence[Leg]) -> list[list[Mark]]:
-        self._heats += 1
-        name, progress = self._name(f"heat-{self._heats}"), self.session.progress
-        done_before = progress.done
-        if (stored := self._stored(name)) is None:
-            stored = self.session.ledger.close_record(name, await self._measure(name, legs))
-        progress.advance(done_before + sum(map(len, stored)) - progress.done)  # the other workers' part
-        return [[Mark(*mark) for mark in marks] for marks in stored]
+    def _plan_batch(self, step: str, earlier: Sequence[int]) -> _Batch:
+        if (planned := self._pruner().next_batch(self.board, earlier)) is None:
+            return _Batch()
+        size, until = planned
+        space, past = self.variants.space.parameters, self._trials()[1:]
+        seed, pareto = self.session.experiment.seed, self.variants.sweep.pareto
+        points = self.session.journal.decide(
+            f"{step}/points", partial(propose, space, self.sweep.sampler, past, size, seed=seed, pareto=pareto)
+        )
+        return _Batch(tuple(map(self._entry, points)), size, until)
 
-    async def _measure(self, name: str, legs: Sequence[Leg]) -> list[list[Mark]]:
-        found = await measure_heat(self.session, name, [self._piece(leg) for leg in legs])
-        for params, key in self._entries:
-            own = [marks for leg, marks in zip(legs, found, strict=True) if leg.runner == key]
-            if fault := why_unusable(own, is_first=not self.race.runners[key].depth):
+    def _plan_rung(self, until: int, after_rung: bool) -> _Rung:
+        pruner = self._pruner()
+        pruned = pruner.losers(self.board) if after_rung else []
+        return _Rung(tuple(pruned), tuple(pruner.next_rung(self.board.without(pruned), until - self.board.spent)))
+
+    def _entry(self, params: dict[str, Value]) -> Entry:
+        variant = self.variants.of(params, list(self.domains.values()))
+        return Entry(params, variant.key, variant.templates)
+
+    def _batch(self, tasks: Sequence[RungTask]) -> Batch:
+        objective = self.session.experiment.search.objective
+
+        @cache
+        def setup(key: str, name: str) -> tuple[Evaluator, Prompt]:
+            entry, domain = self._first_with(key), self.domains[name]
+            return self.session.evaluator(domain, objective, self.world(entry)), domain.prompt(entry.templates[name])
+
+        jobs = []
+        for key, number in tasks:
+            name, samples = self.plan.trajectories[number]
+            evaluator, prompt = setup(key, name)
+            jobs += [(evaluator, Job(prompt, self.domains[name].samples[sample])) for sample in samples]
+        return evaluations(self.session.journal, jobs)
+
+    def _by_task(self, tasks: Sequence[RungTask], measured: Sequence[Measurement]) -> list[list[Measurement]]:
+        flat = iter(measured)
+        return [[next(flat) for _ in self.plan.trajectories[number][1]] for _, number in tasks]
+
+    def _check(self, tasks: Sequence[RungTask], measured: Sequence[Measurement]) -> None:
+        """A model that is down must stop the sweep, not lose it. A bad trajectory must not."""
+        by_trial: dict[str, list[list[Measurement]]] = {}
+        for (key, _), own in zip(tasks, self._by_task(tasks, measured), strict=True):
+            by_trial.setdefault(key, []).append(own)
+        for key, trajectories in by_trial.items():
+            causes = Counter(each.cause for own in trajectories for each in own if each.score is None)
+            total = sum(map(len, trajectories))
+            if 2 * causes.total() > total and (len(trajectories) > 2 or not self.board.trials[key].depth):
+                params = self._first_with(key).params
                 trial = ", ".join(f"{name}={value}" for name, value in params.items()) or "the baseline"
-                raise RunError(f"The sweep of {self.plan.name} stopped at {trial}: {fault}")
-        return found
-
-    def _piece(self, leg: Leg) -> Piece:
-        variant, (domain, samples) = self._variants[leg.runner], self.plan.units[leg.unit]
-        if domain.name not in self._evaluators:
-            self._evaluators[domain.name] = self.session.evaluator(
-                domain.name, self.session.experiment.search.objective
-            )
-        evaluator = replace(self._evaluators[domain.name], world=self.session.gateway.model(variant.world, "world"))
-        return Piece(evaluator, domain.prompt(variant.templates[domain.name]), samples)
-
-    def _name(self, what: str) -> str:
-        return f"sweep/{self.session.manifest.hash}/{self.plan.name}/{what}"
-
-    def _stored(self, name: str) -> Any:
-        if (stored := self.session.ledger.record(name)) is None and self.session.replay:
-            raise RunError(
-                f"The sweep of {self.plan.name} never finished, so it cannot be replayed. Run it without --replay."
-            )
-        return stored
-
-    def _recorded(self, what: str, make: Callable[[], Any]) -> Any:
-        stored = self._stored(name := self._name(what))
-        return self.session.ledger.close_record(name, make()) if stored is None else stored
+                raise RunError(f"The sweep of {self.plan.name} stopped at {trial}: {unscored_message(causes, total)}")
 
     def _trials(self) -> list[SweepTrial]:
-        estimates, front = self.race.estimates(), self.race.front()
+        estimates, front = self.board.estimates(), self.board.front()
+        unpruned: TrialState = "complete" if self.finished else "running"
         trials = []
-        for place, (params, key) in enumerate(self._entries):
-            runner, estimate = self.race.runners.get(key) or Runner(), estimates.get(key)
+        for place, entry in enumerate(self.entries):
+            own, estimate = self.board.trials.get(entry.key) or TrialScores(), estimates.get(entry.key)
             trials.append(
                 SweepTrial(
                     number=place - 1 if place else None,
-                    params=params,
-                    state="pruned" if runner.pruned else "complete" if self.finished else "running",
+                    params=entry.params,
+                    state="pruned" if own.pruned else unpruned,
                     score=estimate.score if estimate else None,
                     tokens=estimate.tokens if estimate else None,
-                    samples=len(runner.marks),
-                    model_failed=sum(mark.score is not None and bool(mark.cause) for mark in runner.marks),
-                    unscored=sum(mark.score is None for mark in runner.marks),
-                    curve=tuple(runner.curve),
-                    on_front=key in front,
+                    samples=len(own.measured),
+                    model_failed=sum(each.score is not None and bool(each.cause) for each in own.measured),
+                    unscored=sum(each.score is None for each in own.measured),
+                    curve=tuple(own.curve),
+                    on_front=entry.key in front,
                 )
             )
         return trials
 
+    def _first_with(self, key: str) -> Entry:
+        return next(entry for entry in self.entries if entry.key == key)
+
     def _setup(self, key: str, *, numbered: bool = False) -> Setup:
-        place, params = next((n, params) for n, (params, runner) in enumerate(self._entries) if runner == key)
-        variant, names = self._variants[key], [f"trial-{place - 1}" if place else "baseline"] * numbered
+        entry = self._first_with(key)
+        place = self.entries.index(entry)
+        names = [f"trial-{place - 1}" if place else "baseline"] if numbered else []
         files = {
-            domain: self.session.folder.save_prompt(template.source, domain, *names)
-            for domain, template in variant.templates.items()
+            domain: self.session.add_prompt(template.source, domain, *names)
+            for domain, template in entry.templates.items()
         }
-        return Setup(
-            trial=place - 1 if place else None, params=params, world=reply_keys(variant.world), prompt_files=files
-        )
+        world = self.world(entry).reply_keys()
+        return Setup(trial=place - 1 if place else None, params=entry.params, world=world, prompt_files=files)

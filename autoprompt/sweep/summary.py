@@ -5,16 +5,20 @@ from collections.abc import Iterator
 
 from rich.console import Console, RenderableType
 
+from autoprompt.reporting import summary
 from autoprompt.reporting.formats import cut, plain, points, table
+from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import Result
 from autoprompt.sweep.result import SweepResult, SweepStudy, SweepTrial, Value
 
 _MOST_TRIALS, _LONGEST_VALUE = 15, 40
 
 
-def print_trials(result: Result, console: Console) -> None:
+def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
+    """The usual summary, after a sweep's trials."""
     for part in _parts(result) if isinstance(result, SweepResult) else ():
         console.print(part)
+    summary.print_summary(result, folder, console)
 
 
 def _parts(result: SweepResult) -> Iterator[RenderableType]:

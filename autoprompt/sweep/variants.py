@@ -18,7 +18,7 @@ from autoprompt.prompts.parsing import load_template
 from autoprompt.prompts.template import SLOTS, Block, Retrieval, Template
 from autoprompt.run.inputs import Domain
 from autoprompt.sweep.settings import Sweep
-from autoprompt.sweep.space import Params, build_space, reply_keys
+from autoprompt.sweep.space import Params, build_space
 
 
 def vary_template(
@@ -86,14 +86,14 @@ class Variant:
 
     @property
     def key(self) -> str:
-        return digest([template.hash for template in self.templates.values()], reply_keys(self.world))
+        return digest([template.hash for template in self.templates.values()], self.world.reply_keys())
 
 
 class Variants:
     """Making it checks the space against the templates, so that no trial fails on a typing mistake."""
 
     def __init__(self, experiment: Experiment, sweep: Sweep, domains: Sequence[Domain]) -> None:
-        self._experiment, self._sweep, self._domains = experiment, sweep, domains
+        self._experiment, self.sweep, self._domains = experiment, sweep, domains
         self.space = build_space(sweep, experiment.world_model())
         self._files = {name: load_template(name) for name in sweep.templates if name != _SEED}
         self._check_names()
@@ -103,9 +103,20 @@ class Variants:
 
     @property
     def hashes(self) -> dict[str, list[str]]:
-        labels = self.space.parameters["template"].choices if self._sweep.templates else ()
-        files = [self._files[name].hash if name != _SEED else name for name in self._sweep.templates]
+        labels = self.space.parameters["template"].choices if self.sweep.templates else ()
+        files = [self._files[name].hash if name != _SEED else name for name in self.sweep.templates]
         return {"sweep.templates": [f"{label}: {file}" for label, file in zip(labels, files, strict=True)]}
+
+    @property
+    def sources(self) -> dict[str, str]:
+        return {f"sweep.templates.{n}": template.source for n, template in enumerate(self._files.values(), 1)}
+
+    @property
+    def models(self) -> Sequence[ModelSpec]:
+        return self.space.meanings.get("model", ())
+
+    def world(self, params: Params) -> ModelSpec:
+        return vary_world(self._experiment.world_model(), self.space.settings(params))
 
     def of(self, params: Params, domains: Sequence[Domain]) -> Variant:
         """With no `params`, the baseline."""
@@ -115,7 +126,7 @@ class Variants:
             domain.name: vary_template(chosen or domain.seed.template, settings, self._experiment, domain.splits.train)
             for domain in domains
         }
-        return Variant(templates, vary_world(self._experiment.world_model(), settings))
+        return Variant(templates, self.world(params))
 
     def warnings(self) -> Iterator[str]:
         if (axis := self.space.parameters.get("demonstrations")) is None:
@@ -127,15 +138,15 @@ class Variants:
 
     def _check_names(self) -> None:
         templates = list(self._files.values())
-        if not self._sweep.templates or _SEED in self._sweep.templates:
+        if not self.sweep.templates or _SEED in self.sweep.templates:
             templates += [domain.seed.template for domain in self._domains]
         sections = {name for template in templates for name in template.sections}
-        if self._sweep.demonstrations or self._sweep.retrieved:
+        if self.sweep.demonstrations or self.sweep.retrieved:
             sections.add("demonstrations")
         variables = {name for template in templates for name in template.names} - {*SLOTS}
         for key, names, known, cure in (
-            ("sections", self._sweep.sections, sections, "A line {# section: NAME #} starts one."),
-            ("variables", self._sweep.variables, variables, "Write {{ NAME }} in a .j2 template; a slot is not one."),
+            ("sections", self.sweep.sections, sections, "A line {# section: NAME #} starts one."),
+            ("variables", self.sweep.variables, variables, "Write {{ NAME }} in a .j2 template; a slot is not one."),
         ):
             for name in (name for name in names if name not in known):
                 near = get_close_matches(name, known, n=1)

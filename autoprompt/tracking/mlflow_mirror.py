@@ -1,96 +1,94 @@
-"""A run in MLflow: a parent, a child for each domain, and metrics by round."""
+"""A run in MLflow: a parent, a child for each domain or card, and metrics by round."""
 
-import logging
-import os
 import re
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from autoprompt.calibration.result import CalibrationResult
 from autoprompt.files import digest
 from autoprompt.run.folder import RunFolder, file_name
 from autoprompt.run.manifest import Manifest
-from autoprompt.run.result import DomainResult, Result, TunedDomain
-from autoprompt.sweep.result import SweepResult
+from autoprompt.run.result import FINISHED, DomainResult, Result, Round
+from autoprompt.sweep.result import SweepResult, SweepStudy
 from autoprompt.tracking.prompt_registry import register_prompts
 
-DATABASE = "mlflow.db"
-_TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
-# By default a dead server blocks each call for four minutes.
-_ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
-    _TIMEOUT: "10",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
 _FIGURES = ["score", "rubric", "rules", "obeyed", "samples", "model_failed", "unscored"]
 _FIGURES += ["baseline", "gain", "wins", "losses", "validation_score"]
+_ENDINGS = {"complete": "FINISHED", "paused": "KILLED"}
 
 
-def local_uri(folder: RunFolder) -> str:
-    return f"sqlite:///{folder.path.absolute() / DATABASE}"
+@dataclass(frozen=True)
+class _Child:
+    name: str
+    tags: dict[str, str]
+    params: dict[str, Any]
+    figures: dict[str, float | None]
+    rounds: Sequence[Round] = ()
 
 
-def mirror_result(folder: RunFolder, result: Result, server: str | None) -> None:
-    """Replaces an older mirror of the same run, and leaves a current one alone."""
-    with _client(server or local_uri(folder)) as client:
-        manifest, stamp = folder.manifest(), _stamp(result)
-        experiment = _experiment(client, result.name, None if server else folder.path.absolute().as_uri())
-        old = client.search_runs([experiment], f"tags.`autoprompt.run` = '{manifest.id}'")
-        if any(run.data.tags.get("autoprompt.mirrored") == stamp for run in old):
-            return
-        for run in old:
-            client.delete_run(run.info.run_id)
-        tags = {"autoprompt.run": manifest.id, "command": result.command, "status": result.status}
-        parent = client.create_run(experiment, tags=tags, run_name=f"{result.name} {result.command}").info.run_id
-        usage = result.usage.model_dump(exclude={"roles"})
-        _log(client, parent, _params(manifest), [(k, v, 0) for k, v in {"score": result.score, **usage}.items()])
-        for name, domain in getattr(result, "domains", {}).items():
-            own = tags | {"mlflow.parentRunId": parent, "domain": name}
-            if verdict := getattr(domain, "verdict", None):
-                own["verdict"] = verdict
-            child = client.create_run(experiment, tags=own, run_name=name).info.run_id
-            _log(
-                client,
-                child,
-                _params(manifest) | {"rubric_hash": domain.rubric_hash} | _winner(result, name),
-                _metrics(domain),
-            )
-            register_prompts(client, folder, experiment, child, result.name, name, domain)
-            client.set_terminated(child)
-        for file in ("result.json", "manifest.json", "report.html") if server else ():
-            if (folder.path / file).is_file():
-                client.log_artifact(parent, str(folder.path / file))
-        client.set_terminated(parent, {"complete": "FINISHED", "paused": "KILLED"}.get(result.status, "FAILED"))
-        client.set_tag(parent, "autoprompt.mirrored", stamp)
+def mirror_result(client: Any, folder: RunFolder, result: Result, artifacts: str | None) -> None:
+    """Adds the rounds that are new, and at the end the figures. `artifacts` is None on a server."""
+    manifest, ended = folder.manifest(), result.status != "running"
+    found = client.get_experiment_by_name(result.name)
+    experiment = str(found.experiment_id if found else client.create_experiment(result.name, artifacts))
+    runs = {run.info.run_name: run for run in _runs_of(client, experiment, manifest)}
+    name, stamp = f"{result.name} {result.command}", _stamp(result)
+    known = runs.get(name)
+    if known and known.data.tags.get("autoprompt.mirrored") == stamp:
+        return
+    if known and not ended and known.data.tags["status"] in FINISHED:  # from a worker that lags
+        return
+    tags = {"autoprompt.run": manifest.id, "command": result.command, "status": result.status}
+    parent = (known or client.create_run(experiment, tags=tags, run_name=name)).info.run_id
+    usage = result.usage.model_dump(exclude={"roles"})
+    _log(client, parent, tags, _params(manifest), _at_once({"score": result.score, **usage}))
+    for child in _children(result):
+        own = tags | child.tags | {"mlflow.parentRunId": parent}
+        run = runs.get(child.name) or client.create_run(experiment, tags=own, run_name=child.name)
+        metrics = [*_new_rounds(child.rounds, run.data.metrics), *(_at_once(child.figures) if ended else ())]
+        params = _params(manifest) | (child.params if result.status in FINISHED else {})
+        if metrics or ended or run.info.status != "RUNNING" or not run.data.params:
+            _log(client, run.info.run_id, own, params, metrics)
+        if ended and isinstance(domain := getattr(result, "domains", {}).get(child.name), DomainResult):
+            register_prompts(client, folder, experiment, run.info.run_id, result.name, child.name, domain)
+        if ended or run.info.status != "RUNNING":
+            _set_status(client, run.info.run_id, result.status)
+    for file in ("result.json", "manifest.json", "report.html") if ended and not artifacts else ():
+        if folder.file(file).is_file():
+            client.log_artifact(parent, str(folder.file(file)))
+    _set_status(client, parent, result.status)
+    client.set_tag(parent, "autoprompt.mirrored", stamp)
 
 
-@contextmanager
-def _client(uri: str) -> Iterator[Any]:
-    added = _ENVIRONMENT.keys() - os.environ.keys()
-    os.environ.update({name: _ENVIRONMENT[name] for name in added})
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # it reports each migration of a new database, and each retry
-    try:
-        from mlflow import MlflowClient
-
-        client = MlflowClient(uri, uri)
-        client.search_experiments(max_results=1)
-        # It is up. A write that timed out would be sent again, and collide with itself.
-        if _TIMEOUT in added:
-            os.environ[_TIMEOUT] = "120"
-        yield client
-    finally:
-        logging.disable(before)
-        for name in added:
-            del os.environ[name]
+def _runs_of(client: Any, experiment: str, manifest: Manifest) -> list[Any]:
+    """A parameter cannot change, so a run whose mistyped model was corrected starts over."""
+    if not re.fullmatch(r"\w+", manifest.id):
+        raise ValueError("the manifest's id is damaged")
+    runs = list(client.search_runs([experiment], f"tags.`autoprompt.run` = '{manifest.id}'"))
+    params = _params(manifest).items()
+    if all(run.data.params.get(name, str(value)) == str(value) for run in runs for name, value in params):
+        return runs
+    for run in runs:
+        client.delete_run(run.info.run_id)
+    return []
 
 
-def _experiment(client: Any, name: str, artifacts: str | None) -> str:
-    found = client.get_experiment_by_name(name)
-    return str(found.experiment_id if found else client.create_experiment(name, artifacts))
+def _children(result: Result) -> Iterator[_Child]:
+    for card in result.cards if isinstance(result, CalibrationResult) else ():
+        figures = {"fit": float(card.fit), "truth": card.truth.value, "caught": card.caught.value}
+        figures |= {"noise": card.noise.value, "turing": card.turing.accuracy.value if card.turing else None}
+        figures |= {f"caught/{kind}": harm.caught.value for kind, harm in card.harmful.items()}
+        tags = {"domain": card.domain, "faults": ", ".join(fault.name for fault in card.faults)}
+        yield _Child(f"{card.domain} {card.judge}", tags, {"rubric_hash": card.rubric_hash}, figures)
+    for name, domain in getattr(result, "domains", {}).items():
+        figures = {figure: getattr(domain, figure, None) for figure in _FIGURES}
+        figures |= {f"dimension/{_key(key)}": score for key, score in getattr(domain, "dimensions", {}).items()}
+        figures |= zip(("gain_low", "gain_high"), getattr(domain, "gain_interval", None) or (), strict=False)
+        tags = {"domain": name} | ({"verdict": verdict} if (verdict := getattr(domain, "verdict", None)) else {})
+        params = {"rubric_hash": domain.rubric_hash} | _winner(result, name)
+        yield _Child(name, tags, params, figures, getattr(domain, "rounds", None) or _rungs(result, name))
 
 
 def _params(manifest: Manifest) -> dict[str, Any]:
@@ -106,9 +104,25 @@ def _params(manifest: Manifest) -> dict[str, Any]:
 
 def _winner(result: Result, domain: str) -> dict[str, Any]:
     """A sweep's winning parameters. Its trials are in Optuna."""
+    study = _study_of(result, domain)
+    return (
+        {f"winner/{_key(name)}": value for name, value in study.winner.params.items()} if study and study.winner else {}
+    )
+
+
+def _rungs(result: Result, domain: str) -> list[Round]:
+    """A sweep's leader as of now. Its step is the evaluations spent."""
+    study = _study_of(result, domain)
+    if study is None or study.winner is None or study.baseline.score is None:
+        return []
+    leader = study.baseline if study.winner.trial is None else study.trials[study.winner.trial]
+    gain = (leader.score or 0) - study.baseline.score
+    return [Round(round=study.evaluations, evaluations=study.evaluations, score=leader.score, gain=gain)]
+
+
+def _study_of(result: Result, domain: str) -> SweepStudy | None:
     studies = result.studies.values() if isinstance(result, SweepResult) else ()
-    winner = next((study.winner for study in studies if domain in study.domains), None)
-    return {f"winner/{_key(name)}": value for name, value in winner.params.items()} if winner else {}
+    return next((study for study in studies if domain in study.domains), None)
 
 
 def _stamp(result: Result) -> str:
@@ -116,28 +130,41 @@ def _stamp(result: Result) -> str:
     return digest(result.model_dump(exclude={"warnings"}))
 
 
-def _metrics(domain: DomainResult) -> list[tuple[str, float | None, int]]:
-    metrics = [(name, getattr(domain, name, None), 0) for name in _FIGURES]
-    metrics += [(f"dimension/{_key(name)}", score, 0) for name, score in domain.dimensions.items()]
-    if isinstance(domain, TunedDomain):
-        metrics += zip(("gain_low", "gain_high"), domain.gain_interval or (), (0, 0), strict=False)
-        for row in domain.rounds:
-            search = f"search/{file_name(row.style)}" if row.style else "search"
-            metrics += [
-                (f"{search}/{name}", getattr(row, name), row.round) for name in ("score", "gain", "evaluations")
-            ]
-    return metrics
+def _at_once(figures: Mapping[str, float | None]) -> list[tuple[str, float | None, int]]:
+    return [(name, value, 0) for name, value in figures.items()]
 
 
-def _log(client: Any, run: str, params: Mapping[str, Any], metrics: list[tuple[str, float | None, int]]) -> None:
-    from mlflow.entities import Metric, Param
+def _new_rounds(rounds: Sequence[Round], latest: Mapping[str, float]) -> Iterator[tuple[str, float | None, int]]:
+    for row in rounds:
+        search = f"search/{file_name(row.style)}" if row.style else "search"
+        if row.evaluations > latest.get(f"{search}/evaluations", -1):
+            for name in ("score", "gain", "evaluations"):
+                yield f"{search}/{name}", getattr(row, name), row.round
+
+
+def _log(
+    client: Any,
+    run: str,
+    tags: Mapping[str, str],
+    params: Mapping[str, Any],
+    metrics: list[tuple[str, float | None, int]],
+) -> None:
+    from mlflow.entities import Metric, Param, RunTag
 
     now = int(time.time() * 1000)
     client.log_batch(
         run,
         metrics=[Metric(name, float(value), now, step) for name, value, step in metrics if value is not None],
         params=[Param(name, str(value)) for name, value in params.items() if value not in (None, "")],
+        tags=[RunTag(name, value) for name, value in tags.items()],
     )
+
+
+def _set_status(client: Any, run: str, status: str) -> None:
+    if status == "running":
+        client.update_run(run, status="RUNNING")
+    else:
+        client.set_terminated(run, _ENDINGS.get(status, "FAILED"))
 
 
 def _key(name: str) -> str:

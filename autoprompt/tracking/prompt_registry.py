@@ -1,6 +1,8 @@
-"""A run's prompts as versions in MLflow's registry, each with its parent."""
+"""A run's prompts as versions in MLflow's registry, each with its parent. It runs in MLflow's own process."""
 
 import json
+import os
+import threading
 from typing import Any
 
 from autoprompt.files import digest, read_text
@@ -22,7 +24,7 @@ def register_prompts(
     linked: dict[str, dict[str, str]] = {}
 
     def register(file: str | None, note: str, parent: Any = None) -> Any:
-        text = read_text(folder.path / file) if file else ""
+        text = read_text(folder.file(file)) if file else ""
         if not text.strip():
             return None
         if len(text) > _LONGEST:
@@ -30,8 +32,7 @@ def register_prompts(
             return None
         if (key := digest(text)) not in versions:  # MLflow would make a new version of the same text
             tags = {"hash": key, "parent": str(parent.version) if parent else "none"}
-            versions[key] = client.register_prompt(prompt, text, note, tags)
-            _show_in(client, prompt, experiment)
+            versions[key] = _register(client, experiment, prompt, text, note, tags)
         linked[key] = {"name": prompt, "version": str(versions[key].version)}
         return versions[key]
 
@@ -42,13 +43,16 @@ def register_prompts(
             register(style.prompt_file, f"In the style: {style.style}", seed)
         if best and domain.verdict == "improved":
             client.set_prompt_alias(prompt, ALIAS, best.version)
-    # The client's own method for this would make a database in the working directory.
     client.set_tag(run, "mlflow.linkedPrompts", json.dumps(list(linked.values())))
 
 
-def _show_in(client: Any, prompt: str, experiment: str) -> None:
-    """The UI lists a prompt under the experiments in this tag."""
-    tag = "_mlflow_experiment_ids"
-    known = client.get_prompt(prompt).tags.get(tag, ",")
-    if f",{experiment}," not in known:
-        client.set_prompt_tag(prompt, tag, f"{known}{experiment},")
+def _register(client: Any, experiment: str, prompt: str, text: str, note: str, tags: dict[str, str]) -> Any:
+    """MLflow lists the prompt under the active experiment, from a thread that would race the next write of a tag."""
+    os.environ.pop("MLFLOW_EXPERIMENT_NAME", None)
+    os.environ["MLFLOW_EXPERIMENT_ID"] = experiment
+    before = set(threading.enumerate())
+    version = client.register_prompt(prompt, text, note, tags)
+    for thread in set(threading.enumerate()) - before:
+        if not thread.daemon:
+            thread.join()
+    return version

@@ -4,7 +4,7 @@ import random
 import pytest
 from click.testing import CliRunner
 
-from autoprompt.calibration.calibrate import calibrate
+from autoprompt.calibration.command import calibrate
 from autoprompt.cli.main import main
 from autoprompt.data.rows import to_row
 from autoprompt.data.splits import load_splits

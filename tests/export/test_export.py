@@ -226,8 +226,8 @@ def test_no_export_reaches_the_test_or_overwrites_its_inputs(tmp_path, server, e
         with pytest.raises(InputError, match="-o"):
             export(run, own)
     everything = write_experiment(tmp_path, server.url, file="all.yaml", split={"train": 1, "validation": 0, "test": 0})
-    with pytest.raises(InputError, match="the data of terminal has changed"):
-        export(run, tmp_path / "out.jsonl", experiment=everything)
+    export(run, tmp_path / "first.jsonl")
+    export(run, tmp_path / "other-split.jsonl", experiment=everything)
     write_experiment(tmp_path, server.url, records=trajectories(9))
-    with pytest.raises(InputError, match="the data of terminal has changed"):
-        export(run, tmp_path / "out.jsonl")
+    export(run, tmp_path / "more-data.jsonl")
+    assert len({(tmp_path / f"{name}.jsonl").read_text() for name in ("first", "other-split", "more-data")}) == 1

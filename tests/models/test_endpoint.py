@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoprompt.errors import CallError, InputError, RunError
-from autoprompt.models import endpoint, patience
+from autoprompt.models import endpoint, timeouts
 from autoprompt.models.chat import read_reply
 from autoprompt.models.faults import FaultError, retry_after
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
@@ -165,7 +165,7 @@ async def test_a_call_fails_for_good_after_its_retries(gateway, reply, message):
 
 
 async def test_a_hang_is_cut_short_once_the_servers_pace_is_known(gateway, monkeypatch):
-    monkeypatch.setattr(patience, "LEAST_SECONDS", 0.1)
+    monkeypatch.setattr(timeouts, "LEAST_SECONDS", 0.1)
     with ScriptedServer(
         lambda body: "word" * 500, faults=lambda body: len(server.requests) == 1 and Fault("hang")
     ) as server:

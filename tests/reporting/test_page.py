@@ -61,6 +61,7 @@ def test_only_a_proved_gain_is_recommended(copy_of, verdict, recommended, advice
 def test_a_run_that_was_killed_before_it_saved_a_result(copy_of, tmp_path, kind, ledger):
     run = copy_of(kind)
     calls = json.loads((run / "result.json").read_text())["usage"]["calls"]
+    (run / "journal.sqlite").unlink()
     for name in ("result.json", "outcomes.jsonl", "trials.jsonl", *["ledger.sqlite"] * (ledger != "whole")):
         (run / name).unlink(missing_ok=True)
     if ledger == "empty":

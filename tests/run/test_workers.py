@@ -14,13 +14,14 @@ import pytest
 
 from autoprompt import InputError, RunError, load_result, optimize
 from autoprompt.models.ledger.ledger import Ledger
-from autoprompt.run import leases as ledger_claims
-from autoprompt.run.leases import Claims
+from autoprompt.run import leases
+from autoprompt.run.journal import Journal
+from autoprompt.run.leases import Leases, renewing
 from autoprompt.run.manifest import bare_storage
-from autoprompt.run.stored import track
-from autoprompt.run.workers import Crew, renewing
+from autoprompt.run.pool import WorkerPool
 from autoprompt.sweep.command import sweep
-from autoprompt.tracking.optuna_mirror import opened_storage
+from autoprompt.tracking.mirror import track
+from autoprompt.tracking.optuna_storage import opened_storage
 from tests.support.mlflow_server import free_port, mlflow_server
 from tests.support.postgres import postgres_server
 from tests.support.sweeps import SPACE, essence, write_sweep
@@ -49,8 +50,8 @@ def repeats(server):
     return sum(count - 1 for count in Counter(json.dumps(body) for body in server.requests).values())
 
 
-async def test_a_dead_workers_piece_is_taken_over_and_a_slow_ones_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(ledger_claims, "LEASE_SECONDS", 0.5)
+async def test_a_dead_workers_task_is_taken_over_and_a_slow_ones_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.5)
     done = []
 
     async def work(item):
@@ -58,11 +59,11 @@ async def test_a_dead_workers_piece_is_taken_over_and_a_slow_ones_is_not(tmp_pat
         await asyncio.sleep(0.8 if item == "slow" else 0)
         return item.upper()
 
-    with Ledger(tmp_path / "ledger") as ledger, ExitStack() as stack:
-        dead = Claims(ledger, "plan")
+    with Journal(tmp_path / "journal") as journal, ExitStack() as stack:
+        dead = Leases(journal)
         assert dead.take("step", 3) == 0
-        crews = [Crew(stack.enter_context(renewing(Claims(ledger, "plan")))) for _ in range(2)]
-        found = await asyncio.gather(*(crew.share("step", ["left", "slow", "quick"], work, limit=1) for crew in crews))
+        pools = [WorkerPool(stack.enter_context(renewing(Leases(journal)))) for _ in range(2)]
+        found = await asyncio.gather(*(pool.share("step", ["left", "slow", "quick"], work, limit=1) for pool in pools))
         dead.finish("step", 0, "too late")
         assert found == [dead.values("step", 3)] * 2 == [["LEFT", "SLOW", "QUICK"]] * 2
     assert sorted(done) == ["left", "quick", "slow"]
@@ -103,10 +104,11 @@ def test_a_paused_worker_counts_the_rounds_that_another_one_closed(tmp_path, ser
     keys = {"records": records, "objective": "rules", "storage": f"sqlite:///{tmp_path}/shared.db"}
     experiment = write_experiment(tmp_path, server.url, budget={"evaluations": 200}, **keys)
     first = optimize(experiment, tmp_path / "a", test=False)
-    # As if the first track had been searched in full, and the second had lost its last calls and its worker.
+    # As if one search had been done in full, and the other had lost its steps, its last calls and its worker.
     with Ledger(keys["storage"]) as ledger:
         for undo in (
-            "DELETE FROM autoprompt_claims WHERE step = 'tracks' AND piece = 1",
+            "DELETE FROM autoprompt_leases WHERE (step = 'searches' AND task = 1) OR step LIKE 'search/terminal/%'",
+            "DELETE FROM autoprompt_steps WHERE name NOT LIKE 'search/mcp/%' AND name != 'budget'",
             "DELETE FROM autoprompt_calls WHERE rowid > (SELECT max(rowid) - 3 FROM autoprompt_calls)",
         ):
             ledger.database.write(lambda connection, undo=undo: connection.exec_driver_sql(undo))
@@ -167,7 +169,7 @@ def test_three_hosts_share_postgres_and_mlflow_and_one_is_killed_and_returns(tmp
         killed = threading.Event()
         hold_replies_until(server, killed.is_set)
         workers = [start(host) for host in "abc"]
-        wait_until(lambda: server.in_flight == 6)  # so each of the three holds claims, and has calls in flight
+        wait_until(lambda: server.in_flight == 6)  # so each of the three holds leases, and has calls in flight
         workers[0].kill()
         killed.set()
         assert [worker.wait(400) for worker in workers[1:]] == [0, 0]

@@ -6,14 +6,18 @@ from autoprompt.data.trajectory import Check
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.scoring.rubric import load_rubric
-from autoprompt.scoring.scorer import build_scorer, reweight
+from autoprompt.scoring.scorer import load_scoring, reweight
 from tests.support.judging import DIMENSIONS, in_turn, judgement, judges, last_turn
 
 SAMPLE = last_turn(("cat a", "one\ntwo"))
 
 
-def scorer(models=(), domain="terminal", **keys):
-    return build_scorer(Experiment(data="unused.jsonl", **keys), domain, models)
+def scoring(domain="terminal", **keys):
+    return load_scoring(Experiment(data="unused.jsonl", **keys), domain)
+
+
+def scorer(models=(), **keys):
+    return scoring(**keys).scorer(models)
 
 
 @pytest.mark.parametrize(("objective", "value", "calls"), [("rubric", 75, 1), ("rules", 50, 0), ("hybrid", 72.5, 1)])
@@ -99,8 +103,8 @@ def test_the_prompt_is_chosen_by_domain(tmp_path):
 def test_the_hash_follows_options_and_verifiers_by_content(tmp_path):
     def with_verifier(name, result):
         (tmp_path / name).write_text(f"def check(sample, prediction):\n    return {result}\n")
-        return scorer(judging={"verifiers": f"{tmp_path / name}:check"}).hash
+        return scoring(judging={"verifiers": f"{tmp_path / name}:check"}).hash
 
     assert with_verifier("a.py", True) == with_verifier("b.py", True)
-    hashes = {scorer(judging=options).hash for options in ({}, {"repeats": 2}, {"expected_value": True})}
+    hashes = {scoring(judging=options).hash for options in ({}, {"repeats": 2}, {"expected_value": True})}
     assert len({*hashes, with_verifier("a.py", True), with_verifier("a.py", False)}) == 5

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autoprompt.search.pacing import least_evaluations
-from autoprompt.search.problem import Option
+from autoprompt.search.problem import EditRef
+from autoprompt.search.schedule import least_evaluations
 from benchmarks.search_planted import Planted
 
 
 def options(names, size=100, blocks=()):
-    return [Option(name, size, frozenset(blocks)) for name in names]
+    return [EditRef(name, size, frozenset(blocks)) for name in names]
 
 
 def planted(points, idle=2):
@@ -36,10 +36,10 @@ def planted(points, idle=2):
 )
 def test_the_best_mix_has_the_helpful_edit_and_no_harmful_one(budget, problem):
     problem = Planted(**problem)
-    standing = problem.search(budget)
-    assert "good" in standing.best
-    assert all(problem.effects[edit] >= 0 for edit in standing.best)
-    states = {effect.id: effect.state for effect in standing.effects}
+    state = problem.search(budget)
+    assert "good" in state.best
+    assert all(problem.effects[edit] >= 0 for edit in state.best)
+    states = {effect.id: effect.state for effect in state.effects}
     assert (states["good"], states["bad"]) == ("kept", "dropped")
 
 
@@ -56,23 +56,23 @@ def test_the_contract_holds_on_any_problem(budget, edits, rounds, trajectories, 
     names, proposed = list("abcde")[:edits], list("uvwxyz")
     problem = Planted(dict.fromkeys(names + proposed, 3), trajectories=trajectories, turns=turns, unscored=unscored)
     problem.proposals = options(proposed[:2], blocks=["one"]) + options(proposed[2:])
-    standing = problem.search(budget, options(names, blocks=["one"]), rounds)
+    state = problem.search(budget, options(names, blocks=["one"]), rounds)
 
-    assert standing.spent == problem.spent <= budget
+    assert state.spent == problem.spent <= budget
     assert len(problem.calls) <= rounds
     assert len({step for step, _ in problem.steps}) == len(problem.steps)
     rollouts = [rollout for _, step in problem.steps for rollout in step]
-    assert all(len(mix & {*names, "u", "v"}) <= 1 for mix in [standing.best, *(rollout.mix for rollout in rollouts)])
+    assert all(len(mix & {*names, "u", "v"}) <= 1 for mix in [state.best, *(rollout.candidate for rollout in rollouts)])
     assert all(len({sample.rpartition("/")[0] for sample in rollout.samples}) == 1 for rollout in rollouts)
-    runs = Counter((sample, rollout.mix, rollout.repeat) for rollout in rollouts for sample in rollout.samples)
+    runs = Counter((sample, rollout.candidate, rollout.repeat) for rollout in rollouts for sample in rollout.samples)
     assert set(runs.values()) <= {1}
     for _, shown, room in problem.calls:
         assert room > 0
         assert shown
         assert all(rollout in rollouts and rollout.samples[0].startswith("train") for rollout in shown)
-    assert all(-100 <= e.interval[0] <= e.estimate <= e.interval[1] <= 100 for e in standing.effects)
+    assert all(-100 <= e.interval[0] <= e.estimate <= e.interval[1] <= 100 for e in state.effects)
     if unscored == 1:
-        assert (standing.best, standing.score) == (frozenset(), None)
+        assert (state.best, state.score) == (frozenset(), None)
 
 
 def test_the_same_seed_and_scores_give_the_same_search():
@@ -83,18 +83,18 @@ def test_the_same_seed_and_scores_give_the_same_search():
 
 def test_the_standing_estimates_the_score_and_the_gain():
     seen = []
-    standing = Planted(planted(20), trajectories=300).search(600, on_round=seen.append)
-    assert (standing.score, standing.gain) == pytest.approx((70, 20), abs=3)
+    state = Planted(planted(20), trajectories=300).search(600, on_round=seen.append)
+    assert (state.score, state.gain) == pytest.approx((70, 20), abs=3)
     assert [s.round for s in seen] == list(range(1, len(seen) + 1))
-    assert seen[-1] == standing
+    assert seen[-1] == state
 
 
 def test_proposals_are_tested_and_the_proposer_is_shown_the_best_mix():
     problem = Planted(planted(15), proposals=options(planted(15)))
     assert "good" in problem.search(600, [], rounds=3).best
-    standing, shown, _ = problem.calls[-1]
-    assert "good" in standing.best
-    assert {rollout.mix for rollout in shown} == {standing.best}
+    state, shown, _ = problem.calls[-1]
+    assert "good" in state.best
+    assert {rollout.candidate for rollout in shown} == {state.best}
 
 
 def test_without_train_only_the_initial_options_are_tried():
@@ -108,23 +108,23 @@ def test_without_train_only_the_initial_options_are_tried():
 def test_the_least_budget_asks_the_proposer_and_tests_every_edit(count):
     names = [f"e{k}" for k in range(count)]
     problem = Planted(dict.fromkeys([*names, "new"], 0), proposals=options(["new"]))
-    standing = problem.search(least_evaluations(count), options(names), rounds=10)
-    assert len(standing.effects) == count + 1
-    assert all(effect.samples >= 5 for effect in standing.effects)
+    state = problem.search(least_evaluations(count), options(names), rounds=10)
+    assert len(state.effects) == count + 1
+    assert all(effect.samples >= 5 for effect in state.effects)
 
 
 def test_a_proposer_with_nothing_to_say_costs_only_what_it_is_shown():
     problem = Planted({})
-    standing = problem.search(1000, rounds=3)
-    assert (len(problem.calls), standing.best) == (3, frozenset())
-    assert standing.spent < 100
+    state = problem.search(1000, rounds=3)
+    assert (len(problem.calls), state.best) == (3, frozenset())
+    assert state.spent < 100
 
 
 def test_idle_edits_leave_and_a_settled_search_stops_early():
     problem = Planted(planted(10, idle=4), noise=2)
-    standing = problem.search(50_000)
-    assert standing.best == {"good"}
-    assert standing.spent < 6000
+    state = problem.search(50_000)
+    assert state.best == {"good"}
+    assert state.spent < 6000
 
 
 def test_rounds_keep_a_server_busy():
@@ -162,8 +162,8 @@ def test_of_two_good_edits_that_do_not_add_up_one_is_kept(together):
 def test_a_dropped_edit_reopens_when_its_partner_arrives():
     problem, states = Planted({"early": -4, "late": 4}, {("early", "late"): 25}, noise=3), []
 
-    def note(standing):
-        states.append(standing.effects[0].state)
+    def note(state):
+        states.append(state.effects[0].state)
         if states[-1] == "dropped":
             problem.proposals = options(["late"])
 
@@ -172,7 +172,7 @@ def test_a_dropped_edit_reopens_when_its_partner_arrives():
 
 
 def test_scores_that_never_differ_keep_the_seed():
-    standing = Planted({"a": 0, "b": 0}, noise=0).search(5000)
-    assert standing.best == frozenset()
-    assert math.isclose(standing.gain, 0)
-    assert standing.spent < 1000
+    state = Planted({"a": 0, "b": 0}, noise=0).search(5000)
+    assert state.best == frozenset()
+    assert math.isclose(state.gain, 0)
+    assert state.spent < 1000

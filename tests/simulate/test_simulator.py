@@ -66,10 +66,9 @@ def test_a_run_gives_its_recommended_prompt_even_after_a_move(tmp_path, server, 
     assert optimize(experiment, project / "run").domains["terminal"].recommended == "best"
     shutil.move(project, moved := tmp_path / "moved")
     (moved / "seed.txt").unlink()
-    with pytest.raises(InputError, match="--experiment"):
-        Simulator(moved / "run")
-    with Simulator(moved / "run", experiment=moved / "experiment.yaml") as proven:
-        assert proven.step("upper abc") == "ABC"
+    for named in (None, moved / "experiment.yaml"):
+        with Simulator(moved / "run", experiment=named) as proven:
+            assert proven.step("upper abc") == "ABC"
     assert "not this model's" not in caplog.text
     warmer = write_experiment(moved, server.url, models={"world": {"temperature": 1}})
     Simulator(moved / "run", experiment=warmer).close()

@@ -2,29 +2,33 @@ import numpy as np
 import pytest
 from scipy import linalg, stats
 
-from autoprompt.stats.duels import Duel
 from autoprompt.stats.effects import fit_effects
+from autoprompt.stats.paired import PairedComparison
 from autoprompt.stats.shrinkage import CENTRES, PRIORS, SCALES, shrink
 
 
 def duels_of(score, edits, count, *, noise, units=None, seed=0):
-    """One-turn duels of random mixes, where `score(mix, unit)` is free of noise."""
-    rng, duels = np.random.default_rng(seed), []
+    """One-turn comparisons of random mixes, where `score(mix, unit)` is free of noise."""
+    rng, comparisons = np.random.default_rng(seed), []
     for row in range(count):
         unit, (first, second) = row % (units or count), rng.random((2, edits)) < 0.5
         gap = score(first, unit) - score(second, unit) + rng.normal(0, noise)
-        duels.append(Duel(unit, (0,), tuple(np.flatnonzero(first)), tuple(np.flatnonzero(second)), gap))
-    return duels
+        comparisons.append(
+            PairedComparison(unit, (0,), tuple(np.flatnonzero(first)), tuple(np.flatnonzero(second)), gap)
+        )
+    return comparisons
 
 
 def test_large_effects_agree_with_least_squares():
-    duels = duels_of(lambda mix, unit: mix @ [30, -20, 25], 3, 400, noise=10)
-    x = np.array([[(edit in duel.first) - (edit in duel.second) for edit in range(3)] for duel in duels])
-    expected, residual, *_ = linalg.lstsq(x, [duel.gap for duel in duels])
+    comparisons = duels_of(lambda mix, unit: mix @ [30, -20, 25], 3, 400, noise=10)
+    x = np.array(
+        [[(edit in comparison.first) - (edit in comparison.second) for edit in range(3)] for comparison in comparisons]
+    )
+    expected, residual, *_ = linalg.lstsq(x, [comparison.gap for comparison in comparisons])
     errors = np.sqrt(residual / 397 * np.diag(linalg.inv(x.T @ x)))
-    effects = fit_effects(duels, 3).effects(np.zeros(3))
+    effects = fit_effects(comparisons, 3).effects(np.zeros(3))
     assert [effect.mean for effect in effects] == pytest.approx(expected, abs=0.15)
-    assert [effect.error for effect in effects] == pytest.approx(errors, rel=0.15)
+    assert [effect.stderr for effect in effects] == pytest.approx(errors, rel=0.15)
 
 
 @pytest.mark.parametrize("estimate", [-6.0, 0.5, 2.0, 30.0])
@@ -42,8 +46,8 @@ def test_idle_neighbours_make_the_fit_sceptical():
 
 def test_repeats_on_a_few_trajectories_do_not_pass_for_many_trajectories():
     own_effect = [12, -6, 9, -3]
-    duels = duels_of(lambda mix, unit: mix[0] * own_effect[unit], 2, 400, noise=1, units=4)
-    effect = fit_effects(duels, 2).effects(np.zeros(2))[0]
+    comparisons = duels_of(lambda mix, unit: mix[0] * own_effect[unit], 2, 400, noise=1, units=4)
+    effect = fit_effects(comparisons, 2).effects(np.zeros(2))[0]
     expected = stats.ttest_1samp(own_effect, 0).confidence_interval()
     assert (effect.mean - effect.margin(), effect.mean + effect.margin()) == pytest.approx(tuple(expected), abs=1)
 

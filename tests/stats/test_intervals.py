@@ -27,14 +27,14 @@ def test_the_error_is_that_of_leaving_each_unit_out(groups):
     values, units = np.concatenate(groups), np.repeat(range(len(groups)), [len(group) for group in groups])
     shifts = np.array([values[units != unit].mean() - values.mean() for unit in range(len(groups))])
     expected = np.sqrt((len(groups) - 1) * np.mean(shifts**2))
-    assert clustered_mean(values, units).error == pytest.approx(expected, abs=1e-9)
+    assert clustered_mean(values, units).stderr == pytest.approx(expected, abs=1e-9)
 
 
 @given(scores, scores)
 def test_a_mean_of_two_estimates_agrees_with_welchs_test(ones, others):
     parts = [clustered_mean(values, range(len(values))) for values in (ones, [-value for value in others])]
     pooled, welch = mean_of_estimates(parts), stats.ttest_ind(ones, others, equal_var=False)
-    assert (pooled.mean / pooled.error, pooled.freedom) == pytest.approx((welch.statistic, welch.df), abs=1e-9)
+    assert (pooled.mean / pooled.stderr, pooled.df) == pytest.approx((welch.statistic, welch.df), abs=1e-9)
 
 
 def test_only_the_side_of_an_outlier_is_widened():

@@ -7,48 +7,52 @@ from hypothesis import strategies as st
 
 from autoprompt.experiment import Experiment
 from autoprompt.prompts.parsing import parse_template
-from autoprompt.sweep.pruner import Mark, Race
+from autoprompt.run.steps import Measurement
+from autoprompt.sweep.pruner import Pruner
 from autoprompt.sweep.result import Parameter, SweepTrial
 from autoprompt.sweep.sampler import propose
+from autoprompt.sweep.scoreboard import Scoreboard
 from autoprompt.sweep.variants import vary_template
 
 
 def run(matrix, budget=sys.maxsize, tokens=None, domains=None, **options):
-    race = Race([(domain, 1) for domain in domains or "a" * len(matrix[0])], **options)
+    board = Scoreboard([(domain, 1) for domain in domains or "a" * len(matrix[0])])
+    pruner = Pruner(len(matrix) - 1, sys.maxsize, **options)
     for row in range(len(matrix)):
-        race.enter(row)
-    while legs := race.next_heat(budget - race.spent):
-        race.note((leg, [Mark(matrix[leg.runner][leg.unit], tokens[leg.runner] if tokens else 1)]) for leg in legs)
-    return race
+        board.enter(row)
+    while tasks := pruner.next_rung(board, budget - board.spent):
+        board.add(((row, n), [Measurement(matrix[row][n], tokens[row] if tokens else 1)]) for row, n in tasks)
+        board.prune(pruner.losers(board))
+    return board
 
 
 def test_pruning_saves_half_and_loses_little():
     rng, spent, regrets = np.random.default_rng(1), [], []
     for _ in range(30):
         matrix = 50 + rng.normal(0, 3, (12, 1)) + rng.normal(0, 20, (1, 80)) * 0.5 + rng.normal(0, 10, (12, 80))
-        race = run(matrix)
-        spent.append(race.spent / matrix.size)
-        regrets.append(matrix.mean(axis=1).max() - matrix[race.ranking()[0]].mean())
+        board = run(matrix)
+        spent.append(board.spent / matrix.size)
+        regrets.append(matrix.mean(axis=1).max() - matrix[board.ranking()[0]].mean())
     assert np.mean(spent) < 0.5
     assert np.mean(regrets) < 0.5
 
 
 def test_a_small_steady_gap_shows_through_hard_samples_and_ties_prune_nothing():
     hardness = np.linspace(5, 95, 40)
-    race = run([hardness, hardness - 2, hardness])
-    assert [(r.pruned, r.depth) for r in race.runners.values()] == [(False, 40), (True, 8), (False, 40)]
-    assert [e.score for e in race.estimates().values()] == pytest.approx([50, 48, 50])
-    assert race.ranking(favourite=2) == [2, 0]
+    board = run([hardness, hardness - 2, hardness])
+    assert [(r.pruned, r.depth) for r in board.trials.values()] == [(False, 40), (True, 8), (False, 40)]
+    assert [e.score for e in board.estimates().values()] == pytest.approx([50, 48, 50])
+    assert board.ranking(favourite=2) == [2, 0]
 
 
 def test_a_cheaper_trial_is_never_pruned_by_a_dearer_one():
-    race = run([[90] * 20, [40] * 20, [30] * 20], tokens=[100, 10, 50], pareto=True)
-    assert (race.front(), race.runners[2].pruned) == ([1, 0], True)
+    board = run([[90] * 20, [40] * 20, [30] * 20], tokens=[100, 10, 50], pareto=True)
+    assert (board.front(), board.trials[2].pruned) == ([1, 0], True)
 
 
 def test_domains_weigh_the_same_however_many_samples_they_have():
-    race = run([[100, 0, 0, 0], [0, 60, 60, 60]], domains="abbb")
-    assert [e.score for e in race.estimates().values()] == [50, 30]
+    board = run([[100, 0, 0, 0], [0, 60, 60, 60]], domains="abbb")
+    assert [e.score for e in board.estimates().values()] == [50, 30]
 
 
 @settings(max_examples=25)
@@ -57,10 +61,10 @@ def test_domains_weigh_the_same_however_many_samples_they_have():
     st.integers(0, 60),
 )
 def test_no_scores_break_the_budget_or_empty_the_race(matrix, budget):
-    race = run(matrix, budget)
-    assert race.spent <= budget
-    assert not all(runner.pruned for runner in race.runners.values())
-    assert all(0 <= estimate.score <= 100 for estimate in race.estimates().values())
+    board = run(matrix, budget)
+    assert board.spent <= budget
+    assert not all(trial.pruned for trial in board.trials.values())
+    assert all(0 <= estimate.score <= 100 for estimate in board.estimates().values())
 
 
 def test_tpe_goes_where_the_scores_were_and_repeats_nothing():

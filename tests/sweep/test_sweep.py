@@ -13,8 +13,8 @@ from autoprompt import InputError, RunError, check, evaluate, load_experiment, l
 from autoprompt.cli.main import main
 from autoprompt.run.inputs import load_inputs
 from autoprompt.sweep.command import sweep
-from autoprompt.sweep.plan import plan_sweep
-from autoprompt.tracking.optuna_mirror import open_storage
+from autoprompt.sweep.plan import load_variants, plan_sweep
+from autoprompt.tracking.optuna_storage import open_storage
 from tests.support.server import Fault
 from tests.support.sweeps import BEST, SPACE, essence, write_sweep
 from tests.support.world import HELPFUL, respond, system_of, trajectories, write_experiment
@@ -198,4 +198,5 @@ def test_check_tries_every_swept_model_and_the_storage(tmp_path, server):
 
 def test_the_example_can_be_planned():
     experiment = load_experiment(Path(__file__).parents[2] / "experiments" / "sweep.yaml")
-    assert plan_sweep(experiment, load_inputs(experiment).domains).trials == 24
+    domains = load_inputs(experiment).domains
+    assert plan_sweep(experiment, domains, load_variants(experiment, domains)).trials == 24

@@ -6,8 +6,8 @@ from click.testing import CliRunner
 
 from autoprompt import optimize
 from autoprompt.cli.main import main
-from autoprompt.run.stored import track
-from autoprompt.tracking.optuna_mirror import open_storage
+from autoprompt.tracking.mirror import track
+from autoprompt.tracking.optuna_storage import open_storage
 from tests.support.server import ScriptedServer
 from tests.support.world import HELPFUL, IDLE, requests_to, respond, system_of, write_experiment
 

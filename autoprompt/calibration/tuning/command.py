@@ -1,24 +1,33 @@
 """`rubric tune`: search for better guidance on validation, then let test trajectories decide."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from rich.console import Console
+
 from autoprompt.calibration.perturbations import KINDS
-from autoprompt.calibration.plan import ExamPlan, fit_to_budget
+from autoprompt.calibration.plan import ExamPlan, StoredPlan, fit_to_budget
 from autoprompt.calibration.predictor import Predictor, judging_models
+from autoprompt.calibration.questions import QUESTION_COST
 from autoprompt.calibration.result import RubricTuneResult
+from autoprompt.calibration.summary import print_rubric_summary
 from autoprompt.calibration.tuning.search import RubricSearch
-from autoprompt.errors import InputError, LimitReachedError, RunError
-from autoprompt.experiment import Experiment, load_experiment
-from autoprompt.job import save_result
-from autoprompt.optimize.plan import searchable
+from autoprompt.calibration.tuning.target import TuningTarget
+from autoprompt.errors import InputError, RunError
+from autoprompt.experiment import Experiment
+from autoprompt.job.command import Command
+from autoprompt.job.runner import run_command
+from autoprompt.run.budget import searchable
 from autoprompt.run.figures import mean
 from autoprompt.run.final_test import open_test
-from autoprompt.run.inputs import Domain, load_inputs
-from autoprompt.run.result import RunStatus
-from autoprompt.run.session import RunOptions, open_session, run_blocking
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.run.result import RunStatus, Trial
+from autoprompt.run.session import RunOptions
 from autoprompt.search.edit_search import agent_rounds, no_proposals
-from autoprompt.search.pacing import least_evaluations
+from autoprompt.search.schedule import least_evaluations
 
 
 def tune_rubric(
@@ -30,47 +39,72 @@ def tune_rubric(
     progress: bool = False,
 ) -> RubricTuneResult:
     """Tune each domain's rubric. The same call again resumes."""
-    return run_blocking(_tune(load_experiment(experiment), RunOptions(Path(out), replay, reuse, progress)))
+    return run_command(TuneRubric, experiment, RunOptions(Path(out), replay, reuse, progress))
 
 
-async def _tune(experiment: Experiment, options: RunOptions) -> RubricTuneResult:
-    _check(experiment)
-    inputs = load_inputs(experiment)
-    domains, too_small = searchable(inputs.domains, has_agent=experiment.models.optimizer is not None)
-    predictor = _predictor(experiment, domains)
-    models = judging_models(experiment, predictor)
-    if experiment.models.optimizer:
-        models.append((experiment.models.optimizer, "optimizer"))
-    searches = [RubricSearch(experiment, domain, predictor) for domain in domains]
-    tests, questions = _divide_budget(experiment, searches)
-    hashes = inputs.hashes | (predictor.hashes if predictor else {})
+@dataclass(frozen=True)
+class _Plan:
+    tests: dict[str, StoredPlan]
+    """By domain."""
+    questions: int
+    """That each search may ask."""
 
-    async with open_session(experiment, "rubric tune", options, inputs=hashes, models=models) as session:
-        session.progress.total = 2 * questions * len(searches) + sum(map(_test_cost, tests.values()))
+
+class TuneRubric(Command[RubricTuneResult]):
+    name = "rubric tune"
+    result_type = RubricTuneResult
+
+    def __init__(self, experiment: Experiment, inputs: Inputs) -> None:
+        _check(experiment)
+        optimizer = experiment.models.optimizer
+        domains, self.too_small = searchable(inputs.domains, has_agent=optimizer is not None)
+        predictor = _predictor(experiment, domains)
+        models = judging_models(experiment, predictor)
+        super().__init__(experiment, inputs, [*models, (optimizer, "optimizer")] if optimizer else models)
+        if predictor:
+            self.hashes |= predictor.hashes
+            self.other_inputs |= predictor.sources
+        self.targets = [TuningTarget(experiment, domain, predictor) for domain in domains]
+        self.searches: list[RubricSearch] = []
+
+    def check(self) -> None:
+        _divide_budget(self.experiment, self.targets)
+
+    async def run(self) -> tuple[RunStatus, str]:
+        session = self.session
+        self.searches = [RubricSearch(session, target) for target in self.targets]
         try:
-            for search in searches:
-                await search.run(session, questions)
-            open_test(session, domains)
-            for search in searches:
-                await search.test(session, tests[search.name], comparisons=len(searches))
-            status, message = _status(searches)
-        except (LimitReachedError, RunError) as error:
-            status, message = "paused" if isinstance(error, LimitReachedError) else "incomplete", str(error)
-        # A replay that falls short must not replace the rubric that the run itself found.
-        kept = [] if options.replay and status not in ("complete", "no_proposals") else searches
-        tuned = {search.domain.name: search.save(session) for search in kept}
-        result = RubricTuneResult(
-            name=experiment.name,
+            plan = session.journal.decide_as(_Plan, "budget", partial(_divide_budget, self.experiment, self.targets))
+            tests = [plan.tests[target.domain.name].load(target.domain.samples) for target in self.targets]
+            session.progress.total = QUESTION_COST * plan.questions * len(tests) + sum(map(_test_cost, tests))
+            for search in self.searches:
+                await search.run(plan.questions)
+            open_test(session, [target.domain for target in self.targets])
+            for search, test in zip(self.searches, tests, strict=True):
+                await search.test(test, comparisons=len(tests))
+        except RunError as error:
+            return "incomplete", str(error)
+        return _status(self.searches)
+
+    def result(self, status: RunStatus, message: str = "") -> RubricTuneResult:
+        tuned = {search.target.domain.name: search.result() for search in self.searches}
+        return RubricTuneResult(
+            name=self.experiment.name,
             status=status,
             message=message,
             score=mean(domain.score for domain in tuned.values()) if status == "complete" else None,
-            usage=session.usage(),
-            warnings=(*inputs.warnings, *too_small),
-            tuned_for=experiment.calibration.tune_for,
+            usage=self.session.usage(),
+            warnings=(*self.inputs.warnings, *self.too_small),
+            tuned_for=self.experiment.calibration.tune_for,
             domains=tuned,
         )
-        save_result(session, result)
-        return result
+
+    def trials(self) -> list[Trial]:
+        return [trial for search in self.searches for trial in search.trials]
+
+    @staticmethod
+    def print_summary(result: RubricTuneResult, folder: RunFolder, console: Console) -> None:
+        print_rubric_summary(result, console)
 
 
 def _check(experiment: Experiment) -> None:
@@ -89,13 +123,13 @@ def _predictor(experiment: Experiment, domains: Sequence[Domain]) -> Predictor |
     return predictor
 
 
-def _divide_budget(experiment: Experiment, searches: Sequence[RubricSearch]) -> tuple[dict[str, ExamPlan], int]:
-    """The tests, which get half of the budget at most, and the questions that each search may ask."""
+def _divide_budget(experiment: Experiment, targets: Sequence[TuningTarget]) -> _Plan:
+    """The tests get half of it at most."""
     rounds = agent_rounds(experiment)
-    if not (options := max(len(search.first_edits) for search in searches)) and not rounds:
+    if not (options := max(len(target.first_edits) for target in targets)) and not rounds:
         raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.ablate.")
-    budget, plans = experiment.budget.evaluations, {search.name: search.plan_test() for search in searches}
-    searching = 2 * len(searches) * least_evaluations(options, rounds=rounds)
+    budget, plans = experiment.budget.evaluations, {target.domain.name: target.plan_test() for target in targets}
+    searching = QUESTION_COST * len(targets) * least_evaluations(options, rounds=rounds)
     smallest = sum(_test_cost(plan.first(1)) for plan in plans.values())
     if budget < searching + smallest:
         raise InputError(
@@ -104,16 +138,17 @@ def _divide_budget(experiment: Experiment, searches: Sequence[RubricSearch]) -> 
         )
     room = max(min(budget // 2, budget - searching), smallest)
     tests, _ = fit_to_budget(plans, experiment.calibration.cases, room, _test_cost)
-    return tests, (budget - sum(map(_test_cost, tests.values()))) // (2 * len(searches))
+    questions = (budget - sum(map(_test_cost, tests.values()))) // (QUESTION_COST * len(targets))
+    return _Plan({name: StoredPlan.of(test) for name, test in tests.items()}, questions)
 
 
 def _test_cost(plan: ExamPlan) -> int:
-    """Two texts a question, under two rubrics."""
-    return 4 * (len(plan.perturbations) + len(plan.turing))
+    """Under two rubrics."""
+    return 2 * QUESTION_COST * (len(plan.perturbations) + len(plan.turing))
 
 
 def _status(searches: Sequence[RubricSearch]) -> tuple[RunStatus, str]:
-    refused = [r for search in searches for r in search.book.refused if r.source == "agent" or not search.book.edits]
+    refused = [r for search in searches for r in search.pool.refused if r.source == "agent" or not search.pool.edits]
     if refused and not any(search.has_agent_edits for search in searches):
         return no_proposals(refused[-1])
     return "complete", ""

@@ -1,131 +1,147 @@
-"""Tuning one domain's rubric."""
+"""The search for one domain's rubric."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache, cached_property
 
 from autoprompt.calibration.judge_runner import JudgeRunner
-from autoprompt.calibration.perturbations import KINDS, Perturbation, make_perturbations, spread_samples, texts
-from autoprompt.calibration.plan import ExamPlan
-from autoprompt.calibration.predictor import Predictor
-from autoprompt.calibration.questions import Panel, turing_perturbation
+from autoprompt.calibration.perturbations import Perturbation, texts
+from autoprompt.calibration.plan import ExamPlan, StoredPlan
+from autoprompt.calibration.questions import QUESTION_COST, Panel, Question, turing_perturbation
 from autoprompt.calibration.result import TunedRubric
-from autoprompt.calibration.tuning.blocks import rubric_guards, with_template
-from autoprompt.calibration.tuning.problem import RubricProblem
+from autoprompt.calibration.tuning.target import TuningTarget, with_template
 from autoprompt.calibration.tuning.verdict import compare_rubrics
-from autoprompt.data.trajectory import Sample, Trajectory
-from autoprompt.errors import InputError, RunError
-from autoprompt.experiment import Experiment
-from autoprompt.files import write_text
-from autoprompt.prompts.edits import Edit
-from autoprompt.run.folder import file_name
-from autoprompt.run.inputs import Domain
+from autoprompt.errors import RunError
+from autoprompt.files import digest
+from autoprompt.job.migration import search_strategy
+from autoprompt.prompts.template import Template
 from autoprompt.run.session import Session
-from autoprompt.scoring.rubric import Rubric, default_rubric, load_rubric
+from autoprompt.run.steps import Batch
+from autoprompt.scoring.rubric import Rubric
 from autoprompt.scoring.rubric_files import dump_rubric
-from autoprompt.search.agent.agent import SMALL_CONTEXT, Agent
-from autoprompt.search.edit_book import EditBook
-from autoprompt.search.edit_search import EditSearch
-from autoprompt.search.starting_edits import starting_edits
+from autoprompt.search.agent.agent import SMALL_CONTEXT, Advice, Agent
+from autoprompt.search.agent.briefing import Failure
+from autoprompt.search.edit_pool import EditPool
+from autoprompt.search.edit_search import EditSearch, Shown, Start, default_strategy
+from autoprompt.search.problem import Rollout, SearchState
 
 
 class RubricSearch(EditSearch):
-    """`predictor` is given when the rubric is tuned for Turing accuracy."""
+    """Its samples are perturbations."""
 
-    def __init__(self, experiment: Experiment, domain: Domain, predictor: Predictor | None) -> None:
-        self.domain, self.predictor = domain, predictor
-        self.seed = load_rubric(experiment.rubric_for(domain.name) or default_rubric(domain.name))
-        guards = rubric_guards(self.seed, experiment.search, domain.splits.train)
-        super().__init__(experiment, file_name(domain.name), EditBook(guards))
-        self.diagnoses: Sequence[str] = ()
+    cost = QUESTION_COST
+
+    def __init__(self, session: Session, target: TuningTarget) -> None:
+        super().__init__(session, target.domain.name, None, EditPool(target.guards))
+        self.target = target
         self.tested: TunedRubric | None = None
-        sample = self._samples(self.domain.splits.validation)[0]
-        if not self.predictor and self.seed.with_guidance("?").messages(sample, "") == self.seed.messages(sample, ""):
-            raise InputError(
-                f"Rubric {self.seed.name}: its prompt never shows `guidance`, which is what is tuned. "
-                "Add `{% for rule in guidance %}{{ rule }}{% endfor %}` to it."
-            )
-
-    @property
-    def first_edits(self) -> tuple[Edit, ...]:
-        search = self.experiment.search.model_copy(update={"locked": self.book.guards.locked})
-        return starting_edits(search, self.book.seed, (), self.experiment.seed).edits
+        self._perturbations: dict[str, Perturbation] = {}
+        self._finalist: Template | None = None
 
     @property
     def best(self) -> Rubric:
-        return with_template(self.seed, self.book.best(self.standing)) if self.standing else self.seed
+        if self.state is None:
+            return self.target.seed
+        return with_template(self.target.seed, self._finalist or self.pool.best(self.state))
 
-    def plan_test(self) -> ExamPlan:
-        options, test = self.experiment.calibration, self.domain.splits.test
-        # Each kind takes the trajectories in an order of its own, so that few cases reach many of them.
-        by_kind = {
-            kind: make_perturbations(self._samples(test, kind), [kind], self.experiment.seed, options.cases)[kind]
-            for kind in (options.held_out if self.predictor else KINDS)
-        }
-        return ExamPlan(by_kind, self.predictor.usable(self._samples(test))[: options.cases] if self.predictor else ())
-
-    async def run(self, session: Session, questions: int) -> None:
-        splits, agent = self.domain.splits, _agent(session)
-        train = await self._perturbations(session, splits.train, questions // 4) if agent else []
-        validation = await self._perturbations(session, splits.validation, questions // 2)
+    async def run(self, questions: int) -> None:
+        journal, domain = self.session.journal, self.target.domain
+        train = await self._cases("train", questions // 4) if self._agent else []
+        validation = await self._cases("validation", questions // 2)
         if not validation:
-            raise RunError(f"{self.domain.name}: validation gives no case to tune on. Add trajectories or predictions.")
-        problem = RubricProblem(self.name, self.seed, self.book, train, validation, _panel(session), agent)
-        self.diagnoses = problem.diagnoses
-        session.progress.phase(f"searching {self.domain.name}")
-        await self._loop(problem, self.first_edits, questions)
+            raise RunError(f"{domain.name}: validation gives no case to tune on. Add trajectories or predictions.")
+        self._perturbations = {perturbation.id: perturbation for perturbation in (*train, *validation)}
 
-    async def test(self, session: Session, plan: ExamPlan, comparisons: int) -> None:
-        perturbations = await self._turing_perturbations(session, plan.turing) + plan.perturbations
-        session.progress.phase(f"testing {self.domain.name}")
+        def start() -> Start:
+            return Start(self.pool.screen(self.target.first_edits), _ids_by_unit(train), _ids_by_unit(validation))
+
+        self.session.progress.phase(f"searching {domain.name}")
+        strategy = default_strategy(self.session.experiment, questions)
+        await self.search(start, search_strategy(journal, self.steps, strategy))
+        self._finalist = journal.decide_as(Template, f"finalist/{self.name}", lambda: self.pool.best(self.states[-1]))
+
+    async def test(self, plan: ExamPlan, comparisons: int) -> None:
+        perturbations = await self._all_of(plan)
+        self.session.progress.phase(f"testing {self.target.domain.name}")
         self.tested = await compare_rubrics(
-            _panel(session),
-            f"{self.name}/test",
-            (self.seed, self.best),
+            self.session,
+            self._panel,
+            f"test/{self.name}",
+            (self.target.seed, self.best),
             perturbations,
-            held_out=self.experiment.calibration.held_out,
+            held_out=self.session.experiment.calibration.held_out,
             comparisons=comparisons,
         )
 
-    def save(self, session: Session) -> TunedRubric:
-        """Writes the best rubric so far, and returns how it was found."""
-        file = f"rubrics/{self.name}.yaml"
-        write_text(session.folder.path / file, dump_rubric(replace(self.best, name=f"{self.seed.name}-tuned")))
+    def result(self) -> TunedRubric:
+        """The best rubric so far, and how it was found."""
+        file, seed = f"rubrics/{self.name}.yaml", self.target.seed
+        self.session.files[file] = dump_rubric(replace(self.best, name=f"{seed.name}-tuned"))
         found = {
             "rubric_file": file,
             "rubric_hash": self.best.hash,
-            "edits": self.book.table(self.standing),
-            "refused": tuple(self.book.refused),
+            "edits": self.pool.table(self.state),
+            "refused": tuple(self.pool.refused),
             "diagnoses": tuple(self.diagnoses),
-            "rounds": tuple(self._rounds(cost=2)),
+            "rounds": tuple(self.rounds()),
         }
-        unfinished = TunedRubric(seed_hash=self.seed.hash, reason="The test was not finished, so there is no verdict.")
+        unfinished = TunedRubric(seed_hash=seed.hash, reason="The test was not finished, so there is no verdict.")
         return (self.tested or unfinished).model_copy(update=found)
 
-    def _samples(self, trajectories: Sequence[Trajectory], order: str = "") -> list[Sample]:
-        return spread_samples(trajectories, self.experiment.search.max_turns, f"{self.experiment.seed}{order}")
+    def batch(self, rollouts: Sequence[Rollout]) -> Batch:
+        rubric = cache(lambda candidate: with_template(self.target.seed, self.pool.template(candidate)))
+        questions = [
+            Question(rubric(rollout.candidate), self._perturbations[name], rollout.repeat)
+            for rollout in rollouts
+            for name in rollout.samples
+        ]
+        return self._panel.batch(questions)
 
-    async def _perturbations(
-        self, session: Session, trajectories: Sequence[Trajectory], most: int
-    ) -> list[Perturbation]:
-        samples, options = self._samples(trajectories), self.experiment.calibration
-        if self.predictor:
-            return await self._turing_perturbations(session, self.predictor.usable(samples)[:most])
-        kinds = [kind for kind in KINDS if kind not in options.held_out]
-        by_kind = make_perturbations(samples, kinds, self.experiment.seed, max(options.cases, most // len(kinds)))
-        return ExamPlan(by_kind).perturbations
+    async def advise(self, step: str, state: SearchState, shown: Shown, room: int) -> Advice:
+        measured = {name: each for rollout, own in shown for name, each in zip(rollout.samples, own, strict=True)}
+        failures = []
+        for name, each in measured.items():
+            if each.score not in (None, 100):
+                case = self._perturbations[name].changed
+                failures.append(Failure(case.sample, case.text, self.session.journal.details(each.details)["critique"]))
+        if not self._agent or not failures:
+            return Advice()
+        return await self._agent.propose(self.pool, state, failures[: self._agent.reads(room)], room)
 
-    async def _turing_perturbations(self, session: Session, samples: Sequence[Sample]) -> list[Perturbation]:
-        simulated = self.predictor and await self.predictor.predict(session, self.domain, samples)
-        return [turing_perturbation(case) for case in simulated.cases] if simulated else []
+    @cached_property
+    def _panel(self) -> Panel:
+        session = self.session
+        return Panel([JudgeRunner(judge, session.experiment.judging) for judge in session.judges()], session.journal)
+
+    @cached_property
+    def _agent(self) -> Agent | None:
+        experiment = self.session.experiment
+        spec, context = experiment.models.optimizer, experiment.search.context_chars
+        instructions = texts().small_agent if context < SMALL_CONTEXT else texts().agent
+        return (
+            Agent(self.session.gateway.model(spec, "optimizer"), context, instructions=instructions) if spec else None
+        )
+
+    async def _cases(self, split: str, most: int) -> list[Perturbation]:
+        domain = self.target.domain
+
+        def choose() -> StoredPlan:
+            return StoredPlan.of(self.target.plan_search(getattr(domain.splits, split), most))
+
+        stored = self.session.journal.decide_as(StoredPlan, f"{self.steps}/{split}-cases", choose)
+        return await self._all_of(stored.load(domain.samples))
+
+    async def _all_of(self, plan: ExamPlan) -> list[Perturbation]:
+        if (predictor := self.target.predictor) is None:
+            return plan.perturbations
+        simulated = await predictor.predict(self.session, self.target.domain, plan.turing)
+        return [*map(turing_perturbation, simulated.cases), *plan.perturbations]
 
 
-def _panel(session: Session) -> Panel:
-    # An evaluation counts once, however many judges see it.
-    first, *others = (JudgeRunner(judge, session.experiment.judging) for judge in session.judges())
-    return Panel([replace(first, on_judged=session.progress.advance), *others], session.ledger, session.replay)
-
-
-def _agent(session: Session) -> Agent | None:
-    spec, context = session.experiment.models.optimizer, session.experiment.search.context_chars
-    instructions = texts().small_agent if context < SMALL_CONTEXT else texts().agent
-    return Agent(session.gateway.model(spec, "optimizer"), context, instructions=instructions) if spec else None
+def _ids_by_unit(perturbations: Iterable[Perturbation]) -> tuple[tuple[str, ...], ...]:
+    """Shuffled, so that a few cases of a trajectory are of several kinds and turns."""
+    units = defaultdict(list)
+    for perturbation in perturbations:
+        units[perturbation.sample.trajectory.unit].append(perturbation.id)
+    return tuple(tuple(sorted(units[unit], key=digest)) for unit in sorted(units))

@@ -1,15 +1,20 @@
 """Seed and tuned rubric meet once, on test trajectories and on kinds of case that the search never saw."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from autoprompt.calibration.perturbations import Perturbation
-from autoprompt.calibration.questions import TURING, Panel, Question
+from autoprompt.calibration.questions import QUESTION_COST, TURING, Panel, Question
 from autoprompt.calibration.result import Accuracy, TunedRubric
+from autoprompt.errors import RunError
+from autoprompt.run.session import Session
+from autoprompt.run.steps import Measurement, measure
 from autoprompt.run.verdict import SIDE_COVERAGE, Pair, decide
 from autoprompt.scoring.rubric import Rubric
 
 
 async def compare_rubrics(
+    session: Session,
     panel: Panel,
     step: str,
     rubrics: tuple[Rubric, Rubric],
@@ -23,7 +28,9 @@ async def compare_rubrics(
     sides = []
     for name, rubric in [("seed", seed), ("best", best)][: 1 if best == seed else 2]:
         questions = [Question(rubric, perturbation) for perturbation in perturbations]
-        sides.append(await panel.ask(f"{step}-{name}", questions, close_at=SIDE_COVERAGE))
+        session.journal.decide(f"{step}/{name}", lambda: [perturbation.id for perturbation in perturbations])
+        batch = partial(panel.batch, questions)
+        sides.append(await measure(session, f"{step}/{name}", batch, check=_stop_if_short, cost=QUESTION_COST))
     rows = [
         (perturbation.kind, Pair(perturbation.sample.trajectory.unit, before.score, after.score))
         for perturbation, before, after in zip(perturbations, sides[0], sides[-1], strict=True)
@@ -46,3 +53,12 @@ async def compare_rubrics(
         unseen_kinds=unseen_kinds,
         kinds={kind: accuracy(kind.__eq__) for kind in kinds},
     )
+
+
+def _stop_if_short(measured: Sequence[Measurement]) -> None:
+    causes = [each.cause for each in measured if each.score is None]
+    if len(causes) > (1 - SIDE_COVERAGE) * len(measured):
+        raise RunError(
+            f"The run stopped at the test, where {len(causes)} of {len(measured)} cases went unscored: {causes[0]} "
+            "Finished calls are kept, and the same command tries the rest again."
+        )

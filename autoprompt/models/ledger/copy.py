@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, select
+from sqlalchemy import Connection, Insert, Select, Table, select
 
+from autoprompt.models.ledger.database import Database
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.ledger.tables import CALLS, HOLDS, RECORDS, SPENT
 
@@ -19,21 +20,23 @@ def copy_run(source: Ledger, file: Path | str, run: str = "") -> None:
     with Ledger(file, run) as target:
         # Records come first, so the copy holds every call that a record rests on, even of a run that goes on.
         for table in (RECORDS, CALLS):
-            _copy_table(source, target, table)
+            adding = target.database.insert(table).on_conflict_do_nothing()
+            copy_rows(table, adding, (source.database, source.run), (target.database, target.run))
         _copy_spending(source, target)
 
 
-def _copy_table(source: Ledger, target: Ledger, table: Table) -> None:
+def copy_rows(table: Table, adding: Insert, source: tuple[Database, str], target: tuple[Database, str]) -> None:
+    """A run's rows, page by page. `source` and `target` are each a database and the run's name in it."""
+    (reader, source_run), (writer, target_run) = source, target
     _, name = table.primary_key.columns
-    first = select(table).where(table.c.run == source.run).order_by(name).limit(PAGE)
-    adding = target.database.insert(table).on_conflict_do_nothing()
+    first = select(table).where(table.c.run == source_run).order_by(name).limit(PAGE)
 
     def copy_page(query: Select[Any]) -> str | None:
-        found = source.database.read(lambda connection: connection.execute(query).mappings().all())
-        rows = [{**row, "run": target.run} for row in found]
+        found = reader.read(lambda connection: connection.execute(query).mappings().all())
+        rows = [{**row, "run": target_run} for row in found]
         if not rows:
             return None
-        target.database.write(lambda connection: connection.execute(adding, rows))
+        writer.write(lambda connection: connection.execute(adding, rows))
         return str(rows[-1][name.name])
 
     last = copy_page(first)

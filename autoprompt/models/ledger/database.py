@@ -1,4 +1,4 @@
-"""The ledger's connection: all that differs between SQLite and PostgreSQL, and what to say when either fails."""
+"""A ledger's or a journal's connection: what differs between SQLite and PostgreSQL, and what to say of a fault."""
 
 import os
 import sqlite3
@@ -10,24 +10,31 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, MetaData, Table, create_engine, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from autoprompt.errors import InputError, RunError
 from autoprompt.models.ledger.spare import SpareRoom
-from autoprompt.models.ledger.tables import CALLS, METADATA
+from autoprompt.models.ledger.tables import METADATA
 
 Result = TypeVar("Result")
 
 LOCK_SECONDS = 60
+_IF_DAMAGED = {
+    "ledger": "Run the run's own command again, which keeps the calls that can be read.",
+    "journal": "Restore it. Or delete it and run the same command, which plans anew and pays for no stored call again.",
+}
 
 
 class Database:
     """One connection, which threads take in turn. The writers of a run queue up, whatever process they are in."""
 
-    def __init__(self, where: Path | str, run: str, read_only: bool) -> None:
+    def __init__(
+        self, where: Path | str, run: str, read_only: bool, *, tables: MetaData = METADATA, noun: str = "ledger"
+    ) -> None:
+        self._tables, self._noun = tables, noun
         url = _parse(where)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.file = Path(url.database) if self.is_sqlite and url.database not in (None, "", ":memory:") else None
@@ -39,7 +46,7 @@ class Database:
         self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else _locking(run)
         try:
             if self.file and read_only:
-                url = _for_reading(self.file)
+                url = _for_reading(self.file, briefly=noun == "journal")
             elif self.file:
                 self.file.parent.mkdir(parents=True, exist_ok=True)
             self._connection = _engine(url).connect()
@@ -47,7 +54,7 @@ class Database:
             raise self._unusable(error) from None
         try:
             if read_only:
-                self._connection.execute(select(CALLS.c.key).limit(1)).all()
+                self._connection.execute(select(next(iter(tables.tables.values()))).limit(1)).all()
             else:
                 self._prepare()
         except DBAPIError as error:
@@ -70,6 +77,9 @@ class Database:
             return time.time()
         return float(connection.execute(select(func.extract("epoch", func.clock_timestamp()))).scalar_one())
 
+    def damaged(self, fault: str) -> InputError:
+        return InputError(f"The {self._noun} {self.name} is damaged ({fault}). {_IF_DAMAGED[self._noun]}")
+
     def close(self) -> None:
         with self._lock:
             self.spare.free()
@@ -78,7 +88,7 @@ class Database:
     def _prepare(self) -> None:
         if self.is_sqlite:
             self._use_write_ahead_log()
-        self._transact("BEGIN IMMEDIATE" if self.is_sqlite else _locking("autoprompt tables"), METADATA.create_all)
+        self._transact("BEGIN IMMEDIATE" if self.is_sqlite else _locking("autoprompt tables"), self._tables.create_all)
 
     def _use_write_ahead_log(self) -> None:
         deadline = time.monotonic() + LOCK_SECONDS
@@ -119,19 +129,23 @@ class Database:
                     elif _is_full(error) and not self.is_full:
                         self.is_full = True
                         self.spare.free()
+                    elif is_damage(error):
+                        raise self.damaged(_reason(error)) from None
                     else:
                         cure = "Free some space" if _is_full(error) else "Put that right"
                         raise RunError(
-                            f"Cannot use the ledger {self.name}: {_reason(error)}. {cure}, and run the same command "
-                            "again: stored calls are kept."
+                            f"Cannot use the {self._noun} {self.name}: {_reason(error)}. {cure}, and run the same "
+                            "command again: stored calls are kept."
                         ) from None
 
     def _unusable(self, error: Exception) -> InputError | RunError:
-        message = f"Cannot open the ledger {self.name}: {_reason(error)}."
+        message = f"Cannot open the {self._noun} {self.name}: {_reason(error)}."
         if _is_full(error):
             return RunError(f"{message} Free some space, and run the same command again.")
+        if is_damage(error):
+            return self.damaged(_reason(error))
         if self.is_sqlite:
-            return InputError(f"{message} Check that it is a run's ledger, in a folder that you can write to.")
+            return InputError(f"{message} Check that it is a run's {self._noun}, in a folder that you can write to.")
         return InputError(f"{message} Check the URL, and that the server is up.")
 
 
@@ -149,9 +163,10 @@ def _parse(where: Path | str) -> URL:
     return url
 
 
-def _for_reading(file: Path) -> URL:
-    # To read beside a writer, SQLite needs to write to the folder. Where it cannot, there is no writer.
-    mode = {"mode": "ro"} if os.access(file.parent, os.W_OK) else {"mode": "ro", "immutable": "1"}
+def _for_reading(file: Path, *, briefly: bool) -> URL:
+    # To read beside a writer, SQLite leaves files in the folder. Where it cannot, or has no log, there is no writer.
+    alone = not os.access(file.parent, os.W_OK) or (briefly and not Path(f"{file}-wal").exists())
+    mode = {"mode": "ro", "immutable": "1"} if alone else {"mode": "ro"}
     return URL.create("sqlite", database=file.resolve().as_uri(), query=mode | {"uri": "true"})
 
 
@@ -177,8 +192,12 @@ def _locking(name: str) -> str:
 
 
 def _sqlite_code(error: Exception) -> int:
-    code: int = getattr(getattr(error, "orig", None), "sqlite_errorcode", 0)
+    code: int = getattr(getattr(error, "orig", error), "sqlite_errorcode", 0)
     return code & 0xFF
+
+
+def is_damage(error: Exception) -> bool:
+    return _sqlite_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def _is_full(error: Exception) -> bool:

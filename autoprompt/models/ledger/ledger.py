@@ -1,4 +1,4 @@
-"""The ledger: every finished call of a run, and the run's decisions."""
+"""The ledger: every finished call of a run. It is a cache beneath the journal."""
 
 import json
 from collections.abc import Callable

@@ -21,6 +21,7 @@ CALLS = Table(
     Column("reply", Text, nullable=False),
 )
 
+# A shared run's id. Format 1 also kept its decisions here.
 RECORDS = Table(
     "autoprompt_records",
     METADATA,

@@ -23,8 +23,6 @@ class CustomVerifier:
     path: Path
     name: str
     function: Callable[[Sample, str], object]
-    hash: str
-    """Of the file's text and the function's name."""
 
     def __call__(self, sample: Sample, prediction: str) -> Finding | None:
         try:
@@ -43,22 +41,37 @@ class CustomVerifier:
         return Finding(float(share), "" if share == 1 else f"{self.name}: {reason or 'the check failed.'}")
 
 
-def load_verifier(reference: str) -> CustomVerifier:
-    """`reference` is FILE.py:FUNCTION."""
-    file, _, name = reference.rpartition(":")
-    path = Path(file)
-    source = read_text(path)
-    function = getattr(_module(path, source), name, None)
-    if not callable(function):
-        raise InputError(f"{path}: there is no function '{name}'. Define it, or correct judging.verifiers.")
-    try:
-        signature(function).bind("sample", "prediction")
-        fits = not iscoroutinefunction(function)
-    except (TypeError, ValueError):
-        fits = False
-    if not fits:
-        raise InputError(f"{path}: {name} cannot be called as a verifier. Write `def {name}(sample, prediction):`.")
-    return CustomVerifier(path, name, function, digest(source, name))
+@dataclass(frozen=True)
+class VerifierCode:
+    """A verifier as text. Nothing runs until it is loaded."""
+
+    path: Path
+    name: str
+    source: str
+
+    @classmethod
+    def read(cls, reference: str) -> "VerifierCode":
+        """`reference` is FILE.py:FUNCTION."""
+        file, _, name = reference.rpartition(":")
+        return cls(Path(file), name, read_text(Path(file)))
+
+    @property
+    def hash(self) -> str:
+        return digest(self.source, self.name)
+
+    def load(self) -> CustomVerifier:
+        path, name = self.path, self.name
+        function = getattr(_module(path, self.source), name, None)
+        if not callable(function):
+            raise InputError(f"{path}: there is no function '{name}'. Define it, or correct judging.verifiers.")
+        try:
+            signature(function).bind("sample", "prediction")
+            fits = not iscoroutinefunction(function)
+        except (TypeError, ValueError):
+            fits = False
+        if not fits:
+            raise InputError(f"{path}: {name} cannot be called as a verifier. Write `def {name}(sample, prediction):`.")
+        return CustomVerifier(path, name, function)
 
 
 @cache

@@ -17,7 +17,7 @@ from autoprompt.scoring.verifiers.terminal import terminal_body
 from autoprompt.scoring.verifiers.text import text_overlap
 
 RULES_VERSION = 1
-"""Raised whenever a built-in verifier scores differently, so that old and new scores are not mixed in one run."""
+"""Raised whenever a built-in verifier scores differently, so that a test never compares old scores with new."""
 
 MEASURES: tuple[Verifier, ...] = (exact_match, element_overlap, json_match, terminal_body)
 """Of likeness. The first that applies is used, and plain text overlap if none does."""

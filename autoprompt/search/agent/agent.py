@@ -1,6 +1,6 @@
 """The agent's two jobs: propose edits from failures, and draft a template in a style."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,14 +8,13 @@ from pydantic import BaseModel
 
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.models.calls import Model
-from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.prompts.demonstrations import format_turns
 from autoprompt.prompts.edits import Edit
 from autoprompt.prompts.excerpts import clip
 from autoprompt.run.result import Refusal
 from autoprompt.search.agent.briefing import Failure, show_failure, show_failures, show_prompt, show_tried
-from autoprompt.search.edit_book import EditBook
-from autoprompt.search.problem import Standing
+from autoprompt.search.edit_pool import EditPool
+from autoprompt.search.problem import SearchState
 
 SMALL_CONTEXT = 8000
 """Under this many characters the agent is asked for one rule a failure, which a small model can manage."""
@@ -30,13 +29,6 @@ class Advice(BaseModel):
     """Replies that held no edit."""
 
 
-async def recorded(ledger: Ledger, step: str, ask: Callable[[], Awaitable[Advice]]) -> Advice:
-    """Advice is stored as edits, so that a run replays whatever wording a later DSPy gives the question."""
-    name = f"advice/{step}"
-    stored = ledger.record(name) or ledger.close_record(name, (await ask()).model_dump())
-    return Advice.model_validate(stored)
-
-
 @dataclass(frozen=True)
 class Agent:
     model: Model
@@ -49,16 +41,16 @@ class Agent:
         """How many failures it can read at once."""
         return min(room, SMALL_READS) if self.context_chars < SMALL_CONTEXT else min(self.context_chars // 3000, 16)
 
-    async def propose(self, book: EditBook, standing: Standing, failures: Sequence[Failure], room: int) -> Advice:
+    async def propose(self, pool: EditPool, state: SearchState, failures: Sequence[Failure], room: int) -> Advice:
         if self.context_chars < SMALL_CONTEXT:
-            return await self._propose_rules(book, standing, failures)
+            return await self._propose_rules(pool, state, failures)
         from autoprompt.search.agent.signatures import ProposeEdits
 
         reply = await self._ask(
             ProposeEdits,
-            standing.round,
-            prompt=show_prompt(book.template(standing.best), book.guards.locked, self.context_chars // 3),
-            tried=show_tried(book.table(standing), book.refused, self.context_chars // 6),
+            state.round,
+            prompt=show_prompt(pool.template(state.best), pool.guards.locked, self.context_chars // 3),
+            tried=show_tried(pool.table(state), pool.refused, self.context_chars // 6),
             failures=show_failures(failures, self.context_chars // 2),
             style=self.style,
             most_edits=room,
@@ -66,19 +58,19 @@ class Agent:
         if isinstance(reply, Refusal):
             return Advice(unusable=(reply,))
         return Advice(
-            edits=tuple(_as_edit(book, change) for change in reply.edits),
+            edits=tuple(_as_edit(pool, change) for change in reply.edits),
             diagnoses=tuple(f"{cause.cause} ({cause.values})" for cause in reply.causes),
             unusable=() if reply.edits else (Refusal(text="", reason="the reply proposed no edit"),),
         )
 
-    async def draft(self, book: EditBook, train: Sequence[Trajectory], attempt: int) -> Advice:
+    async def draft(self, pool: EditPool, train: Sequence[Trajectory], attempt: int) -> Advice:
         """A new text for each section that holds plain text and no locked block."""
         from autoprompt.search.agent.signatures import DraftTemplate
 
-        seed, locked = book.seed, book.guards.locked
+        seed, locked = pool.seed, pool.guards.locked
         fixed = {block.section for block in seed.blocks if block.id in locked or block.section in locked}
         plain = dict.fromkeys(b.section for b in seed.blocks if b.literal and b.text and b.section not in fixed)
-        sections = list(plain) or [book.guards.open_section]
+        sections = list(plain) or [pool.guards.open_section]
         turns = [trajectory.turns[0] for trajectory in train[:8]]
         reply = await self._ask(
             DraftTemplate,
@@ -87,7 +79,7 @@ class Agent:
             examples=clip(format_turns(turns, self.context_chars // 48), self.context_chars // 3),
             style=self.style,
             sections=", ".join(sections),
-            refused=show_tried((), book.refused, self.context_chars // 6),
+            refused=show_tried((), pool.refused, self.context_chars // 6),
         )
         if isinstance(reply, Refusal):
             return Advice(unusable=(reply,))
@@ -95,19 +87,19 @@ class Agent:
         kind: Any = "rewrite" if plain else "add"
         return Advice(edits=tuple(Edit(kind, texts.get(name.lower(), ""), section=name) for name in sections))
 
-    async def _propose_rules(self, book: EditBook, standing: Standing, failures: Sequence[Failure]) -> Advice:
+    async def _propose_rules(self, pool: EditPool, state: SearchState, failures: Sequence[Failure]) -> Advice:
         from autoprompt.search.agent.signatures import RULE_EXAMPLES, ProposeRule
 
-        tried = show_tried(book.table(standing), book.refused[-2:], self.context_chars // 4)
+        tried = show_tried(pool.table(state), pool.refused[-2:], self.context_chars // 4)
         examples = () if self.instructions else RULE_EXAMPLES  # they are about a world model
         replies = [
             await self._ask(
-                ProposeRule, standing.round, examples, tried=tried, failure=show_failure(f, self.context_chars // 2)
+                ProposeRule, state.round, examples, tried=tried, failure=show_failure(f, self.context_chars // 2)
             )
             for f in failures
         ]
         rules = [reply for reply in replies if not isinstance(reply, Refusal)]
-        section = book.guards.open_section
+        section = pool.guards.open_section
         return Advice(
             edits=tuple(Edit("add", r.instruction.strip(), section=section, reason=r.mistake) for r in rules),
             diagnoses=tuple(rule.mistake for rule in rules),
@@ -128,20 +120,20 @@ class Agent:
             return Refusal(text="", reason=str(error))
 
 
-def _as_edit(book: EditBook, change: Any) -> Edit:
+def _as_edit(pool: EditPool, change: Any) -> Edit:
     target = change.target.strip(" []").removesuffix(", fixed")
-    names = (*book.seed.sections, *(block.id for block in book.seed.blocks))
+    names = (*pool.seed.sections, *(block.id for block in pool.seed.blocks))
     target = next((name for name in names if name.lower() == target.lower()), target.lower())
     edit = Edit(change.kind, change.text.strip(), reason=change.reason)
     if change.kind == "add":
         section = target.partition(".")[0]
-        return replace(edit, section=section if section in book.seed.sections else book.guards.open_section)
+        return replace(edit, section=section if section in pool.seed.sections else pool.guards.open_section)
     if change.kind == "rewrite":
         return replace(edit, section=target.partition(".")[0])
     if change.kind == "delete":
         return replace(edit, text="", block=target)
     # Rewording an earlier edit makes an alternative to it.
-    earlier = book.edits.get(target.removeprefix("new."))
+    earlier = pool.edits.get(target.removeprefix("new."))
     if earlier and earlier.kind == "add":
-        return replace(edit, kind="add", block=min(earlier.claims(book.seed)), section=earlier.section)
+        return replace(edit, kind="add", block=min(earlier.claims(pool.seed)), section=earlier.section)
     return replace(edit, block=earlier.block if earlier else target)

@@ -181,7 +181,7 @@ def test_reading_neither_makes_nor_changes_a_ledger(tmp_path):
 
 def test_a_file_that_is_no_ledger_is_left_alone(tmp_path):
     (tmp_path / "notes").write_text("my notes " * 99)
-    with pytest.raises(InputError, match="notes: file is not a database"):
+    with pytest.raises(InputError, match=r"notes is damaged \(file is not a database"):
         Ledger(tmp_path / "notes")
     assert (tmp_path / "notes").read_text() == "my notes " * 99
 

@@ -2,14 +2,14 @@ import pytest
 
 from autoprompt.errors import InputError
 from autoprompt.experiment import load_experiment
-from autoprompt.scoring.scorer import build_scorer
+from autoprompt.scoring.scorer import load_scoring
 from tests.support.judging import last_turn
 
 
 async def score(folder, source, name="my_checks.py:check"):
     (folder / "my_checks.py").write_text(source)
     (folder / "experiment.yaml").write_text(f"data: unused.jsonl\njudging:\n  verifiers: {name}\n")
-    scorer = build_scorer(load_experiment(folder / "experiment.yaml"), "terminal", [])
+    scorer = load_scoring(load_experiment(folder / "experiment.yaml"), "terminal").scorer([])
     return await scorer.score(last_turn(("ls", "a")), "a", objective="rules", shortcut=True)
 
 

@@ -7,8 +7,8 @@ from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.search.agent.agent import Agent
 from autoprompt.search.agent.briefing import Failure
-from autoprompt.search.edit_book import EditBook
-from autoprompt.search.problem import Standing
+from autoprompt.search.edit_pool import EditPool
+from autoprompt.search.problem import SearchState
 
 SEED = parse_template("{# section: task #}\nRole.\n\nFiller.\n\n{# section: actions #}\nKeys.\n")
 FAILURE = Failure(Sample(Trajectory((Turn("pwd", "/home"),)), 0), "/root", "Wrong folder.")
@@ -26,8 +26,8 @@ class Scripted:
 
 
 async def propose(model, context_chars):
-    standing = Standing(0, 0, frozenset(), None, 0, ())
-    return await Agent(model, context_chars).propose(EditBook(Guards(SEED)), standing, [FAILURE], 4)
+    state = SearchState(0, 0, frozenset(), None, 0, ())
+    return await Agent(model, context_chars).propose(EditPool(Guards(SEED)), state, [FAILURE], 4)
 
 
 async def test_small_slips_in_a_reply_are_mended():

@@ -1,0 +1,170 @@
+"""`rubric calibrate`: a report card for each judge in each domain."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from autoprompt.calibration.card import Card
+from autoprompt.calibration.labels import Labels, load_labels
+from autoprompt.calibration.perturbations import KINDS, REPEAT, make_perturbations, spread_samples
+from autoprompt.calibration.plan import ExamPlan, StoredPlan, fit_to_budget
+from autoprompt.calibration.predictor import Predictor, judging_models
+from autoprompt.calibration.report_card import Exam, Examined
+from autoprompt.calibration.result import CalibrationResult
+from autoprompt.calibration.summary import print_rubric_summary
+from autoprompt.data.trajectory import Sample
+from autoprompt.errors import InputError, RunError
+from autoprompt.experiment import Experiment
+from autoprompt.files import digest, read_text
+from autoprompt.job.command import Command
+from autoprompt.job.runner import run_command
+from autoprompt.models.calls import Model
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.inputs import Inputs
+from autoprompt.run.journal import dumped, loaded
+from autoprompt.run.result import RunStatus
+from autoprompt.run.session import RunOptions
+
+
+def calibrate(
+    experiment: Experiment | Path | str,
+    out: Path | str,
+    *,
+    replay: bool = False,
+    reuse: Sequence[Path | str] = (),
+    progress: bool = False,
+) -> CalibrationResult:
+    """Examine the judges on train and validation trajectories. The same call again resumes."""
+    return run_command(Calibrate, experiment, RunOptions(Path(out), replay, reuse, progress))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    exams: dict[str, StoredPlan]
+    """By domain."""
+    cases: int
+    """Of each kind, as far as the budget allows."""
+
+
+class Calibrate(Command[CalibrationResult]):
+    name = "rubric calibrate"
+    result_type = CalibrationResult
+
+    def __init__(self, experiment: Experiment, inputs: Inputs) -> None:
+        self.samples = _open_samples(experiment, inputs)
+        self.predictor = None
+        if experiment.judging.reference_repo is None:  # the reference prompts have no wording for a pair
+            self.predictor = Predictor.of(experiment, [sample for own in self.samples.values() for sample in own])
+        super().__init__(experiment, inputs, judging_models(experiment, self.predictor))
+        if self.predictor:
+            self.hashes |= self.predictor.hashes
+            self.other_inputs |= self.predictor.sources
+        self.labels = Labels()
+        if file := experiment.calibration.labels:
+            self.labels = load_labels(file, [domain.splits for domain in inputs.domains])
+            self.other_inputs["calibration.labels"] = read_text(file)
+            self.hashes["calibration.labels"] = digest(read_text(file))
+        self.cases = experiment.calibration.cases
+        self.examined: list[Examined] = []
+
+    def check(self) -> None:
+        for exam in self._exams(self._plan()):
+            exam.check()
+
+    async def run(self) -> tuple[RunStatus, str]:
+        try:
+            plan = self.session.journal.decide_as(_Plan, "exams", self._plan)
+            exams, self.cases = self._exams(plan), plan.cases
+            self.session.progress.total = sum(exam.plan.evaluations for exam in exams)
+            for exam in exams:
+                self.examined.append(await self._examine(exam))
+        except RunError as error:
+            return "incomplete", str(error)
+        return "complete", ""
+
+    def result(self, status: RunStatus, message: str = "") -> CalibrationResult:
+        cards = [card for examined in self.examined for card in examined.cards]
+        return CalibrationResult(
+            name=self.experiment.name,
+            status=status,
+            message=message,
+            usage=self.session.usage(),
+            warnings=(*self.inputs.warnings, *self.labels.warnings, *_warnings(self.experiment, self.cases, cards)),
+            fit=status == "complete" and all(card.fit for card in cards),
+            faults=tuple(dict.fromkeys(fault.name for card in cards for fault in card.faults)),
+            summary=_summary(cards) if status == "complete" else "The run is not complete, so no judge is called fit.",
+            cards=tuple(cards),
+            judge_pairs=tuple(pair for examined in self.examined for pair in examined.pairs),
+        )
+
+    @staticmethod
+    def print_summary(result: CalibrationResult, folder: RunFolder, console: Console) -> None:
+        print_rubric_summary(result, console)
+
+    def _plan(self) -> _Plan:
+        experiment, cases = self.experiment, self.experiment.calibration.cases
+        plans = {
+            name: ExamPlan(
+                make_perturbations(own, (*KINDS, REPEAT), experiment.seed, cases),
+                self.predictor.usable(own)[:cases] if self.predictor else (),
+                self.labels.of(name),
+            )
+            for name, own in self.samples.items()
+        }
+        plans, cases = fit_to_budget(plans, cases, experiment.budget.evaluations)
+        return _Plan({name: StoredPlan.of(plan) for name, plan in plans.items()}, cases)
+
+    def _exams(self, plan: _Plan) -> list[Exam]:
+        return [
+            Exam(self.experiment, d.name, d.scoring.prompt, plan.exams[d.name].load(d.samples, self.labels.of(d.name)))
+            for d in self.inputs.domains
+        ]
+
+    async def _examine(self, exam: Exam) -> Examined:
+        session, progress = self.session, self.session.progress
+        domain, before = self.inputs.domain(exam.domain), progress.done
+        simulated = await self.predictor.predict(session, domain, exam.plan.turing) if self.predictor else None
+
+        async def work() -> object:
+            progress.phase(f"judging {domain.name}")
+            examined = await exam.run(_by_name(session.judges()), simulated, progress.advance)
+            return {"examined": dumped(Examined, examined), "evaluations": progress.done - before}
+
+        outcome = await session.journal.once(f"exam/{domain.name}", None, work)
+        progress.advance(before + outcome["evaluations"] - progress.done)
+        return loaded(Examined, outcome["examined"])
+
+
+def _open_samples(experiment: Experiment, inputs: Inputs) -> dict[str, list[Sample]]:
+    """By domain, outside the test split."""
+    samples = {
+        d.name: spread_samples(d.splits.train + d.splits.validation, experiment.search.max_turns, experiment.seed)
+        for d in inputs.domains
+    }
+    if not any(samples.values()):
+        raise InputError(
+            "data: every trajectory is in the test split, which stays sealed. Add more, or lower split.test."
+        )
+    return samples
+
+
+def _by_name(judges: Sequence[Model]) -> dict[str, Model]:
+    counts = Counter(judge.spec.model for judge in judges)
+    return {f"{j.spec.model} ({n})" if counts[j.spec.model] > 1 else j.spec.model: j for n, j in enumerate(judges, 1)}
+
+
+def _summary(cards: Sequence[Card]) -> str:
+    return cards[0].summary if len(cards) == 1 else "\n".join(f"{c.judge} in {c.domain}: {c.summary}" for c in cards)
+
+
+def _warnings(experiment: Experiment, cases: int, cards: Sequence[Card]) -> Iterator[str]:
+    if cases < experiment.calibration.cases:
+        yield f"budget.evaluations allows {cases} cases of each kind, not {experiment.calibration.cases}."
+    if experiment.judging.reference_repo and (experiment.models.world or experiment.calibration.predictions):
+        yield "There is no Turing test: it needs a rubric, and judging.reference_repo is set."
+    for card in cards:
+        if card.turing and not card.turing.accuracy.cases:
+            yield f"{card.judge} has no Turing test in {card.domain}: no usable prediction differed from the truth."

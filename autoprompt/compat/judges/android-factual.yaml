@@ -1,0 +1,3 @@
+# Factuality is half of the score.
+extends: android
+weights: {factuality: 4}

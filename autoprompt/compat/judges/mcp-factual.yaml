@@ -1,0 +1,3 @@
+# Factuality is half of the score.
+extends: mcp
+weights: {factuality: 4}

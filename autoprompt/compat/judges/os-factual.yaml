@@ -1,0 +1,3 @@
+# Factuality is half of the score.
+extends: os
+weights: {factuality: 4}

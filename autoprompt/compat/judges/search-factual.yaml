@@ -1,0 +1,3 @@
+# Factuality is half of the score.
+extends: search
+weights: {factuality: 4}

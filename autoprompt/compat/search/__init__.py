@@ -1,0 +1,1 @@
+"""The mixed-edit search of format 1."""

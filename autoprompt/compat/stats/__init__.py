@@ -1,0 +1,1 @@
+"""The statistics that format 1 planned with."""

@@ -1,0 +1,93 @@
+"""Comparisons, and a change of coordinates under which they are independent and equally noisy.
+
+A comparison runs the same turns under two candidates in one round. Its gap is free of the turns' difficulty and of any
+drift between rounds. Two dependences remain: turns in a comparison share their candidates, and an edit does more for
+some trajectories than for others, so comparisons on one trajectory are alike.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from autoprompt.compat.stats.shrinkage import Array
+
+LIKENESS = 0.2
+"""The assumed correlation between two turns of a trajectory, in noise and in what an edit does."""
+UNEVENNESS = np.array([0.005, 0.03, 0.12, 0.5, 3, 30])
+"""Candidates for the variance of an edit's effect from turn to turn, as a multiple of the noise."""
+SIGNALS = np.geomspace(1e-3, 1e3, 13)
+"""Candidates for the variance of effects from edit to edit, as a multiple of the noise."""
+
+
+@dataclass(frozen=True)
+class PairedComparison:
+    cluster: int
+    """The trajectory."""
+    turns: tuple[int, ...]
+    first: tuple[int, ...]
+    """The edits in the first candidate, by number."""
+    second: tuple[int, ...]
+    gap: float
+    """The first candidate's mean score minus the second's."""
+
+
+@dataclass(frozen=True)
+class Whitened:
+    """Comparisons as arrays of clusters × comparisons × edits, padded with zeros."""
+
+    first: Array
+    second: Array
+    gap: Array
+    transform: Array
+    noise: float
+    """The variance of a one-turn comparison that flips every other edit."""
+
+    def rows(self, columns: Array) -> Array:
+        """Columns over the comparisons, as independent rows of variance one."""
+        return (self.transform @ columns).reshape(self.gap.size, columns.shape[2])
+
+
+def whiten(comparisons: Sequence[PairedComparison], edits: int) -> Whitened:
+    """Estimate the noise and the unevenness of effects by marginal likelihood, and take both out."""
+    first, second, gap, turns = _arrays(comparisons, edits)
+    flips = first - second
+    weight = np.where(turns.any(axis=2), 1 / np.sqrt(LIKENESS + (1 - LIKENESS) * (turns**2).sum(axis=2) + 1e-12), 0)
+    weighted = flips * weight[..., None]
+    alike = (weighted @ weighted.mT) * (LIKENESS + (1 - LIKENESS) * turns @ turns.mT)
+    stretch, axes = np.linalg.eigh(alike)
+    rotation = axes.mT * weight[:, None, :]
+    x, y = (rotation @ flips).reshape(-1, edits), (rotation @ gap).ravel()
+    stretch = stretch.clip(0)
+    _, noise, uneven = min((*_misfit(x, y, 1 + u * stretch.ravel(), len(comparisons)), u) for u in UNEVENNESS)
+    transform = rotation / np.sqrt(noise * (1 + uneven * stretch))[..., None]
+    return Whitened(first, second, gap, transform, noise * (1 + uneven * edits / 2))
+
+
+def _arrays(comparisons: Sequence[PairedComparison], edits: int) -> tuple[Array, Array, Array, Array]:
+    by_cluster: dict[int, list[PairedComparison]] = {}
+    for comparison in comparisons:
+        by_cluster.setdefault(comparison.cluster, []).append(comparison)
+    shape = max(len(by_cluster), 1), max(map(len, by_cluster.values()), default=1)
+    first, second, gap = np.zeros((*shape, edits)), np.zeros((*shape, edits)), np.zeros((*shape, 1))
+    turns = np.zeros((*shape, 1 + max((max(comparison.turns) for comparison in comparisons), default=0)))
+    for cluster, own in enumerate(by_cluster.values()):
+        for row, comparison in enumerate(own):
+            first[cluster, row].put(comparison.first, 1)
+            second[cluster, row].put(comparison.second, 1)
+            turns[cluster, row].put(comparison.turns, 1 / len(comparison.turns))
+            gap[cluster, row] = comparison.gap
+    return first, second, gap, turns
+
+
+def _misfit(x: Array, y: Array, variances: Array, count: int) -> tuple[float, float]:
+    """Minus twice the log likelihood, with the effects integrated out, and the noise that goes with it."""
+    scaled = x.T / variances
+    information, axes = np.linalg.eigh(scaled @ x)
+    pull = axes.T @ (scaled @ y)
+    shrunk = information.clip(0) + 1 / SIGNALS[:, None]
+    # One imagined comparison with a gap of ten points keeps a few equal scores from passing for certainty.
+    noises = (y @ (y / variances) - (pull**2 / shrunk).sum(axis=1) + 100) / (count + 1)
+    misfits = (count + 1) * np.log(noises) + np.log(shrunk * SIGNALS[:, None]).sum(axis=1) + np.log(variances).sum()
+    support = np.exp((misfits.min() - misfits) / 2)
+    return float(misfits.min()), float(support @ noises / support.sum())

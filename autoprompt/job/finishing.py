@@ -1,0 +1,129 @@
+"""The end of a run: its result goes into the journal, and its files are written from there."""
+
+import io
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, suppress
+from statistics import fmean
+
+from rich.console import Console
+
+from autoprompt.errors import AutoPromptError, InputError
+from autoprompt.job.command import Command, R
+from autoprompt.reporting.report import report
+from autoprompt.run.folder import RunFolder, locked, to_json, to_line
+from autoprompt.run.inputs import Inputs
+from autoprompt.run.journal import Journal, ResultRecord
+from autoprompt.run.result import FINISHED, Trial
+from autoprompt.run.steps import read_outcome
+from autoprompt.run.stored_inputs import read_inputs
+from autoprompt.scoring.outcome import Outcome
+
+_OUTCOME_FILES = ("outcomes.jsonl", "free_running.jsonl")
+
+
+def finish(command: Command[R], result: R) -> R:
+    """Returns the result that stands. One that has finished gives way only to one that has scored more samples."""
+    session, outcomes = command.session, command.outcomes()
+    trials = "".join(map(to_line, by_prompt(command.trials())))
+    record = ResultRecord(
+        files=session.files | {"trials.jsonl": trials, "result.json": to_json(result)},
+        outcomes={name: [(each.details, prompt) for each, prompt in lines] for name, lines in outcomes.items()},
+        basis=[
+            f"{name}/{each.details}" for name, lines in outcomes.items() for each, _ in lines if each.score is not None
+        ],
+    )
+    earlier = ResultRecord.latest(session.journal)
+    if result.status not in FINISHED:
+        if earlier or finished_result(session.folder, command.result_type):
+            return result
+    elif earlier and set(record.basis) <= set(earlier.basis):
+        record = earlier
+    else:
+        record = record.append_to(session.journal)
+    result = record.result(command.result_type)
+    _write_outcomes(session.folder, record, session.journal, command.inputs)
+    session.folder.save_texts(record.files)
+    _write_views(type(command), session.folder, result)
+    return result
+
+
+def finished_result(folder: RunFolder, kind: type[R]) -> R | None:
+    """The journal's. Without one, as in format 1, that of `result.json`."""
+    if record := folder.result_record():
+        return record.result(kind)
+    with suppress(InputError):
+        if (saved := folder.result(kind)).status in FINISHED:
+            return saved
+    return None
+
+
+def restore(
+    kind: type[Command[R]],
+    folder: RunFolder,
+    result: R,
+    *,
+    lock: bool = True,
+    journal_of: RunFolder | None = None,
+    inputs: Inputs | None = None,
+) -> R:
+    """Write again whatever is missing or damaged in a finished run. A whole or a read-only folder is left alone."""
+    source = journal_of or folder
+    record = source.result_record()
+    stale = record is not None and not (folder.holds(record.files) and _holds_outcomes(folder, record))
+    if not stale and folder.report.is_file() and folder.file("summary.txt").is_file():
+        return result
+    with suppress(AutoPromptError), locked(folder.path) if lock else nullcontext():
+        if record and not _holds_outcomes(folder, record):
+            with Journal(source.journal, read_only=True) as journal:
+                _write_outcomes(folder, record, journal, inputs or read_inputs(folder.inputs, folder.experiment()))
+        if record:
+            folder.save_texts(record.files)
+        _write_views(kind, folder, result)
+    return result
+
+
+def by_prompt(trials: Iterable[Trial]) -> list[Trial]:
+    """One row for each prompt of a search, however many steps evaluated it."""
+    groups: dict[object, list[Trial]] = {}
+    for number, trial in enumerate(trials):
+        groups.setdefault((trial.domain, trial.style, trial.edits) if trial.rounds else number, []).append(trial)
+    return [rows[0] if len(rows) == 1 else _joined(rows) for rows in groups.values()]
+
+
+def _joined(rows: Sequence[Trial]) -> Trial:
+    scored = [row for row in rows if row.score is not None]
+    score = (
+        fmean([row.score or 0 for row in scored], [row.samples - row.unscored for row in scored]) if scored else None
+    )
+    totals = {name: sum(getattr(row, name) for row in rows) for name in ("samples", "unscored")}
+    return rows[0].model_copy(update=totals | {"score": score, "rounds": tuple(row.rounds[0] for row in rows)})
+
+
+def _holds_outcomes(folder: RunFolder, record: ResultRecord) -> bool:
+    try:
+        return all(
+            folder.file(name).is_file() and sum(1 for _ in folder.outcomes(name)) == len(lines)
+            for name, lines in record.outcomes.items()
+        )
+    except InputError:
+        return False
+
+
+def _write_outcomes(folder: RunFolder, record: ResultRecord, journal: Journal, inputs: Inputs) -> None:
+    def whole(details: str, prompt: str) -> Outcome:
+        outcome = read_outcome(journal, details, prompt=prompt)
+        sample = inputs.domain(outcome.domain).samples[outcome.sample]
+        return outcome.model_copy(update={"action": sample.action, "observation": sample.observation})
+
+    for name in _OUTCOME_FILES:
+        if name in record.outcomes:
+            folder.save_outcomes(name, (whole(*line) for line in record.outcomes[name]))
+        else:
+            folder.file(name).unlink(missing_ok=True)
+
+
+def _write_views(kind: type[Command[R]], folder: RunFolder, result: R) -> None:
+    console = Console(file=(text := io.StringIO()), width=110, color_system=None)
+    kind.print_summary(result, folder, console)
+    folder.save_texts({"summary.txt": "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())})
+    report(folder.path)

@@ -1,0 +1,49 @@
+"""How `optimize` divides its evaluations. The test's cost is set aside first."""
+
+import math
+from collections.abc import Sequence
+
+from autoprompt.errors import InputError
+from autoprompt.experiment import Experiment
+from autoprompt.run.budget import BudgetPlan, cost_of_test, searchable
+from autoprompt.run.inputs import Domain
+from autoprompt.search.edit_search import agent_rounds
+from autoprompt.search.schedule import least_evaluations
+from autoprompt.search.starting_edits import starting_edits
+
+_PLAYOFF_SHARE = 0.2
+
+
+def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> BudgetPlan:
+    search, has_agent = experiment.search, experiment.models.optimizer is not None
+    _check_locked(search.locked, domains)
+    if search.styles and not has_agent:
+        raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
+    searched, warnings = searchable(domains, has_agent)
+    options = max(len(starting_edits(search, d.seed.template, d.splits.train, experiment.seed).edits) for d in searched)
+    rounds = agent_rounds(experiment)
+    if not options and not rounds and not search.styles:
+        raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.demonstrations.")
+    test = cost_of_test(experiment, domains)
+    searches = len(searched) * max(len(search.styles), 1)
+    share = _PLAYOFF_SHARE if search.styles else 0
+    least = test + searches * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))
+    if experiment.budget.evaluations < least:
+        raise InputError(
+            f"budget.evaluations is {experiment.budget.evaluations}, too small to search: the least that would do is "
+            f"{least}, of which the final test takes {test}. Raise it, or lower search.max_turns or split.test."
+        )
+    each = (experiment.budget.evaluations - test) // searches
+    playoff = math.ceil(share * each)
+    return BudgetPlan(tuple(domain.name for domain in searched), each - playoff, playoff, test, warnings)
+
+
+def _check_locked(locked: Sequence[str], domains: Sequence[Domain]) -> None:
+    """A mistyped lock would protect nothing."""
+    blocks = [block for domain in domains for block in domain.seed.template.blocks]
+    sections = dict.fromkeys(["task", *(block.section for block in blocks), "demonstrations"])
+    if unknown := [name for name in locked if name not in sections and all(name != block.id for block in blocks)]:
+        raise InputError(
+            f"search.locked: '{unknown[0]}' is not in the template. Name a section ({', '.join(sections)}), "
+            "or a block by its section and number, such as task.1."
+        )

@@ -1,0 +1,251 @@
+"""The journal: each step's plan, written before it runs, and its outcome, written when it closes.
+
+Nothing in it is ever overwritten. The first writer wins, and every writer gets back what is stored.
+"""
+
+import json
+import zlib
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, TypeAdapter
+from sqlalchemy import (
+    Column,
+    Connection,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    bindparam,
+    func,
+    select,
+)
+
+from autoprompt.errors import RunError
+from autoprompt.files import digest
+from autoprompt.models.ledger.copy import copy_rows
+from autoprompt.models.ledger.database import Database
+from autoprompt.run.release import release
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+_TABLES = MetaData()
+_STEPS = Table(
+    "autoprompt_steps",
+    _TABLES,
+    Column("run", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("release", String, nullable=False),
+    Column("plan", LargeBinary, nullable=False),
+    Column("outcome", LargeBinary),
+)
+# Predictions and critiques, by the hash of their content. Apart, so that resuming reads scores alone.
+_DETAILS = Table(
+    "autoprompt_details",
+    _TABLES,
+    Column("run", String, primary_key=True),
+    Column("key", String, primary_key=True),
+    Column("value", LargeBinary, nullable=False),
+)
+# Which worker has which task. A task is done once it has a value. Nothing here is needed to replay a run.
+LEASES = Table(
+    "autoprompt_leases",
+    _TABLES,
+    Column("run", String, primary_key=True),
+    Column("step", String, primary_key=True),
+    Column("task", Integer, primary_key=True),
+    Column("worker", String, nullable=False),
+    Column("expires", Double, nullable=False),
+    Column("value", Text),
+)
+
+_OF_STEP = (_STEPS.c.run == bindparam("of"), _STEPS.c.name == bindparam("key"))
+_PLAN = select(_STEPS.c.plan).where(*_OF_STEP)
+_OUTCOME = select(_STEPS.c.outcome).where(*_OF_STEP)
+_DETAIL = select(_DETAILS.c.value).where(_DETAILS.c.run == bindparam("of"), _DETAILS.c.key == bindparam("key"))
+_UNWRITTEN_DETAILS = 64
+
+
+class NotRecordedError(RunError):
+    """A replay came to a step that the run never did."""
+
+
+class Journal:
+    """`where` is a SQLite file or a SQLAlchemy URL. Plans and outcomes are JSON values."""
+
+    def __init__(self, where: Path | str, run: str = "", *, read_only: bool = False) -> None:
+        self.run = run
+        self.database = Database(where, run, read_only, tables=_TABLES, noun="journal")
+        self.replaying = False
+        """Then no policy is called: a step with no plan is a `NotRecordedError`."""
+        self.writes = 0
+        self._unwritten: dict[str, bytes] = {}
+        adding = self.database.insert(_STEPS)
+        self._add_step = adding.on_conflict_do_update(
+            index_elements=["run", "name"],
+            set_={"outcome": adding.excluded.outcome},
+            where=_STEPS.c.outcome.is_(None),
+        )
+        self._add_detail = self.database.insert(_DETAILS).on_conflict_do_nothing()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.database.close()
+
+    def decide(self, step: str, policy: Callable[[], Any]) -> Any:
+        """The step's plan. `policy` is called only if none is recorded."""
+        if (stored := self._read(_PLAN, step)) is not None:
+            return self._unpack(stored)
+        self.refuse_replay(step)
+        self.record({step: (policy(), None)})
+        return self.plan(step)
+
+    def decide_as(self, kind: type[T], step: str, policy: Callable[[], T]) -> T:
+        """For a plan that is a dataclass."""
+        return loaded(kind, self.decide(step, lambda: dumped(kind, policy())))
+
+    async def once(self, step: str, plan: Any, work: Callable[[], Awaitable[Any]]) -> Any:
+        """The step's outcome. `work` is called only if none is recorded."""
+        if (outcome := self.outcome(step)) is not None:
+            return outcome
+        self.refuse_replay(step)
+        self.record({step: (plan, None)})
+        return self.close(step, await work())
+
+    def close(self, step: str, outcome: Any) -> Any:
+        self.record({step: (None, outcome)})
+        return self.outcome(step)
+
+    def record(self, steps: Mapping[str, tuple[Any, Any]], made_by: str | None = None) -> None:
+        """Plans and outcomes by step, all or none."""
+        self.flush()
+        common = {"run": self.run, "release": made_by or release()}
+        rows = [
+            common | {"name": name, "plan": _pack(plan), "outcome": None if outcome is None else _pack(outcome)}
+            for name, (plan, outcome) in steps.items()
+        ]
+        if rows:
+            self.database.write(lambda connection: connection.execute(self._add_step, rows))
+            self.writes += 1
+
+    @contextmanager
+    def only_reading(self) -> Iterator[None]:
+        before, self.replaying = self.replaying, True
+        try:
+            yield
+        finally:
+            self.replaying = before
+
+    def refuse_replay(self, step: str) -> None:
+        if self.replaying:
+            raise NotRecordedError(f"The run never finished {step}, so it cannot be replayed. Run it without --replay.")
+
+    def plan(self, step: str) -> Any | None:
+        return self._unpack(self._read(_PLAN, step))
+
+    def outcome(self, step: str) -> Any | None:
+        return self._unpack(self._read(_OUTCOME, step))
+
+    def steps(self, prefix: str = "") -> list[str]:
+        # LIKE would ignore case in SQLite only.
+        starts = func.substr(_STEPS.c.name, 1, len(prefix)) == prefix
+        query = select(_STEPS.c.name).where(_STEPS.c.run == self.run, starts)
+        return sorted(self.database.read(lambda connection: connection.scalars(query).all()))
+
+    def other_releases(self) -> list[str]:
+        """Those that planned some of the steps."""
+        query = select(_STEPS.c.release).where(_STEPS.c.run == self.run, _STEPS.c.release != release()).distinct()
+        return sorted(self.database.read(lambda connection: connection.scalars(query).all()))
+
+    def keep(self, details: Any) -> str:
+        """The key to read them by. They are on disk before any step that names them."""
+        key = digest(details)
+        self._unwritten[key] = _pack(details)
+        if len(self._unwritten) >= _UNWRITTEN_DETAILS:
+            self.flush()
+        return key
+
+    def details(self, key: str) -> Any:
+        if (stored := self._unwritten.get(key) or self._read(_DETAIL, key)) is None:
+            raise self.database.damaged("a sample is missing")
+        return self._unpack(stored)
+
+    def flush(self) -> None:
+        rows = [{"run": self.run, "key": key, "value": value} for key, value in self._unwritten.items()]
+        if rows:
+            self.database.write(lambda connection: connection.execute(self._add_detail, rows))
+            self._unwritten.clear()
+
+    def clear(self) -> None:
+        """For a run that no model has answered, and whose experiment was corrected."""
+
+        def work(connection: Connection) -> None:
+            for table in _TABLES.tables.values():
+                connection.execute(table.delete().where(table.c.run == self.run))
+
+        self.database.write(work)
+
+    def copy_to(self, target: "Journal") -> None:
+        """Steps come first, so that the copy has all the details that they name, even of a run that goes on."""
+        for table, adding in ((_STEPS, target._add_step), (_DETAILS, target._add_detail)):
+            copy_rows(table, adding, (self.database, self.run), (target.database, target.run))
+
+    def _read(self, query: Any, key: str) -> bytes | None:
+        found: bytes | None = self.database.read(lambda c: c.scalar(query, {"of": self.run, "key": key}))
+        return found
+
+    def _unpack(self, packed: bytes | None) -> Any:
+        try:
+            return None if packed is None else json.loads(zlib.decompress(packed))
+        except (zlib.error, ValueError, TypeError):
+            raise self.database.damaged("an entry cannot be read") from None
+
+
+class ResultRecord(BaseModel):
+    """How a finished run ended. All files but the manifest and the inputs can be written again from it."""
+
+    files: dict[str, str]
+    """Texts by their name in the run folder."""
+    outcomes: dict[str, list[tuple[str, str]]]
+    """By file: each line's details, and which prompt it is of."""
+    basis: list[str]
+    """The scored ones among them. Only a result that rests on others can follow this one."""
+
+    @classmethod
+    def latest(cls, journal: Journal) -> "ResultRecord | None":
+        steps = journal.steps("result/")
+        return cls.model_validate(journal.plan(steps[-1])) if steps else None
+
+    def result(self, kind: type[M]) -> M:
+        return kind.model_validate(json.loads(self.files["result.json"]))
+
+    def append_to(self, journal: Journal) -> "ResultRecord":
+        """Returns what is stored, which another worker may have written."""
+        step = f"result/{len(journal.steps('result/')) + 1:04}"
+        journal.record({step: (self.model_dump(), None)})
+        return self.model_validate(journal.plan(step))
+
+
+def dumped(kind: type[T], value: T) -> Any:
+    return _adapter(kind).dump_python(value, mode="json")
+
+
+def loaded(kind: type[T], value: Any) -> T:
+    result: T = _adapter(kind).validate_python(value)
+    return result
+
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def _pack(value: Any) -> bytes:
+    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 3)

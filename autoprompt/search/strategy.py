@@ -1,0 +1,87 @@
+"""The seam between a search's policy and its record: a strategy plans one step from the steps before it.
+
+Plans are stored in run folders, so fields may be added to them, but none may change or leave.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from autoprompt.search.problem import EditRef, Problem, Proposals, Rollout, Scores, SearchState
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: Literal["propose", "compare", "stop"]
+    """`propose` runs train rollouts and asks for edits. `compare` runs validation rollouts, two by two."""
+    state: SearchState
+    """Where the search stands as the step begins. That of `stop` is its result."""
+    rollouts: tuple[Rollout, ...] = ()
+    shown_again: tuple[Rollout, ...] = ()
+    """Earlier train rollouts that the proposer also sees."""
+    room: int = 0
+    """How many edits are wanted."""
+    checkpoint: dict[str, Any] = field(default_factory=dict)
+    """A strategy's notes to itself. It must manage without them, since another may have planned the last step."""
+
+
+@dataclass(frozen=True)
+class Step:
+    plan: Plan
+    scores: Scores
+    proposals: Proposals
+
+
+@dataclass(frozen=True)
+class History:
+    train: Sequence[Sequence[str]]
+    """Sample ids, by trajectory."""
+    validation: Sequence[Sequence[str]]
+    initial: Sequence[EditRef]
+    steps: list[Step] = field(default_factory=list)
+
+    @property
+    def edits(self) -> list[EditRef]:
+        """In the order in which they came. An id that comes again names the same edit."""
+        found: dict[str, EditRef] = {}
+        for edits in (self.initial, *(step.proposals.edits for step in self.steps)):
+            for edit in edits:
+                found.setdefault(edit.id, edit)
+        return list(found.values())
+
+    @property
+    def spent(self) -> int:
+        measured = sum(len(rollout.samples) for step in self.steps for rollout in step.plan.rollouts)
+        return measured + sum(step.proposals.cost for step in self.steps)
+
+    def of_kind(self, kind: str) -> list[Step]:
+        return [step for step in self.steps if step.plan.kind == kind]
+
+
+class Strategy(Protocol):
+    def plan(self, history: History) -> Plan:
+        """The next step. It keeps no state between calls, so it can take up any search at any step."""
+
+
+async def run_search(
+    problem: Problem,
+    initial: Sequence[EditRef],
+    strategy: Strategy,
+    on_round: Callable[[SearchState], None] = lambda state: None,
+) -> SearchState:
+    """Carry out the strategy's plans until it stops."""
+    history = History(problem.train, problem.validation, initial)
+    rounds = 0
+    while True:
+        plan = strategy.plan(history)
+        if plan.state.round > rounds:
+            rounds = plan.state.round
+            on_round(plan.state)
+        if plan.kind == "stop":
+            return plan.state
+        number = len(history.steps) + 1
+        scores = await problem.measure(number, plan.rollouts)
+        proposals = Proposals(())
+        if plan.kind == "propose":
+            proposals = await problem.propose(number, plan.state, plan.shown_again + plan.rollouts, plan.room)
+        history.steps.append(Step(plan, scores, proposals))
