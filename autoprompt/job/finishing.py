@@ -21,8 +21,8 @@ from autoprompt.scoring.outcome import Outcome
 _OUTCOME_FILES = ("outcomes.jsonl", "free_running.jsonl")
 
 
-def finish(command: Command[R], result: R) -> R:
-    """Returns the result that stands. One that has finished gives way only to one that has scored more samples."""
+def finish(command: Command[R], result: R, earlier: ResultRecord | None) -> R:
+    """Returns the result that stands. An `earlier` one, which finished, gives way only to one with new scores."""
     session, outcomes = command.session, command.outcomes()
     trials = "".join(map(to_line, by_prompt(command.trials())))
     record = ResultRecord(
@@ -32,7 +32,6 @@ def finish(command: Command[R], result: R) -> R:
             f"{name}/{each.details}" for name, lines in outcomes.items() for each, _ in lines if each.score is not None
         ],
     )
-    earlier = ResultRecord.latest(session.journal)
     if result.status not in FINISHED:
         if earlier or finished_result(session.folder, command.result_type):
             return result

@@ -18,6 +18,7 @@ from autoprompt.job.publishing import Publisher, mirror_finished
 from autoprompt.models.ledger.salvage import mend
 from autoprompt.run.folder import RunFolder, locked
 from autoprompt.run.inputs import load_inputs
+from autoprompt.run.journal import ResultRecord
 from autoprompt.run.manifest import Manifest, bare_storage
 from autoprompt.run.release import release
 from autoprompt.run.result import FINISHED
@@ -98,7 +99,8 @@ async def execute(command: Command[R], options: RunOptions, flags: Mapping[str, 
                 status, message = "paused", str(error)
             await publisher.stop()
             result = command.result(status, message)
-            result = finish(command, result.model_copy(update={"warnings": (*result.warnings, *notes)}))
+            earlier = None if options.replay else ResultRecord.latest(session.journal)
+            result = finish(command, result.model_copy(update={"warnings": (*result.warnings, *notes)}), earlier)
             await publisher.mirror_last(result)
         return result
 

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from jinja2 import meta
+from pydantic import PlainSerializer
 
 from autoprompt.errors import InputError
 from autoprompt.files import digest
@@ -46,8 +48,8 @@ class Template:
     plain_turns: bool = False
     """Send each action and observation bare, not in AgentWorld's layout."""
     retrieval: Retrieval | None = None
-    origin: str = field(default="template", compare=False)
-    """Where it came from, for error messages."""
+    origin: Annotated[str, PlainSerializer(lambda path: Path(path).name)] = field(default="template", compare=False)
+    """Where it came from, for error messages. A run stores only the file's name."""
 
     @cached_property
     def source(self) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from autoprompt.files import inside
 from autoprompt.run.folder import file_name
 from autoprompt.run.result import Trial
-from autoprompt.tracking.optuna_storage import LOG, open_log, opened_storage, quietly
+from autoprompt.tracking.optuna_storage import LOG, open_log, opened_storage, study_id
 
 if TYPE_CHECKING:
     from optuna.storages import BaseStorage
@@ -24,17 +24,16 @@ _KEY = re.compile(rb'"user_attrs":\{"key":"([^"]+)"')
 
 def write_trials(folder: Path, url: str | None, run: str, trials: Sequence[Trial]) -> None:
     """Adds the trials that the studies lack."""
-    with quietly():
-        if url:
-            with opened_storage(folder, url) as storage:
-                _add(storage, run, trials, _keys_in(storage, run, trials))
-            return
-        from optuna.storages import JournalStorage
+    from optuna.storages import JournalStorage
 
-        backend, log = open_log(folder), _Appendix(inside(folder, LOG))
-        _add(JournalStorage(log), run, trials, log.keys)  # type: ignore[arg-type]
-        if log.new:
-            backend.append_logs(log.new)
+    if url:
+        with opened_storage(folder, url) as storage:
+            _add(storage, run, trials, _keys_in(storage, run, trials))
+        return
+    backend, log = open_log(folder), _Appendix(inside(folder, LOG))
+    _add(JournalStorage(log), run, trials, log.keys)  # type: ignore[arg-type]
+    if log.new:
+        backend.append_logs(log.new)
 
 
 class _Appendix:
@@ -62,15 +61,9 @@ class _Appendix:
 
 
 def _add(storage: "BaseStorage", run: str, trials: Sequence[Trial], known: set[str]) -> None:
-    import optuna
-
-    studies: dict[str, int] = {}
+    domains = dict.fromkeys(trial.domain for trial in trials)
+    studies = {domain: study_id(storage, f"{run}/{domain}", ["maximize"]) for domain in domains}
     parameters: dict[tuple[str, str | None], dict[str, None]] = {}
-    for trial in trials:
-        if trial.domain not in studies:
-            name = f"{run}/{trial.domain}"
-            optuna.create_study(storage=storage, study_name=name, direction="maximize", load_if_exists=True)
-            studies[trial.domain] = storage.get_study_id_from_name(name)
     for trial, step, score, samples in _by_step(trials):
         first = parameters.setdefault((trial.domain, trial.style), {})
         if len(first) < MOST_PARAMETERS:

@@ -4,10 +4,10 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from autoprompt.files import inside
 
@@ -53,6 +53,18 @@ def opened_storage(folder: Path, url: str | None) -> Iterator["BaseStorage"]:
         storage.remove_session()
         if engine := getattr(storage, "engine", None):
             engine.dispose()
+
+
+def study_id(storage: "BaseStorage", name: str, directions: Sequence[Literal["minimize", "maximize"]]) -> int:
+    """It is made if it is missing. Asking Optuna to load it instead would add a line to the log each time."""
+    import optuna
+
+    try:
+        return storage.get_study_id_from_name(name)
+    except KeyError:
+        with quietly():
+            optuna.create_study(storage=storage, study_name=name, directions=directions, load_if_exists=True)
+        return storage.get_study_id_from_name(name)
 
 
 @contextmanager

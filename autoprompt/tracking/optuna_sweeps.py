@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from autoprompt.sweep.result import Parameter, SweepResult, SweepStudy, SweepTrial
-from autoprompt.tracking.optuna_storage import opened_storage, quietly
+from autoprompt.tracking.optuna_storage import opened_storage, study_id
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution
@@ -15,19 +15,16 @@ if TYPE_CHECKING:
 
 def write_studies(folder: Path, url: str | None, run: str, result: SweepResult) -> None:
     """It only moves trials forward, so a worker that lags changes nothing, and one that died leaves none behind."""
-    with quietly(), opened_storage(folder, url) as storage:
+    with opened_storage(folder, url) as storage:
         for name, study in result.studies.items():
             if study.trials:
                 _write_study(storage, f"{run}/{name}", study, result.pareto)
 
 
 def _write_study(storage: "BaseStorage", name: str, own: SweepStudy, pareto: bool) -> None:
-    import optuna
-
-    optuna.create_study(storage=storage, study_name=name, directions=directions(pareto), load_if_exists=True)
-    study = storage.get_study_id_from_name(name)
-    if own.baseline.state != "running":
-        storage.set_study_user_attr(study, "baseline", {"score": own.baseline.score, "tokens": own.baseline.tokens})
+    study, baseline = study_id(storage, name, directions(pareto)), own.baseline.model_dump(include={"score", "tokens"})
+    if own.baseline.state != "running" and storage.get_study_user_attrs(study).get("baseline") != baseline:
+        storage.set_study_user_attr(study, "baseline", baseline)
     stored = {old.user_attrs.get("trial"): old for old in storage.get_all_trials(study, deepcopy=False)}
     for trial in own.trials:
         new, old = _frozen(trial, own, pareto), stored.get(trial.number)

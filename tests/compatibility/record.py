@@ -1,4 +1,4 @@
-"""Makes stored runs of every kind with whichever AutoPrompt is importable: python record.py FOLDER
+"""Makes stored runs of every kind with whichever AutoPrompt is importable: python -m tests.compatibility.record FOLDER
 
 Run it once for a new format, against scripted models. Each project gets a `finished` run, and a `stopped` one that
 was killed or paused part of the way. Paths in the manifests are made relative, and what is derived is left out.

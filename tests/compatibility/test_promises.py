@@ -9,6 +9,7 @@ import pytest
 import autoprompt
 from autoprompt.scoring.rubric import load_rubric
 from tests.compatibility.surface import PROMISED, surface
+from tests.support.stored_runs import holds
 
 STORED = Path(__file__).with_name("format-1")
 
@@ -16,15 +17,6 @@ STORED = Path(__file__).with_name("format-1")
 @pytest.fixture
 def project(tmp_path):
     return shutil.copytree(STORED, tmp_path / "project")
-
-
-def holds(new, old):
-    """Every stored field has its value still. Fields may have been added."""
-    if isinstance(old, dict):
-        return isinstance(new, dict) and all(key in new and holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == pytest.approx(old, abs=1e-6) if isinstance(old, float) else new == old
 
 
 def test_no_public_name_is_gone():
