@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 # One thread each, since the tests run in parallel.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: install demo test test-services test-vllm lint
+.PHONY: install demo test-quick test test-services test-vllm lint
 
 install: $(INSTALLED)
 
@@ -16,6 +16,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 demo: $(INSTALLED)
 	$(BIN)/autoprompt demo
+
+test-quick: $(INSTALLED)
+	$(PYTEST) -n 2 --dist loadfile -m "not slow and not services and not vllm and not training"
 
 test: $(INSTALLED)
 	$(PYTEST) -n 2 --dist loadfile

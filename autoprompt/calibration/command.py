@@ -78,6 +78,8 @@ class Calibrate(Command[CalibrationResult]):
         try:
             plan = self.session.journal.decide_as(_Plan, "exams", self._plan)
             exams, self.cases = self._exams(plan), plan.cases
+            for exam in exams:
+                exam.check()
             self.session.progress.total = sum(exam.plan.evaluations for exam in exams)
             for exam in exams:
                 self.examined.append(await self._examine(exam))

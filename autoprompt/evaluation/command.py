@@ -118,7 +118,7 @@ class Evaluate(Command[EvaluateResult]):
         session, evaluator = self.session, self.session.evaluator(domain)
 
         def batch(names: Sequence[str]) -> Batch:
-            return evaluations(session.journal, [(evaluator, Job(domain.seed, domain.samples[name])) for name in names])
+            return evaluations(session, [(evaluator, Job(domain.seed, domain.samples[name])) for name in names])
 
         session.progress.phase(f"scoring {domain.name}")
         measured = {_USUAL: await measure_samples(session, f"evaluate/{domain.name}", [s.id for s in samples], batch)}

@@ -41,6 +41,8 @@ class Publisher(Generic[R]):
     async def __aexit__(self, error: object, *details: object) -> None:
         if error:
             self._mirror.abandon()  # Ctrl-C must not wait for a server
+            if self._tasks:
+                await self._save()
         with suppress(RunError):
             await self.stop()
         await asyncio.to_thread(self._mirror.close)
@@ -77,6 +79,7 @@ class Publisher(Generic[R]):
         return (time.monotonic() - started) / _MOST_SHARE
 
     async def _mirror_latest(self) -> float:
+        started = time.monotonic()
         result, self._latest = self._latest, None
         if result is None:
             return 0
@@ -84,7 +87,7 @@ class Publisher(Generic[R]):
             await self._update(result, self._command.trials())
         except RunError:  # The end of the run tries again, and warns.
             return 60
-        return 1
+        return min(max(time.monotonic() - started, 1), 10)
 
     async def _update(self, result: Result, trials: Sequence[Trial]) -> None:
         # In turns, so that one worker adds what is new and the others find it there.

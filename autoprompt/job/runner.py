@@ -37,7 +37,8 @@ def run_command(kind: type[Command[R]], source: Experiment | Path | str, options
     folder = RunFolder(options.out)
     command = prepare(kind, load_experiment(source), folder, flags)
     file = None if isinstance(source, Experiment) else Path(source)
-    finished = finished_result(folder, kind.result_type) if folder.started else None
+    is_own = folder.started and folder.manifest().command == kind.name
+    finished = finished_result(folder, kind.result_type) if is_own else None
     if finished is not None:
         _refuse_changes(folder, command.experiment, kind.name, command.hashes)
         wish = command.wants(folder, finished)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from autoprompt.errors import CallError, InputError
 from autoprompt.models.calls import Model, Reply, Request, Role
@@ -17,7 +17,7 @@ from autoprompt.models.ledger.ledger import Call, Ledger
 from autoprompt.models.limits import Limits
 from autoprompt.models.paid_call import PaidCall
 from autoprompt.models.prices import find_price, nanodollars
-from autoprompt.models.secrets import secrets_in
+from autoprompt.models.secrets import secrets_in, with_secrets, without_secrets
 from autoprompt.models.settings import Budget, ModelSpec, Price
 from autoprompt.models.single_flight import SingleFlight
 from autoprompt.models.usage import Usage, total_usage
@@ -27,7 +27,8 @@ class Gateway:
     """Nothing is started or contacted until a call misses the ledger. Under `replay` a miss is a `CallError`.
 
     Calls found in a `reuse` ledger are copied into this one, free of charge. A served model's log goes into `logs`,
-    by default beside a ledger that is a file.
+    by default beside a ledger that is a file. `old_secrets` are values of `extra_body` that a format-1 ledger's keys
+    may rest on.
     """
 
     def __init__(
@@ -38,11 +39,13 @@ class Gateway:
         replay: bool = False,
         reuse: Sequence[Ledger] = (),
         logs: Path | None = None,
+        old_secrets: Sequence[Mapping[str, Any]] = (),
     ) -> None:
         self._ledger = ledger
         self._budget = budget
         self._replay = replay
         self._reuse = reuse
+        self._old_secrets = old_secrets
         self._limits = Limits(ledger.account, budget)
         self._flights = SingleFlight()
         self._connections = Connections(logs or (ledger.database.file.parent if ledger.database.file else None))
@@ -100,10 +103,14 @@ class Gateway:
         return await self._flights.join(key, partial(self._fetch, model, request, key))
 
     def _stored(self, key: str, model: "_Model", request: Request) -> Call | None:
-        call = self._find(key, model.role)
-        if call is None and any(secrets_in(model.spec.extra_body)):
-            return self._find(request_key(model.spec, request, with_secrets=True), model.role)
-        return call
+        if call := self._find(key, model.role):
+            return call
+        own = model.spec.extra_body
+        for holder in (body for body in (own, *self._old_secrets) if any(secrets_in(body))):
+            spec = model.spec.model_copy(update={"extra_body": with_secrets(holder, without_secrets(own))})
+            if call := self._find(request_key(spec, request, with_secrets=True), model.role):
+                return call
+        return None
 
     def _find(self, key: str, role: Role) -> Call | None:
         if call := self._ledger.call(key):

@@ -33,7 +33,7 @@ async def play_off(session: Session, searches: Sequence[PromptSearch], size: int
         evaluator = session.evaluator(domain, experiment.search.objective)
         prompts = [domain.prompt(template) for template in plan.templates]
         jobs = [(evaluator, Job(prompt, domain.samples[name])) for prompt in prompts for name in plan.samples]
-        return evaluations(session.journal, jobs)
+        return evaluations(session, jobs)
 
     step = f"playoff/{domain.name}"
     plan = session.journal.decide_as(_Plan, step, choose)

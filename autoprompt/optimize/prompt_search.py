@@ -57,7 +57,7 @@ class PromptSearch(EditSearch):
         await self.search(self._start, search_strategy(self.session.journal, self.steps, strategy), on_round)
 
     def batch(self, rollouts: Sequence[Rollout]) -> Batch:
-        return evaluations(self.session.journal, [(self._evaluator, job) for job in self._jobs(rollouts)])
+        return evaluations(self.session, [(self._evaluator, job) for job in self._jobs(rollouts)])
 
     async def advise(self, step: str, state: SearchState, shown: Shown, room: int) -> Advice:
         if self._agent is None:
@@ -118,7 +118,7 @@ class PromptSearch(EditSearch):
             # The search runs on a cheaper signal, but the judge still writes the critiques.
             critic = replace(self._evaluator, objective=objective)
             journal.decide(f"{step}/critiques", lambda: [job.sample.id for job, _ in worst])
-            batch = partial(evaluations, journal, [(critic, job) for job, _ in worst])
+            batch = partial(evaluations, self.session, [(critic, job) for job, _ in worst])
             judged = await measure(self.session, f"{step}/critiques", batch, cost=0)
             worst = [(job, old if new.score is None else new) for (job, old), new in zip(worst, judged, strict=True)]
         outcomes = [(job, read_outcome(journal, each.details)) for job, each in worst]

@@ -27,7 +27,7 @@ async def run_pilot(session: Session, domain: Domain, size: int, comparisons: in
     jobs = [Job(prompt, sample) for prompt in (domain.seed, twin) for sample in samples]
     session.progress.total += len(jobs)
     evaluator = session.evaluator(domain)
-    batch = evaluations(session.journal, [(evaluator, job) for job in jobs])
+    batch = evaluations(session, [(evaluator, job) for job in jobs])
     outcomes = read_scores(session.journal, await measure(session, f"pilot/{domain.name}", lambda: batch))
     seed = outcomes[: len(samples)]
     pairs = zip(seed, outcomes[len(samples) :], strict=True)

@@ -45,6 +45,7 @@ class Retriever:
 
     def __init__(self, train: Sequence[Trajectory]) -> None:
         self._pool = [sample for trajectory in train for sample in trajectory.samples()]
+        self._found: dict[tuple[str, str, str, int], tuple[Turn, ...]] = {}
 
     def find(self, sample: Sample, retrieval: Retrieval) -> tuple[Turn, ...]:
         """Reads no observation and no later action, and never draws on the sample's own trajectory or group."""
@@ -52,6 +53,12 @@ class Retriever:
             return ()
         own = sample.trajectory
         query = sample.action if retrieval.per == "turn" else f"{own.turns[0].action}\n{own.task}"
+        key = own.key, own.unit, query, retrieval.count
+        if key not in self._found:  # every candidate asks the same
+            self._found[key] = self._search(own, query, retrieval.count)
+        return self._found[key]
+
+    def _search(self, own: Trajectory, query: str, count: int) -> tuple[Turn, ...]:
         vectorizer, matrix = self._index
         likeness = (matrix @ vectorizer.transform([_padded(query)]).T).toarray().ravel()
         found: dict[str, Turn] = {}
@@ -59,7 +66,7 @@ class Retriever:
             other = self._pool[n]
             if other.trajectory.unit != own.unit and other.trajectory.key != own.key:
                 found.setdefault(other.action, other.trajectory.turns[other.index])
-            if len(found) == retrieval.count:
+            if len(found) == count:
                 break
         return tuple(reversed(found.values()))  # the likest stands nearest to the question
 

@@ -147,7 +147,7 @@ async def _measure_side(session: Session, finalist: Finalist, side: str) -> list
         session,
         f"test/{domain.name}/{side}",
         finalist.samples,
-        lambda names: evaluations(session.journal, [(evaluator, Job(prompt, domain.samples[name])) for name in names]),
+        lambda names: evaluations(session, [(evaluator, Job(prompt, domain.samples[name])) for name in names]),
         enough=SIDE_COVERAGE,
     )
 

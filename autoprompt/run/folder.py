@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest, inside, open_text, read_text, replacing, write_text
+from autoprompt.models.ledger.database import EmptyDatabaseError
 from autoprompt.run.journal import Journal, ResultRecord
 from autoprompt.run.manifest import FORMAT, Manifest
 from autoprompt.run.result import Trial
@@ -104,10 +105,11 @@ class RunFolder:
 
     def result_record(self) -> ResultRecord | None:
         """None until the run has finished, and in format 1."""
-        if not self.journal.is_file() or not self.journal.stat().st_size:
-            return None
-        with Journal(self.journal, read_only=True) as journal:
-            return ResultRecord.latest(journal)
+        with suppress(EmptyDatabaseError):
+            if self.journal.is_file():
+                with Journal(self.journal, read_only=True) as journal:
+                    return ResultRecord.latest(journal)
+        return None
 
     def outcomes(self, name: str = "outcomes.jsonl") -> Iterator[Outcome]:
         return self._lines(name, Outcome)

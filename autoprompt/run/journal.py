@@ -6,7 +6,7 @@ Nothing in it is ever overwritten. The first writer wins, and every writer gets 
 import json
 import zlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -27,7 +27,7 @@ from sqlalchemy import (
     select,
 )
 
-from autoprompt.errors import RunError
+from autoprompt.errors import AutoPromptError, RunError
 from autoprompt.files import digest
 from autoprompt.models.ledger.copy import copy_rows
 from autoprompt.models.ledger.database import Database
@@ -53,6 +53,15 @@ _DETAILS = Table(
     Column("run", String, primary_key=True),
     Column("key", String, primary_key=True),
     Column("value", LargeBinary, nullable=False),
+)
+# The scores so far of steps that are open. Finding them again in the ledger would mean writing each request again.
+_OPEN_SCORES = Table(
+    "autoprompt_open_scores",
+    _TABLES,
+    Column("run", String, primary_key=True),
+    Column("step", String, primary_key=True),
+    Column("task", Integer, primary_key=True),
+    Column("value", Text, nullable=False),
 )
 # Which worker has which task. A task is done once it has a value. Nothing here is needed to replay a run.
 LEASES = Table(
@@ -87,18 +96,20 @@ class Journal:
         """Then no policy is called: a step with no plan is a `NotRecordedError`."""
         self.writes = 0
         self._unwritten: dict[str, bytes] = {}
+        self._unwritten_scores: list[dict[str, Any]] = []
         adding = self.database.insert(_STEPS)
         self._add_step = adding.on_conflict_do_update(
             index_elements=["run", "name"],
             set_={"outcome": adding.excluded.outcome},
             where=_STEPS.c.outcome.is_(None),
         )
-        self._add_detail = self.database.insert(_DETAILS).on_conflict_do_nothing()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
+        with suppress(AutoPromptError):  # they only save time
+            self.flush()
         self.database.close()
 
     def decide(self, step: str, policy: Callable[[], Any]) -> Any:
@@ -123,6 +134,7 @@ class Journal:
 
     def close(self, step: str, outcome: Any) -> Any:
         self.record({step: (None, outcome)})
+        self.database.write(lambda connection: connection.execute(_OPEN_SCORES.delete().where(*self._open(step))))
         return self.outcome(step)
 
     def record(self, steps: Mapping[str, tuple[Any, Any]], made_by: str | None = None) -> None:
@@ -179,11 +191,28 @@ class Journal:
             raise self.database.damaged("a sample is missing")
         return self._unpack(stored)
 
+    def note(self, step: str, task: int, value: Any) -> None:
+        """A task's outcome, until its step closes. It is written along with the next details."""
+        self._unwritten_scores.append(
+            {"run": self.run, "step": f"{step}@{release()}", "task": task, "value": json.dumps(value)}
+        )
+
+    def notes(self, step: str) -> dict[int, Any]:
+        """Of this release only, since another might score otherwise, and a step's two sides must be scored alike."""
+        query = select(_OPEN_SCORES.c.task, _OPEN_SCORES.c.value).where(*self._open(step))
+        return {task: json.loads(value) for task, value in self.database.read(lambda c: c.execute(query).all())}
+
     def flush(self) -> None:
         rows = [{"run": self.run, "key": key, "value": value} for key, value in self._unwritten.items()]
-        if rows:
-            self.database.write(lambda connection: connection.execute(self._add_detail, rows))
-            self._unwritten.clear()
+
+        def work(connection: Connection) -> None:
+            for table, own in ((_DETAILS, rows), (_OPEN_SCORES, self._unwritten_scores)):
+                if own:
+                    connection.execute(self.database.insert(table).on_conflict_do_nothing(), own)
+
+        if rows or self._unwritten_scores:
+            self.database.write(work)
+            self._unwritten, self._unwritten_scores = {}, []
 
     def clear(self) -> None:
         """For a run that no model has answered, and whose experiment was corrected."""
@@ -196,8 +225,12 @@ class Journal:
 
     def copy_to(self, target: "Journal") -> None:
         """Steps come first, so that the copy has all the details that they name, even of a run that goes on."""
-        for table, adding in ((_STEPS, target._add_step), (_DETAILS, target._add_detail)):
+        add_details = target.database.insert(_DETAILS).on_conflict_do_nothing()
+        for table, adding in ((_STEPS, target._add_step), (_DETAILS, add_details)):
             copy_rows(table, adding, (self.database, self.run), (target.database, target.run))
+
+    def _open(self, step: str) -> tuple[Any, Any]:
+        return _OPEN_SCORES.c.run == self.run, _OPEN_SCORES.c.step == f"{step}@{release()}"
 
     def _read(self, query: Any, key: str) -> bytes | None:
         found: bytes | None = self.database.read(lambda c: c.scalar(query, {"of": self.run, "key": key}))

@@ -14,6 +14,7 @@ from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
+from autoprompt.models.ledger.database import EmptyDatabaseError
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.ledger.salvage import damage, mend
 from autoprompt.models.settings import ModelSpec
@@ -27,6 +28,7 @@ from autoprompt.run.pool import WorkerPool
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import FINISHED, Result, RunUsage
 from autoprompt.run.shared_storage import joined
+from autoprompt.run.trust import model_specs
 from autoprompt.scoring.evaluator import Evaluator
 from autoprompt.scoring.settings import Objective
 
@@ -59,6 +61,8 @@ class Session:
     gateway: Gateway
     progress: Progress
     pool: WorkerPool
+    evaluating: asyncio.Semaphore
+    """Over all steps, since many searches at once would each hold a full stock of long prompts."""
     files: dict[str, str] = field(default_factory=dict)
     """What the result names, by its place in the folder. They are written with it."""
 
@@ -96,7 +100,9 @@ async def open_session(
         if not options.joining:
             stack.enter_context(locked(folder.path))
             mend(folder.ledger)
+        old_secrets = []
         if folder.started:
+            old_secrets = [spec.extra_body for spec in model_specs(folder.experiment())]
             manifest = _resumed(folder, manifest, correctable=not shared and not options.joining)
         ledger = stack.enter_context(Ledger(shared, manifest.key) if shared else Ledger(folder.ledger))
         journal = stack.enter_context(Journal(shared, manifest.key) if shared else Journal(folder.journal))
@@ -105,7 +111,9 @@ async def open_session(
         elif shared:
             run_id = stack.enter_context(joined(ledger, journal, shared, folder, manifest.id))
             manifest = manifest.model_copy(update={"id": run_id})
-        gateway = Gateway(ledger, experiment.budget, replay=options.replay, reuse=reused, logs=folder.path)
+        gateway = Gateway(
+            ledger, experiment.budget, replay=options.replay, reuse=reused, logs=folder.path, old_secrets=old_secrets
+        )
         await stack.enter_async_context(gateway)
         for spec, role in models:
             gateway.model(spec, role)  # asks now for a price that a dollar limit needs
@@ -115,7 +123,8 @@ async def open_session(
         if shared or options.workers > 1:
             pool = WorkerPool(stack.enter_context(renewing(Leases(journal))), None if shared else options.workers)
         progress = stack.enter_context(Progress(shown=options.progress))
-        yield Session(experiment, manifest, folder, journal, ledger, gateway, progress, pool)
+        evaluating = asyncio.Semaphore(4 * sum(spec.concurrency for spec in model_specs(experiment)) or 1)
+        yield Session(experiment, manifest, folder, journal, ledger, gateway, progress, pool, evaluating)
 
 
 def scoring_models(experiment: Experiment, *objectives: Objective | None) -> list[tuple[ModelSpec, Role]]:
@@ -206,6 +215,6 @@ def _roles_that_answered(folder: RunFolder) -> set[str]:
 def _test_openings(folder: RunFolder, ledger: Ledger) -> Mapping[str, Any]:
     openings = ledger.records(TEST_OPENED)  # where format 1 kept them
     if folder.journal.is_file():
-        with Journal(folder.journal, read_only=True) as journal:
+        with suppress(EmptyDatabaseError), Journal(folder.journal, read_only=True) as journal:
             openings |= {step: journal.plan(step) for step in journal.steps(TEST_OPENED)}
     return openings

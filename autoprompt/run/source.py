@@ -130,7 +130,7 @@ class Source:
         else:
             keys = (f"the {what} of {name}" for what in ("data", "row_template", "rubric"))
             new = {key: self.inputs.hashes.get(key, "") for key in keys}
-        return [key for key in new if key in old and old[key] != new[key]]
+        return [key for key in new if old.get(key, "") != new[key]]
 
     def require_same_data(self, name: str) -> None:
         for key in () if self.header else self.changed_inputs(name):

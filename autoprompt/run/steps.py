@@ -104,10 +104,11 @@ async def measure_samples(
     return [known[sample] for sample in samples]
 
 
-def evaluations(journal: Journal, jobs: Sequence[tuple[Evaluator, Job]]) -> Batch:
+def evaluations(session: Session, jobs: Sequence[tuple[Evaluator, Job]]) -> Batch:
     async def run(evaluator: Evaluator, job: Job, cause: str) -> Measurement:
-        outcome = unscored(job, cause) if cause else await evaluator.evaluate(job)
-        return keep_outcome(journal, job, outcome)
+        async with session.evaluating:
+            outcome = unscored(job, cause) if cause else await evaluator.evaluate(job)
+        return keep_outcome(session.journal, job, outcome)
 
     tasks = [
         Task(partial(run, evaluator, job), (id(evaluator), id(job.prompt), job.sample.trajectory.unit))
@@ -142,9 +143,15 @@ def stop_if_unscored(step: str, measured: Sequence[Measurement]) -> None:
 async def _run(session: Session, step: str, batch: Batch, own: dict[int, Measurement], cost: int) -> list[Measurement]:
     # Samples that were given up before the run had a journal.
     skipped = session.journal.plan(f"{step.partition('#')[0]}/skipped") or {}
+    noted = session.journal.notes(step)
 
     async def run(index: int) -> Measurement:
-        own[index] = await batch.tasks[index].run(skipped.get(str(index), ""))
+        if index in noted:
+            own[index] = Measurement(*noted[index])
+        else:
+            own[index] = await batch.tasks[index].run(skipped.get(str(index), ""))
+            if own[index].score is not None:
+                session.journal.note(step, index, own[index])
         session.progress.advance(cost)
         if len(own) % 32 == 0:
             _return_freed_memory()

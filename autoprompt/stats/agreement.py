@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from math import sqrt
+from statistics import NormalDist
 
 import numpy as np
-from scipy import stats
+
+from autoprompt.stats.intervals import t_quantile
 
 _TAIL = (1 - 0.95) / 2
 _RESAMPLES = 400
@@ -59,7 +61,9 @@ def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float |
     """Spearman's rho, with ties at their mean rank."""
     if len(set(first)) < 2 or len(set(second)) < 2:
         return None
-    return float(np.corrcoef(stats.rankdata([first, second], axis=1))[0, 1])
+    from scipy.stats import rankdata
+
+    return float(np.corrcoef(rankdata([first, second], axis=1))[0, 1])
 
 
 def rate_interval(hits: Sequence[float], clusters: Sequence[str]) -> tuple[float, float] | None:
@@ -73,12 +77,12 @@ def rate_interval(hits: Sequence[float], clusters: Sequence[str]) -> tuple[float
         return None
     values = np.asarray(hits, float)
     rate, sizes = float(values.mean()), np.array([len(group) for group in groups])
-    z = float(stats.norm.isf(_TAIL))
+    z = NormalDist().inv_cdf(1 - _TAIL)
     size = least = float(len(values) ** 2 / (sizes**2).sum())
     residuals = np.array([values[group].sum() for group in groups]) - rate * sizes
     variance = float((residuals**2).sum()) * len(groups) / (len(groups) - 1) / len(values) ** 2
     if variance > 1e-12:
-        for_few_units = (z / float(stats.t.isf(_TAIL, len(groups) - 1))) ** 2
+        for_few_units = (z / t_quantile(1 - _TAIL, len(groups) - 1)) ** 2
         size = max(least, min(rate * (1 - rate) / variance, len(values)) * for_few_units)
     centre = (rate + z**2 / (2 * size)) / (1 + z**2 / size)
     half = z * sqrt(rate * (1 - rate) / size + z**2 / (4 * size**2)) / (1 + z**2 / size)

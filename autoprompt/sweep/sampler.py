@@ -64,7 +64,7 @@ def _study(
     sampler: "BaseSampler | None" = None,
     pareto: bool = False,
 ) -> "Study":
-    """In memory, since an estimate moves as the race goes on, and a stored trial cannot."""
+    """In memory, since an estimate moves as the study goes on, and a stored trial cannot."""
     import optuna
 
     with quietly():

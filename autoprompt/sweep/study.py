@@ -135,7 +135,7 @@ class Study:
             if not rung.tasks:
                 return
             left, entered = len(self.board.alive), len(self.board.trials)
-            self.session.progress.phase(f"sweeping {self.plan.name}, {left} of {entered} in the race")
+            self.session.progress.phase(f"sweeping {self.plan.name}, {left} of {entered} trials left")
             check = partial(self._check, rung.tasks)
             measured = await measure(self.session, step, partial(self._batch, rung.tasks), check=check)
             self.board.add(zip(rung.tasks, self._by_task(rung.tasks, measured), strict=True))
@@ -179,7 +179,7 @@ class Study:
             name, samples = self.plan.trajectories[number]
             evaluator, prompt = setup(key, name)
             jobs += [(evaluator, Job(prompt, self.domains[name].samples[sample])) for sample in samples]
-        return evaluations(self.session.journal, jobs)
+        return evaluations(self.session, jobs)
 
     def _by_task(self, tasks: Sequence[RungTask], measured: Sequence[Measurement]) -> list[list[Measurement]]:
         flat = iter(measured)

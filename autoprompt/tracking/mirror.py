@@ -13,7 +13,7 @@ from autoprompt.run.stored import load_result
 from autoprompt.run.trust import is_trusted, mirror_powers, refusal
 from autoprompt.sweep.result import SweepResult
 from autoprompt.tracking.mlflow_process import DATABASE, MlflowProcess
-from autoprompt.tracking.optuna_searches import write_trials
+from autoprompt.tracking.optuna_searches import TrialWriter
 from autoprompt.tracking.optuna_storage import LOG, with_driver
 from autoprompt.tracking.optuna_sweeps import write_studies
 
@@ -24,6 +24,7 @@ class Mirror:
     def __init__(self, folder: RunFolder, home: RunFolder, *, mlflow: str | bool, storage: str | None) -> None:
         self._folder, self._home, self._storage = folder, home, storage
         self._server = mlflow if isinstance(mlflow, str) else None
+        self._trials = TrialWriter(home.path, storage)
         self._mlflow = MlflowProcess() if mlflow else None
 
     def update(self, result: Result, trials: Sequence[Trial]) -> None:
@@ -32,8 +33,8 @@ class Mirror:
         try:
             if isinstance(result, SweepResult):
                 write_studies(self._home.path, self._storage, key, result)
-            elif trials:
-                write_trials(self._home.path, self._storage, key, trials)
+            else:
+                self._trials.write(key, trials)
         except Exception as error:  # a mirror must never cost a run its result
             faults.append(f"Optuna's storage ({type(error).__name__})")
         if self._mlflow and (fault := self._mlflow.update(self._folder, self._home, result, self._server)):

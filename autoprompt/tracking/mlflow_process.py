@@ -99,6 +99,13 @@ def _update(order: dict[str, Any], own_timeout: str | None) -> None:
 
     home, server = RunFolder(Path(order["home"])), order["server"]
     uri = server or f"sqlite:///{home.file(DATABASE)}"
+    if not server and not home.file(DATABASE).exists():
+        # Aside, since MLflow refuses a database whose making was cut short.
+        draft = home.file(f".{DATABASE}.tmp")
+        for name in (draft.name, f"{draft.name}-journal"):
+            home.file(name).unlink(missing_ok=True)
+        MlflowClient(f"sqlite:///{draft}", f"sqlite:///{draft}").search_experiments(max_results=1)
+        draft.rename(home.file(DATABASE))
     # Parts of MLflow make a client of their own, and with it a database in the working directory.
     set_tracking_uri(uri)
     set_registry_uri(uri)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,57 +19,55 @@ if TYPE_CHECKING:
 MOST_PARAMETERS = 12
 """A search's first edits are parameters, on or off. More would make every trial as long as the list of all edits."""
 
+_Search = tuple[str, str | None]
+"""A domain and a style."""
+_Row = tuple[Trial, int | None, float | None, int]
+"""A prompt, with the step that evaluated it, and its score and samples there."""
+
 _KEY = re.compile(rb'"user_attrs":\{"key":"([^"]+)"')
 
 
-def write_trials(folder: Path, url: str | None, run: str, trials: Sequence[Trial]) -> None:
-    """Adds the trials that the studies lack."""
-    from optuna.storages import JournalStorage
+class TrialWriter:
+    """Adds the trials that the studies lack. It remembers how far it came, so an update costs only what is new."""
 
-    if url:
-        with opened_storage(folder, url) as storage:
-            _add(storage, run, trials, _keys_in(storage, run, trials))
-        return
-    backend, log = open_log(folder), _Appendix(inside(folder, LOG))
-    _add(JournalStorage(log), run, trials, log.keys)  # type: ignore[arg-type]
-    if log.new:
-        backend.append_logs(log.new)
+    def __init__(self, folder: Path, url: str | None) -> None:
+        self._folder, self._url = folder, url
+        self._log = _Appendix()
+        self._steps: dict[_Search, int] = {}
+        self._parameters: dict[_Search, dict[str, None]] = {}
 
+    def write(self, run: str, trials: Sequence[Trial]) -> None:
+        from optuna.storages import JournalStorage
 
-class _Appendix:
-    """A log that shows Optuna its studies but not their old trials, which it would take longer to read than to run."""
+        rows = [(trial, *row) for trial in trials for row in trial.rounds if row[0] > self._last_step(trial)]
+        ordered: list[_Row] = [*sorted(rows, key=lambda row: row[1])]
+        ordered += [(trial, None, trial.score, trial.samples) for trial in trials if not trial.rounds]
+        if not ordered:
+            return
+        if self._url:
+            with opened_storage(self._folder, self._url) as storage:
+                self._add(storage, run, ordered, _keys_in(storage, run, {row[0].domain for row in ordered}))
+        else:
+            backend = open_log(self._folder)
+            self._log.catch_up(inside(self._folder, LOG))
+            self._add(JournalStorage(self._log), run, ordered, self._log.keys)  # type: ignore[arg-type]
+            if self._log.new:
+                backend.append_logs(self._log.new)
+        self._steps |= {(trial.domain, trial.style): step for trial, step, _, _ in ordered if step}
 
-    def __init__(self, path: Path) -> None:
-        self.keys: set[str] = set()
-        self.new: list[dict[str, Any]] = []
-        self._shown: list[dict[str, Any]] = []
-        with path.open("rb") as lines:
-            for line in lines:
-                if found := _KEY.search(line):
-                    self.keys.add(found[1].decode())
-                elif "user_attrs" in (entry := json.loads(line)):
-                    self.keys.add(_key_of(entry["user_attrs"]))
-                elif "trial_id" not in entry:
-                    self._shown.append(entry)
+    def _last_step(self, trial: Trial) -> int:
+        return self._steps.get((trial.domain, trial.style), 0)
 
-    def read_logs(self, log_number_from: int) -> list[dict[str, Any]]:
-        return self._shown[log_number_from:]
-
-    def append_logs(self, logs: list[dict[str, Any]]) -> None:
-        self.new += logs
-        self._shown += logs
-
-
-def _add(storage: "BaseStorage", run: str, trials: Sequence[Trial], known: set[str]) -> None:
-    domains = dict.fromkeys(trial.domain for trial in trials)
-    studies = {domain: study_id(storage, f"{run}/{domain}", ["maximize"]) for domain in domains}
-    parameters: dict[tuple[str, str | None], dict[str, None]] = {}
-    for trial, step, score, samples in _by_step(trials):
-        first = parameters.setdefault((trial.domain, trial.style), {})
-        if len(first) < MOST_PARAMETERS:
-            first.update(dict.fromkeys(trial.edits))
-        key = _key(trial, step, samples)
-        if key not in known and (step is not None or _key_of(trial.model_dump()) not in known):
+    def _add(self, storage: "BaseStorage", run: str, rows: Sequence[_Row], known: set[str]) -> None:
+        domains = dict.fromkeys(row[0].domain for row in rows)
+        studies = {domain: study_id(storage, f"{run}/{domain}", ["maximize"]) for domain in domains}
+        for trial, step, score, samples in rows:
+            first = self._parameters.setdefault((trial.domain, trial.style), {})
+            if len(first) < MOST_PARAMETERS:
+                first.update(dict.fromkeys(trial.edits))
+            key = _key(trial, step, samples)
+            if key in known or (step is None and _key_of(trial.model_dump()) in known):
+                continue
             facts = {"key": key, **trial.model_dump(mode="json", include={"style", "split", "prompt_hash", "edits"})}
             facts |= {"step": step, "samples": samples}
             params = {f"edit {edit}": edit in trial.edits for edit in list(first)[:MOST_PARAMETERS]}
@@ -77,11 +75,33 @@ def _add(storage: "BaseStorage", run: str, trials: Sequence[Trial], known: set[s
             storage.create_new_trial(studies[trial.domain], frozen)
 
 
-def _by_step(trials: Iterable[Trial]) -> Iterator[tuple[Trial, int | None, float | None, int]]:
-    """In the order of steps, with the test last."""
-    rows = [(trial, *row) for trial in trials for row in trial.rounds]
-    yield from sorted(rows, key=lambda row: row[1])
-    yield from ((trial, None, trial.score, trial.samples) for trial in trials if not trial.rounds)
+class _Appendix:
+    """A log that shows Optuna its studies but not their old trials, which would take longer to read than to run."""
+
+    def __init__(self) -> None:
+        self.keys: set[str] = set()
+        self.new: list[dict[str, Any]] = []
+        self._studies: list[dict[str, Any]] = []
+        self._offset = 0
+
+    def catch_up(self, path: Path) -> None:
+        self.new = []
+        with path.open("rb") as lines:
+            lines.seek(self._offset)
+            for line in lines:
+                if found := _KEY.search(line):
+                    self.keys.add(found[1].decode())
+                elif "user_attrs" in (entry := json.loads(line)):
+                    self.keys.add(_key_of(entry["user_attrs"]))
+                elif "trial_id" not in entry:
+                    self._studies.append(entry)
+                self._offset += len(line)
+
+    def read_logs(self, log_number_from: int) -> list[dict[str, Any]]:
+        return self._studies[log_number_from:] + self.new[max(log_number_from - len(self._studies), 0) :]
+
+    def append_logs(self, logs: list[dict[str, Any]]) -> None:
+        self.new += logs
 
 
 def _frozen(score: float | None, params: dict[str, Any], facts: dict[str, Any]) -> "FrozenTrial":
@@ -97,8 +117,8 @@ def _frozen(score: float | None, params: dict[str, Any], facts: dict[str, Any]) 
     )
 
 
-def _keys_in(storage: "BaseStorage", run: str, trials: Sequence[Trial]) -> set[str]:
-    names = {f"{run}/{trial.domain}" for trial in trials} & {study.study_name for study in storage.get_all_studies()}
+def _keys_in(storage: "BaseStorage", run: str, domains: set[str]) -> set[str]:
+    names = {f"{run}/{domain}" for domain in domains} & {study.study_name for study in storage.get_all_studies()}
     return {
         trial.user_attrs.get("key") or _key_of(trial.user_attrs)
         for name in names

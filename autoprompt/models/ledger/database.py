@@ -28,6 +28,10 @@ _IF_DAMAGED = {
 }
 
 
+class EmptyDatabaseError(InputError):
+    """It has no tables: it was emptied, or its run was killed at once."""
+
+
 class Database:
     """One connection, which threads take in turn. The writers of a run queue up, whatever process they are in."""
 
@@ -144,6 +148,8 @@ class Database:
             return RunError(f"{message} Free some space, and run the same command again.")
         if is_damage(error):
             return self.damaged(_reason(error))
+        if _reason(error).startswith("no such table"):
+            return EmptyDatabaseError(f"The {self._noun} {self.name} holds nothing. Restore it, or go without it.")
         if self.is_sqlite:
             return InputError(f"{message} Check that it is a run's {self._noun}, in a folder that you can write to.")
         return InputError(f"{message} Check the URL, and that the server is up.")
