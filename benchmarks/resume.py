@@ -3,17 +3,20 @@
     python -m benchmarks.resume searches FOLDER    # 7 domains x 12 styles, 1,400 evaluations each
     python -m benchmarks.resume ideas FOLDER       # one search of 400 ideas
 
-`searches` is paused by a token limit when its searches are nearly finished. The same command is then timed: it takes up
-all 84, is refused its first call, and writes its result, trials, report and mirrors. CPU time includes child processes.
+`searches` is paused by a token limit when its searches are nearly finished. Two things are then timed. *Resuming* lasts
+until all 84 are taken up and the process only waits for the server. *Ending* is a whole command that takes them up, is
+refused its first call by the limit, and writes its result, trials, report and mirrors. It needs Linux.
 """
 
 import argparse
 import json
+import os
 import random
 import re
 import resource
 import subprocess
 import sys
+import time
 import zlib
 from pathlib import Path
 
@@ -53,6 +56,21 @@ def cpu_seconds(experiment, out):
     return status, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def seconds_until_idle(experiment, out, server):
+    server.latency = 600
+    command = [sys.executable, "-P", "-m", "autoprompt", "optimize", experiment, "--out", out]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        used, before = 0, -1
+        while not server.requests or used - before > 0.1:
+            time.sleep(2)
+            fields = Path(f"/proc/{process.pid}/stat").read_text().split()
+            before, used = used, (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+        process.kill()
+    server.latency = 0
+    server.requests.clear()
+    return used
+
+
 def searches(folder, server):
     records = [record for domain in BENCHMARK_DOMAINS for record in world.trajectories(100, domain)]
 
@@ -64,16 +82,17 @@ def searches(folder, server):
 
     tokens, result = 0, {"usage": {"evaluations": 0, "tokens": 0}}
     while (done := result["usage"]["evaluations"]) < NEARLY_FINISHED:
-        tokens = int(tokens * min(2, (NEARLY_FINISHED + 500) / done)) if done else 20_000_000
+        tokens = int(tokens * min(4, (NEARLY_FINISHED + 500) / done)) if done else 20_000_000
         assert cpu_seconds(write(True, tokens), folder / "run")[0] == 3
         result = json.loads((folder / "run" / "result.json").read_text())
         server.requests.clear()
     print(f"Paused after {done:,} evaluations.")
+    print(f"Resuming: {seconds_until_idle(write(True, None), folder / 'run', server):.1f} s of CPU")
     for mlflow in (False, True):
         status, seconds = cpu_seconds(write(mlflow, 1), folder / "run")
         resumed = json.loads((folder / "run" / "result.json").read_text())["usage"]["evaluations"]
         assert status == 3 and not server.requests and resumed > 0.9 * done
-        print(f"Resuming {'with' if mlflow else 'without'} MLflow: {seconds:.1f} s of CPU")
+        print(f"Ending {'with' if mlflow else 'without'} MLflow: {seconds:.1f} s of CPU")
 
 
 def ideas(folder, server):

@@ -1,5 +1,6 @@
 """The `autoprompt` command. Command files import the library inside their functions, so that help is instant."""
 
+import atexit
 import gc
 import io
 import logging
@@ -51,5 +52,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that is not UTF-8 must not lose a run its summary
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000)  # a large run holds millions of small objects, and few cycles
+    atexit.register(gc.freeze)  # nor need they be looked through once more
     logger = logging.getLogger("autoprompt")
     logger.handlers, logger.level = [_ToStandardError()], logging.INFO

@@ -1,6 +1,7 @@
 """The end of a run: its result goes into the journal, and its files are written from there."""
 
 import io
+import json
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from statistics import fmean
@@ -10,7 +11,7 @@ from rich.console import Console
 from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.job.command import Command, R
 from autoprompt.reporting.report import report
-from autoprompt.run.folder import RunFolder, locked, to_json, to_line
+from autoprompt.run.folder import RunFolder, locked, to_json
 from autoprompt.run.inputs import Inputs
 from autoprompt.run.journal import Journal, ResultRecord
 from autoprompt.run.result import FINISHED, Trial
@@ -24,7 +25,7 @@ _OUTCOME_FILES = ("outcomes.jsonl", "free_running.jsonl")
 def finish(command: Command[R], result: R, earlier: ResultRecord | None) -> R:
     """Returns the result that stands. An `earlier` one, which finished, gives way only to one with new scores."""
     session, outcomes = command.session, command.outcomes()
-    trials = "".join(map(to_line, by_prompt(command.trials())))
+    trials = "".join(json.dumps(vars(trial)) + "\n" for trial in by_prompt(command.trials()))
     record = ResultRecord(
         files=session.files | {"trials.jsonl": trials, "result.json": to_json(result)},
         outcomes={name: [(each.details, prompt) for each, prompt in lines] for name, lines in outcomes.items()},

@@ -46,6 +46,7 @@ class Optimize(Command[OptimizeResult]):
         super().__init__(experiment, inputs, search_models(experiment))
         self.test = test
         self.searches: list[PromptSearch] = []
+        self._by_domain: dict[str, list[PromptSearch]] = {}
         self.styles: dict[str, list[tuple[StyleResult, Template]]] = {}
         """By domain, the best first."""
         self.finalists: dict[str, Finalist] = {}
@@ -65,7 +66,8 @@ class Optimize(Command[OptimizeResult]):
 
     async def run(self) -> tuple[RunStatus, str]:
         session, plan = self.session, self.plan
-        self.searches = [search for name in plan.searched for search in self._make_searches(self.inputs.domain(name))]
+        self._by_domain = {name: self._make_searches(self.inputs.domain(name)) for name in plan.searched}
+        self.searches = [search for own in self._by_domain.values() for search in own]
         reserved = plan.test if self.test else 0
         session.progress.total = len(self.searches) * (plan.search + plan.playoff) + reserved
         session.progress.phase("searching")
@@ -107,7 +109,7 @@ class Optimize(Command[OptimizeResult]):
         return result.model_copy(update={"search_usage": self.search_usage})
 
     def trials(self) -> list[Trial]:
-        searched = [trial for search in self.searches for trial in search.trials]
+        searched = [trial for search in self.searches for trial in search.trials()]
         return searched + (self.tested.trials if self.tested else [])
 
     def outcomes(self) -> Outcomes:
@@ -129,7 +131,7 @@ class Optimize(Command[OptimizeResult]):
         self.session.progress.phase(f"searching, round {1 + min(len(search.states) for search in self.searches)}")
 
     def _searches_of(self, name: str) -> list[PromptSearch]:
-        return [search for search in self.searches if search.domain.name == name]
+        return self._by_domain.get(name, [])
 
     def _leader(self, name: str) -> PromptSearch | None:
         """The search with the best estimate."""

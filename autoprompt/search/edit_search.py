@@ -1,15 +1,15 @@
 """A search whose every decision is in the journal. The searches of a prompt and of a rubric are both one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from autoprompt.experiment import Experiment
 from autoprompt.prompts.edits import one_rule_each
-from autoprompt.run.figures import mean
 from autoprompt.run.folder import file_name
-from autoprompt.run.journal import Journal
+from autoprompt.run.journal import Journal, dumped, loaded
 from autoprompt.run.result import Refusal, Round, RunStatus, Trial
 from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, Measurement, measure, stop_if_unscored
@@ -40,7 +40,29 @@ class _Recorded:
 
     def plan(self, history: History) -> Plan:
         step = f"{self.name}/{len(history.steps) + 1}"
-        return self.journal.decide_as(Plan, step, partial(self.strategy.plan, history))
+        return _unpacked(self.journal.decide(step, lambda: _packed(self.strategy.plan(history))))
+
+
+def _packed(plan: Plan) -> dict[str, Any]:
+    """A candidate is stored as the numbers of its edits, since a large run has a hundred thousand of them."""
+    rollouts = {"rollouts": plan.rollouts, "shown_again": plan.shown_again}
+    edits = sorted({edit for own in rollouts.values() for rollout in own for edit in rollout.candidate})
+    numbers = {edit: number for number, edit in enumerate(edits)}
+    packed: dict[str, Any] = dumped(Plan, replace(plan, rollouts=(), shown_again=()))
+    for name, own in rollouts.items():
+        packed[name] = [(each.samples, sorted(map(numbers.__getitem__, each.candidate)), each.repeat) for each in own]
+    return packed | {"edits": edits}
+
+
+def _unpacked(packed: dict[str, Any]) -> Plan:
+    edit = packed.pop("edits").__getitem__
+    rollouts, shown_again = (
+        tuple(
+            Rollout(tuple(samples), frozenset(map(edit, edits)), repeat) for samples, edits, repeat in packed.pop(name)
+        )
+        for name in ("rollouts", "shown_again")
+    )
+    return replace(loaded(Plan, packed), rollouts=rollouts, shown_again=shown_again)
 
 
 class EditSearch(ABC):
@@ -58,9 +80,9 @@ class EditSearch(ABC):
         self.validation: Sequence[Sequence[str]] = ()
         self.states: list[SearchState] = []
         self.diagnoses: list[str] = []
-        self.trials: list[Trial] = []
         self._domain = domain
-        self._measured: dict[Rollout, Sequence[Measurement]] = {}
+        self._measured: dict[int, Shown] = {}
+        self._trials: dict[int, list[Trial]] = {}
 
     @abstractmethod
     def batch(self, rollouts: Sequence[Rollout]) -> Batch:
@@ -83,6 +105,12 @@ class EditSearch(ABC):
             for s in self.states
         ]
 
+    def trials(self) -> list[Trial]:
+        """A row for each candidate of each step."""
+        for step in list(self._measured)[len(self._trials) :]:
+            self._trials[step] = list(self._trials_of(step))
+        return [trial for own in self._trials.values() for trial in own]
+
     async def search(
         self, start: Callable[[], Start], strategy: Strategy, on_round: Callable[[], None] = lambda: None
     ) -> None:
@@ -101,13 +129,17 @@ class EditSearch(ABC):
         check = partial(stop_if_unscored, f"step {step} of {self.name}")
         flat = iter(await measure(self.session, name, partial(self.batch, rollouts), check=check, cost=self.cost))
         measured = [[next(flat) for _ in rollout.samples] for rollout in rollouts]
-        self._measured.update(zip(rollouts, measured, strict=True))
-        self._note_trials(step, rollouts, measured)
+        self._measured[step] = list(zip(rollouts, measured, strict=True))
         return [[each.score for each in own] for own in measured]
 
     async def propose(self, step: int, state: SearchState, shown: Sequence[Rollout], room: int) -> Proposals:
-        name, seen = f"{self.steps}/{step}", [(rollout, self._measured[rollout]) for rollout in shown]
-        advice = await self.ask(f"{name}/advice", partial(self.advise, name, state, seen, room))
+        name = f"{self.steps}/{step}"
+
+        def advise() -> Awaitable[Advice]:
+            measured = dict(pair for own in self._measured.values() for pair in own)
+            return self.advise(name, state, [(rollout, measured[rollout]) for rollout in shown], room)
+
+        advice = await self.ask(f"{name}/advice", advise)
         self.diagnoses += advice.diagnoses
         self.pool.refused += advice.unusable
 
@@ -124,14 +156,14 @@ class EditSearch(ABC):
 
         return Advice.model_validate(await self.session.journal.once(step, None, work))
 
-    def _note_trials(self, step: int, rollouts: Sequence[Rollout], measured: Sequence[Sequence[Measurement]]) -> None:
+    def _trials_of(self, step: int) -> Iterator[Trial]:
         by_candidate: dict[Candidate, list[Measurement]] = {}
-        for rollout, own in zip(rollouts, measured, strict=True):
-            by_candidate.setdefault(rollout.candidate, []).extend(own)
+        for rollout, measured in self._measured[step]:
+            by_candidate.setdefault(rollout.candidate, []).extend(measured)
         for candidate, own in by_candidate.items():
-            scores = [each.score for each in own]
-            score = mean(scores)
-            trial = Trial(
+            scores = [each.score for each in own if each.score is not None]
+            score = sum(scores) / len(scores) if scores else None
+            yield Trial(
                 domain=self._domain,
                 style=self.style,
                 split="search",
@@ -139,10 +171,9 @@ class EditSearch(ABC):
                 edits=tuple(sorted(candidate)),
                 score=score,
                 samples=len(own),
-                unscored=scores.count(None),
+                unscored=len(own) - len(scores),
                 rounds=((step, score, len(own)),),
             )
-            self.trials.append(trial)
 
 
 def default_strategy(experiment: Experiment, evaluations: int) -> MixedEdits:

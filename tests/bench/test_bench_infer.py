@@ -124,6 +124,7 @@ def test_one_long_trajectory_still_fills_the_server(tmp_path):
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_a_stopped_run_pays_for_no_finished_call_twice(tmp_path, number, status):
     save(tmp_path, [make_row(turn=turn) for turn in range(1, 7)])
     stuck = threading.Event()

@@ -54,6 +54,7 @@ def test_exit_statuses(tmp_path, server):
     assert (failed.exit_code, json.loads(failed.stdout)["status"]) == (1, "incomplete")
 
 
+@pytest.mark.slow
 def test_ctrl_c_exits_with_130(tmp_path, server):
     asked = threading.Event()
     server.faults = lambda body: asked.set() or Fault("hang")

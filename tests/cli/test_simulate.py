@@ -10,6 +10,8 @@ from autoprompt.cli.main import main
 from tests.support.server import Answer, ScriptedServer
 from tests.support.world import respond, system_of, trajectories, write_experiment
 
+pytestmark = pytest.mark.slow
+
 SMALL_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

@@ -121,6 +121,8 @@ def later_release(folder):
 
 GO_ON = """
 import json, sys, autoprompt
+
+pytestmark = pytest.mark.slow
 assert autoprompt.__file__.startswith(sys.argv[1])
 for function, project in json.loads(sys.argv[2]):
     for name, replay in (("finished", True), ("finished", False), ("stopped", False)):
@@ -129,7 +131,6 @@ for function, project in json.loads(sys.argv[2]):
 """
 
 
-@pytest.mark.slow
 @every_format
 def test_a_later_release_replays_a_finished_run_and_resumes_an_unfinished_one(tmp_path, stored):
     release = later_release(tmp_path / "release")

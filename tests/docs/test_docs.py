@@ -22,6 +22,8 @@ from scripts.reference import FOLDER, pages
 from tests.support.server import ScriptedServer
 from tests.support.world import judge, proposal, system_of, trajectories, write_lines
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("reports/*.md")]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

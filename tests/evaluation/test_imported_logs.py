@@ -1,7 +1,11 @@
+import pytest
+
 from autoprompt.data.rows import BENCHMARK_DOMAINS
 from autoprompt.optimize.command import optimize
 from tests.support.server import ScriptedServer
 from tests.support.world import IDLE, judge, write_experiment
+
+pytestmark = pytest.mark.slow
 
 FOLDERS = (
     "androidcontrol",

@@ -11,6 +11,8 @@ from autoprompt.models.settings import ModelSpec
 from tests.support.calls import ask, ask_all, echo, open_gateway
 from tests.support.server import Answer, Fault, ScriptedServer
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-sesame-0123456789"
 
 

@@ -16,6 +16,8 @@ from tests.support.reports import KINDS, add_styles_and_markup, change_result, s
 from tests.support.server import ScriptedServer
 from tests.support.world import respond, write_experiment
 
+pytestmark = pytest.mark.slow
+
 
 def title(page):
     return re.search(r'id="verdict".*?<h2>(.*?)</h2>', page, re.DOTALL)[1]

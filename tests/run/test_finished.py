@@ -148,6 +148,7 @@ def garble_a_reply(data):
 
 
 @pytest.mark.parametrize("damage", [cut_short, overwrite_a_page, garble_a_reply])
+@pytest.mark.slow
 def test_a_damaged_ledger_gives_up_what_can_be_read(tmp_path, server, caplog, damage):
     keys = {"objective": "rules", "records": trajectories(100), "budget": {}}
     experiment, ledger = write_experiment(tmp_path, server.url, **keys), tmp_path / "run" / "ledger.sqlite"

@@ -11,6 +11,8 @@ from autoprompt.run.folder import locked
 from tests.support.server import Fault, ScriptedServer
 from tests.support.world import IDLE, respond, trajectories, write_experiment
 
+pytestmark = pytest.mark.slow
+
 ALL_ROLES = ("world", "judge", "optimizer")
 
 

@@ -27,6 +27,8 @@ from tests.support.postgres import postgres_server
 from tests.support.sweeps import SPACE, essence, write_sweep
 from tests.support.world import respond, trajectories, write_experiment
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"variables": SPACE["variables"]}
 
 

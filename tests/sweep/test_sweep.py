@@ -63,6 +63,7 @@ def test_without_pruning_all_trials_meet_the_same_samples_and_none_from_the_test
     assert sweep(experiment, tmp_path / "run").domains["terminal"].verdict == "improved"
 
 
+@pytest.mark.slow
 def test_one_seed_gives_the_same_trials_also_after_a_kill_and_in_a_replay(tmp_path, server):
     experiment = write_sweep(tmp_path, server.url, TPE, models={"world": {"concurrency": 2}})
     clean = sweep(experiment, tmp_path / "clean")

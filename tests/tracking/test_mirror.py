@@ -22,6 +22,8 @@ from tests.support.server import ScriptedServer
 from tests.support.sweeps import SPACE, write_sweep
 from tests.support.world import HELPFUL, IDLE, requests_to, respond, system_of, write_experiment
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(monkeypatch):

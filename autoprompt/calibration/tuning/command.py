@@ -100,7 +100,7 @@ class TuneRubric(Command[RubricTuneResult]):
         )
 
     def trials(self) -> list[Trial]:
-        return [trial for search in self.searches for trial in search.trials]
+        return [trial for search in self.searches for trial in search.trials()]
 
     @staticmethod
     def print_summary(result: RubricTuneResult, folder: RunFolder, console: Console) -> None:

@@ -16,6 +16,8 @@ from autoprompt.data.recorders.terminal_script import read_script
 from autoprompt.errors import InputError
 from autoprompt.files import BUILTIN
 
+pytestmark = pytest.mark.slow
+
 PROMPT = "user@host:~$"
 
 

@@ -114,6 +114,7 @@ def test_a_run_is_copied_into_a_file_and_brought_up_to_date(where, run, tmp_path
             assert copy.account.balance() == ledger.account.balance()
 
 
+@pytest.mark.slow
 def test_a_limit_holds_over_workers_one_of_which_dies_holding_reservations(where, run, start):
     def respond(body):
         return Fault("hang") if "doomed" in echo(body) else "word" * 100
@@ -132,6 +133,7 @@ def test_a_limit_holds_over_workers_one_of_which_dies_holding_reservations(where
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_stopped_worker_repeats_only_the_calls_in_flight(where, run, start, ending):
     with ScriptedServer(lambda body: echo(body) if len(server.usage) < 20 else Fault("hang")) as server:
         worker = start(where, run, server.url, 0, "a", 40)

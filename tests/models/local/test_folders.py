@@ -14,6 +14,8 @@ from autoprompt.models.local.architecture import read_architecture
 from autoprompt.models.local.transport import LocalTransport
 from autoprompt.models.settings import ModelSpec
 
+pytestmark = pytest.mark.slow
+
 CONFIG = {
     "model_type": "llama",
     **{"hidden_size": 48, "intermediate_size": 70, "num_hidden_layers": 2, "vocab_size": 257},

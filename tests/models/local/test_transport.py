@@ -12,6 +12,8 @@ from autoprompt.models.local.transport import LocalTransport
 from autoprompt.models.local.weights import download_size
 from autoprompt.models.settings import ModelSpec
 
+pytestmark = pytest.mark.slow
+
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CAPITAL = "What is the capital of France?"
 SCORES = {

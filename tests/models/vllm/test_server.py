@@ -107,6 +107,8 @@ def test_the_server_ends_however_its_launcher_does(started, number):
 import asyncio, signal
 from autoprompt.models.settings import ModelSpec
 from autoprompt.models.vllm.server import serve_vllm
+
+pytestmark = pytest.mark.slow
 signal.signal(signal.SIGINT, signal.default_int_handler)
 async def main():
     async with serve_vllm(ModelSpec(model="m")):

@@ -1,1 +1,1 @@
-{"data": "data.jsonl", "models": {"judge": [{"model": "sound", "base_url": "http://127.0.0.1:38815/v1"}], "world": {"model": "world", "base_url": "http://127.0.0.1:38815/v1"}}, "calibration": {"cases": 2}, "tracking": {"mlflow": false}}
+{"data": "data.jsonl", "models": {"judge": [{"model": "sound", "base_url": "http://127.0.0.1:41421/v1"}], "world": {"model": "world", "base_url": "http://127.0.0.1:41421/v1"}}, "calibration": {"cases": 2}, "tracking": {"mlflow": false}}

@@ -3,12 +3,12 @@ budget:
 data: data.jsonl
 models:
   judge:
-    base_url: http://127.0.0.1:40203/v1
+    base_url: http://127.0.0.1:33933/v1
     concurrency: 2
     max_tokens: 400
     model: judge
   world:
-    base_url: http://127.0.0.1:40203/v1
+    base_url: http://127.0.0.1:33933/v1
     concurrency: 2
     max_tokens: 400
     model: world

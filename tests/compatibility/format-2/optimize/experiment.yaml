@@ -3,17 +3,17 @@ budget:
 data: data.jsonl
 models:
   judge:
-    base_url: http://127.0.0.1:37303/v1
+    base_url: http://127.0.0.1:36975/v1
     concurrency: 2
     max_tokens: 400
     model: judge
   optimizer:
-    base_url: http://127.0.0.1:37303/v1
+    base_url: http://127.0.0.1:36975/v1
     concurrency: 2
     max_tokens: 400
     model: optimizer
   world:
-    base_url: http://127.0.0.1:37303/v1
+    base_url: http://127.0.0.1:36975/v1
     concurrency: 2
     max_tokens: 400
     model: world

@@ -3,12 +3,12 @@ budget:
 data: data.jsonl
 models:
   judge:
-    base_url: http://127.0.0.1:44295/v1
+    base_url: http://127.0.0.1:42955/v1
     concurrency: 2
     max_tokens: 400
     model: judge
   world:
-    base_url: http://127.0.0.1:44295/v1
+    base_url: http://127.0.0.1:42955/v1
     concurrency: 2
     max_tokens: 400
     model: world

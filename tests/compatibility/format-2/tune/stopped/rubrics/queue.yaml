@@ -55,6 +55,7 @@ guidance:
 - An empty prediction is perfect if the real observation is empty too. Otherwise it takes the lowest score on every
   dimension.
 - Score each dimension by its own question. A prediction can be well formatted and false.
+- Compare every value of the prediction with the real observation.
 
 # `false` asks for the scores alone, which suits a small judge. Left out: an analysis and a critique come first.
 reasoning: true
