@@ -1,19 +1,21 @@
 """What `infer` and `judge` share: the output folder's lock and ledger, a model, and the rows."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from autoprompt.bench.draws import Draws
 from autoprompt.bench.rows import Fields, RowQueue, row_queue
 from autoprompt.data.lines import Line
+from autoprompt.files import digest
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.ledger import Ledger
-from autoprompt.models.settings import Budget, ModelSpec
+from autoprompt.models.settings import PACING_KEYS, Budget, ModelSpec
 from autoprompt.models.usage import Spend
 from autoprompt.run.folder import RunFolder, locked
 from autoprompt.run.progress import Progress
@@ -25,6 +27,37 @@ FLAGS = {
     "judge": _SHARED | {"base_url": "--judge-base-url", "model": "--judge-model", "api_key_env": "--judge-api-key"},
 }
 """By role, what messages call the keys of a model's spec."""
+_PREFIX = "bench/discarded/"
+_PER_COPY = 2**16
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Asking afresh where the ledger holds a reply that is of no use."""
+
+    repeat: int
+    """For the request."""
+    name: str
+    ledger: Ledger
+
+    def discard(self) -> None:
+        """Later runs begin after this draw."""
+        self.ledger.close_record(self.name, True)
+
+
+class Draws:
+    """The ledger keeps every reply, even an unreadable judgement or a context error from a server since enlarged."""
+
+    def __init__(self, ledger: Ledger, spec: ModelSpec) -> None:
+        self._ledger = ledger
+        self._model = spec.model_dump(exclude=set(PACING_KEYS))
+        self._discarded = Counter(name.rpartition("/")[0] for name in ledger.records(_PREFIX))
+
+    def of(self, copy: int, *request: str | None) -> Iterator[Draw]:
+        """The draws that are left for one copy of the request that these texts identify."""
+        name = _PREFIX + digest(self._model, copy, request)
+        for number in count(self._discarded[name]):
+            yield Draw(copy * _PER_COPY + number, f"{name}/{number}", self._ledger)
 
 
 class PassUsage(BaseModel):

@@ -9,14 +9,14 @@ from typing import Any
 
 import click
 
-from autoprompt.cli import bench, data, export, project, report, results, rubric, runs, simulate
+from autoprompt.cli import bench, data, export, project, results, rubric, runs, simulate
 from autoprompt.errors import AutoPromptError, LimitReachedError
 
 INTERRUPTED = 130
 
 
 # In the order in which a user meets them.
-_FILES = (project, runs, report, results, data, rubric, export, simulate, bench)
+_FILES = (project, runs, results, data, rubric, export, simulate, bench)
 
 
 class _Commands(click.Group):

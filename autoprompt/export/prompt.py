@@ -1,6 +1,6 @@
 """`export prompt`: a run's winner, and beside it where it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
@@ -9,18 +9,20 @@ from typing import Any, Literal
 from autoprompt.data.layout import CLOSING_REQUEST
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
-from autoprompt.export.plain_prompt import VARYING, plain_text
 from autoprompt.export.result import check_output
 from autoprompt.files import write_text
 from autoprompt.prompts.jinja import SANDBOX
-from autoprompt.prompts.parsing import load_template
+from autoprompt.prompts.parsing import load_template, parse_template
 from autoprompt.prompts.prompt import Context
-from autoprompt.prompts.template import Template
+from autoprompt.prompts.template import SLOTS, Template
 from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.result import Comparison, Stored, TunedDomain
 from autoprompt.run.source import ExperimentSource, Source, open_run
 
 _JINJA = {name: getattr(SANDBOX, name) for name in ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")}
+VARYING = frozenset({*SLOTS, "tools_inferred"})
+_KEPT_SLOTS = (("tool_definitions", "demonstrations"), ("tool_definitions",), ("demonstrations",), ())
+_CURE = "Give -o a name that ends in .j2."
 
 
 class Provenance(Stored):
@@ -131,3 +133,28 @@ def _notes(source: Source, name: str, template: Template, jinja: bool) -> Iterat
         yield "It was tested with plain turns. To use it as a `template`, add `{# turns: plain #}` as its first line."
     if name in source.winners:
         yield "A sweep chose it together with model settings: the provenance has them under `world`."
+
+
+def plain_text(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
+    """A template as plain text, where that gives the very same system prompts.
+
+    Text that loads back as a template which renders as this one does, under each of `fillings`.
+    """
+    if template.retrieval:
+        raise InputError(f"Plain text cannot hold this prompt: it retrieves demonstrations for each request. {_CURE}")
+    for slots in _KEPT_SLOTS:
+        text = template.render({**fillings[0], **{slot: f"{{{slot}}}" for slot in slots}})
+        plain = parse_template(text, jinja=False)
+        if "\r" not in text and all(plain.render(values) == template.render(values) for values in fillings):
+            return text
+    raise InputError(f"Plain text cannot hold this prompt: {_why(template, fillings)}. {_CURE}")
+
+
+def _why(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
+    names: Iterable[str] = sorted(VARYING & template.names)
+    if varying := [name for name in names if any(values[name] != fillings[0][name] for values in fillings)]:
+        return (
+            f"its Jinja2 depends on what varies by trajectory ({', '.join(varying)}), and plain text can only fill "
+            "{tool_definitions} and {demonstrations} as they stand"
+        )
+    return "it holds a carriage return or a slot's name in braces, which would not read back as written"

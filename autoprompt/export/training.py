@@ -1,7 +1,7 @@
 """`export cpt` and `export rl`, which call no model."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,12 +11,16 @@ from autoprompt.data.lines import write_lines
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.export.result import ExportResult, Kept, check_output
-from autoprompt.export.token_counts import BYTES_A_TOKEN, token_counter
 from autoprompt.export.training_rows import Row, in_loss, real_answer, rl_row, turn_row, whole_rows
 from autoprompt.files import digest
+from autoprompt.models.calls import Message
 from autoprompt.run.source import Deployment, ExperimentSource, Source, open_run
 
 RL_TOKENS = 128_000
+BYTES_A_TOKEN = 3
+"""Without a tokenizer. Prose has about four, and hashes and numbers can have under two."""
+_AROUND_A_MESSAGE = 8
+"""Tokens allowed for what a chat template puts around each message, and before the answer."""
 
 
 def export_cpt(
@@ -112,3 +116,34 @@ def _write(output: Path | str, rows: Iterator[Row], if_none: str) -> int:
     if (first := next(rows, None)) is None:
         raise InputError(f"Nothing to export. {if_none}")
     return write_lines(Path(output), chain([first], rows))
+
+
+def token_counter(tokenizer: str | None) -> Callable[[Sequence[Message]], int]:
+    """How long a prompt is for the model that will be trained.
+
+    `tokenizer` is a tokenizer.json, a folder with one, or a model's name on Hugging Face.
+    """
+    count = _exact(tokenizer) if tokenizer else lambda data: -(-len(data) // BYTES_A_TOKEN)
+    return lambda messages: (
+        sum(count(message.content.encode(errors="replace")) for message in messages)
+        + _AROUND_A_MESSAGE * (len(messages) + 1)
+    )
+
+
+def _exact(name: str) -> Callable[[bytes], int]:
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    path = Path(name).expanduser()
+    try:
+        file = path / "tokenizer.json" if path.is_dir() else path
+        tokenizer = Tokenizer.from_file(str(file) if path.exists() else hf_hub_download(name, "tokenizer.json"))
+    except Exception as error:  # both libraries raise bare exceptions
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"--tokenizer {name}: cannot load it ({reason}). Name a tokenizer.json, its folder, or a model on "
+            "Hugging Face."
+        ) from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return lambda data: len(tokenizer.encode(data.decode(), add_special_tokens=False))

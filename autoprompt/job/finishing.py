@@ -13,8 +13,9 @@ from autoprompt.job.command import Command, R
 from autoprompt.reporting.report import report
 from autoprompt.run.folder import RunFolder, locked, to_json
 from autoprompt.run.inputs import Inputs
-from autoprompt.run.journal import Journal, ResultRecord
+from autoprompt.run.journal import Journal
 from autoprompt.run.result import FINISHED, Trial
+from autoprompt.run.result_record import ResultRecord
 from autoprompt.run.steps import read_outcome
 from autoprompt.run.stored_inputs import read_inputs
 from autoprompt.scoring.outcome import Outcome

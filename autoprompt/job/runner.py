@@ -18,10 +18,10 @@ from autoprompt.job.publishing import Publisher, mirror_finished
 from autoprompt.models.ledger.salvage import mend
 from autoprompt.run.folder import RunFolder, locked
 from autoprompt.run.inputs import load_inputs
-from autoprompt.run.journal import ResultRecord
 from autoprompt.run.manifest import Manifest, bare_storage
 from autoprompt.run.release import release
 from autoprompt.run.result import FINISHED
+from autoprompt.run.result_record import ResultRecord
 from autoprompt.run.session import RunOptions, Session, copy_database, open_session, refuse_changes, run_blocking
 from autoprompt.run.stored_inputs import read_header, save_inputs
 from autoprompt.run.trust import remember

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from autoprompt.experiment import Experiment
 from autoprompt.job.command import Command, Outcomes, Wish, wants_test
 from autoprompt.job.runner import run_command
 from autoprompt.optimize.budget import plan_budget
-from autoprompt.optimize.playoff import play_off
 from autoprompt.optimize.prompt_search import PromptSearch
+from autoprompt.optimize.styles import likeness
 from autoprompt.prompts.guards import case_values
 from autoprompt.prompts.template import Template
 from autoprompt.run.budget import BudgetPlan
@@ -20,7 +21,9 @@ from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.journal import NotRecordedError
 from autoprompt.run.result import OptimizeResult, RunStatus, RunUsage, StyleResult, Trial
-from autoprompt.run.session import RunOptions, search_models
+from autoprompt.run.session import RunOptions, Session, search_models
+from autoprompt.run.steps import Batch, evaluations, measure, stop_if_unscored
+from autoprompt.scoring.evaluator import Job
 from autoprompt.search.edit_search import no_proposals
 
 
@@ -160,3 +163,46 @@ class Optimize(Command[OptimizeResult]):
             "rounds": tuple(row for search in searches for row in search.rounds()),
             "styles": styles,
         }
+
+
+@dataclass(frozen=True)
+class _Plan:
+    templates: tuple[Template, ...]
+    samples: tuple[str, ...]
+
+
+async def play_off(session: Session, searches: Sequence[PromptSearch], size: int) -> list[tuple[StyleResult, Template]]:
+    """A domain's styles meet on the same validation samples, and one goes on to the test.
+
+    The best first. At equal score the shorter wins.
+    """
+    domain, experiment = searches[0].domain, session.experiment
+    session.progress.phase(f"comparing the styles of {domain.name}")
+
+    def choose() -> _Plan:
+        samples = domain.choose_samples("validation", size, experiment.seed)
+        return _Plan(tuple(search.best for search in searches), tuple(sample.id for sample in samples))
+
+    def batch() -> Batch:
+        evaluator = session.evaluator(domain, experiment.search.objective)
+        prompts = [domain.prompt(template) for template in plan.templates]
+        jobs = [(evaluator, Job(prompt, domain.samples[name])) for prompt in prompts for name in plan.samples]
+        return evaluations(session, jobs)
+
+    step = f"playoff/{domain.name}"
+    plan = session.journal.decide_as(_Plan, step, choose)
+    measured = await measure(session, step, batch, check=partial(stop_if_unscored, f"the playoff of {domain.name}"))
+    count = len(plan.samples)
+    unscored = {index % count for index, each in enumerate(measured) if each.score is None}
+    results = []
+    for n, (search, template) in enumerate(zip(searches, plan.templates, strict=True)):
+        own = measured[n * count : (n + 1) * count]
+        result = StyleResult(
+            style=search.style or "",
+            score=mean(each.score for index, each in enumerate(own) if index not in unscored),
+            length=template.length,
+            likeness=likeness(template, plan.templates[:n] + plan.templates[n + 1 :]),
+            prompt_file=session.add_prompt(template.source, domain.name, "style", search.style or ""),
+        )
+        results.append((result, template))
+    return sorted(results, key=lambda pair: (-(pair[0].score or 0), pair[0].length))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 from autoprompt.data.layout import exchange
@@ -10,10 +11,10 @@ from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.models.calls import Message
 from autoprompt.prompts.demonstrations import Retriever, format_turns
-from autoprompt.prompts.recovery import recover_slots
-from autoprompt.prompts.template import Template
+from autoprompt.prompts.template import SLOTS, Template
 
 _HEADINGS = {"initial_state": "**Current State:**", "instruction": "**Simulation Instruction:**"}
+_MARK = "\0"
 
 
 @dataclass(frozen=True)
@@ -101,3 +102,39 @@ class Prompt:
 
 def _tool_lines(tools: Sequence[Mapping[str, Any]]) -> str:
     return "\n".join(json.dumps(tool, ensure_ascii=False) for tool in tools)
+
+
+def recover_slots(template: Template, values: Mapping[str, Any], prompt: str) -> dict[str, Any] | None:
+    """Reading a row's slots back out of its own system prompt.
+
+    Values for which `template` renders as `prompt`, outer white space apart; None if there are none.
+    """
+    used = [slot for slot in SLOTS if slot in template.names]
+    # An empty slot can take its heading with it, so each choice of filled slots has its own frame.
+    for count in range(len(used), -1, -1):
+        for filled in combinations(used, count):
+            for inferred in (False, True):
+                known = {**values, **dict.fromkeys(SLOTS, ""), "tools_inferred": inferred}
+                frame = template.render(known | {slot: f"{_MARK}{slot}{_MARK}" for slot in filled})
+                found = _match(frame.strip().split(_MARK), prompt.strip())
+                if found is not None and template.render(known | found).strip() == prompt.strip():
+                    return known | found
+    return None
+
+
+def _match(pieces: list[str], prompt: str) -> dict[str, str] | None:
+    """`pieces` is text, slot, text, …, text. An empty slot at either end has taken its white space with it."""
+    head, tail = pieces[0].rstrip(), pieces[-1].lstrip()
+    if not prompt.startswith(head) or not prompt.endswith(tail):
+        return None
+    found, at = {}, len(pieces[0])
+    for n in range(1, len(pieces), 2):
+        end = (
+            len(prompt) - len(pieces[-1])
+            if n == len(pieces) - 2
+            else prompt.find(pieces[n + 1].rstrip() or pieces[n + 1], at)
+        )
+        if end < 0:
+            return None
+        found[pieces[n]], at = prompt[at:end], end + len(pieces[n + 1])
+    return found

@@ -1,14 +1,15 @@
 """`report`: a run as a page, a summary or a table."""
 
+import csv
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from autoprompt.errors import InputError
-from autoprompt.files import write_text
+from autoprompt.files import replacing, write_text
 from autoprompt.reporting.html.page import write_page
 from autoprompt.reporting.markdown import markdown_summary
 from autoprompt.reporting.run_view import RunView
-from autoprompt.reporting.table_files import write_csv, write_parquet
 from autoprompt.reporting.tables import TABLES, Table, make_table
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.stored import load_latest
@@ -16,7 +17,8 @@ from autoprompt.run.stored import load_latest
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_TABLE_WRITERS = {".csv": write_csv, ".parquet": write_parquet}
+# Spreadsheets skip leading space, and some take the full-width signs for the usual ones.
+_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
 
 
 def report(run: Path | str, output: Path | str | None = None, *, table: Table | None = None) -> Path:
@@ -27,10 +29,11 @@ def report(run: Path | str, output: Path | str | None = None, *, table: Table | 
     folder = RunFolder.open(run)
     path = Path(output) if output else folder.report
     suffix = path.suffix.lower()
-    if suffix not in (".html", ".htm", ".md", *_TABLE_WRITERS) or path.is_dir():
+    writers = {".csv": write_csv, ".parquet": write_parquet}
+    if suffix not in (".html", ".htm", ".md", *writers) or path.is_dir():
         raise InputError(f"Cannot write a report to {path}. Name a file that ends in .html, .md, .csv or .parquet.")
-    if suffix in _TABLE_WRITERS:
-        _TABLE_WRITERS[suffix](load_table(run, table or _main_table(folder)), path)
+    if suffix in writers:
+        writers[suffix](load_table(run, table or _main_table(folder)), path)
     elif table:
         raise InputError(f"--table {table} needs a file for it. Add `-o {table}.csv` or `-o {table}.parquet`.")
     elif suffix == ".md":
@@ -49,3 +52,28 @@ def load_table(run: Path | str, table: Table = "samples") -> "DataFrame":
 
 def _main_table(folder: RunFolder) -> Table:
     return "domains" if folder.manifest().command.startswith("rubric") else "samples"
+
+
+def write_csv(frame: "DataFrame", path: Path) -> None:
+    """For spreadsheets: text that one would take for a formula gets a leading apostrophe."""
+    with replacing(path) as file:
+        file.write("\ufeff")  # without it, Excel does not read UTF-8
+        # Quotes keep a cell whole where the reader splits at semicolons or tabs too.
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(map(_as_text, frame.columns))
+        cells = frame.astype(object).where(frame.notna(), None)
+        writer.writerows(map(_as_text, row) for row in cells.itertuples(index=False, name=None))
+
+
+def write_parquet(frame: "DataFrame", path: Path) -> None:
+    # A column has one type, but a swept parameter may be a number in one trial and a word in the next.
+    mixed = [
+        name for name, column in frame.items() if column.dtype == object and column.dropna().map(type).nunique() > 1
+    ]
+    frame = frame.assign(**{str(name): frame[name].map(str, na_action="ignore") for name in mixed})
+    with replacing(path) as file:
+        file.buffer.write(frame.to_parquet(index=False))
+
+
+def _as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

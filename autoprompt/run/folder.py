@@ -15,9 +15,10 @@ from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest, inside, open_text, read_text, replacing, write_text
 from autoprompt.models.ledger.database import EmptyDatabaseError
-from autoprompt.run.journal import Journal, ResultRecord
+from autoprompt.run.journal import Journal
 from autoprompt.run.manifest import FORMAT, Manifest
 from autoprompt.run.result import Trial
+from autoprompt.run.result_record import ResultRecord
 from autoprompt.scoring.outcome import Outcome
 
 M = TypeVar("M", bound=BaseModel)

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from sqlalchemy import (
     Column,
     Connection,
@@ -34,7 +34,6 @@ from autoprompt.models.ledger.database import Database
 from autoprompt.run.release import release
 
 T = TypeVar("T")
-M = TypeVar("M", bound=BaseModel)
 
 _TABLES = MetaData()
 _STEPS = Table(
@@ -241,31 +240,6 @@ class Journal:
             return None if packed is None else json.loads(zlib.decompress(packed))
         except (zlib.error, ValueError, TypeError):
             raise self.database.damaged("an entry cannot be read") from None
-
-
-class ResultRecord(BaseModel):
-    """How a finished run ended. All files but the manifest and the inputs can be written again from it."""
-
-    files: dict[str, str]
-    """Texts by their name in the run folder."""
-    outcomes: dict[str, list[tuple[str, str]]]
-    """By file: each line's details, and which prompt it is of."""
-    basis: list[str]
-    """The scored ones among them. Only a result that rests on others can follow this one."""
-
-    @classmethod
-    def latest(cls, journal: Journal) -> "ResultRecord | None":
-        steps = journal.steps("result/")
-        return cls.model_validate(journal.plan(steps[-1])) if steps else None
-
-    def result(self, kind: type[M]) -> M:
-        return kind.model_validate(json.loads(self.files["result.json"]))
-
-    def append_to(self, journal: Journal) -> "ResultRecord":
-        """Returns what is stored, which another worker may have written."""
-        step = f"result/{len(journal.steps('result/')) + 1:04}"
-        journal.record({step: (self.model_dump(), None)})
-        return self.model_validate(journal.plan(step))
 
 
 def dumped(kind: type[T], value: T) -> Any:

@@ -14,18 +14,20 @@ from uuid import uuid4
 
 from autoprompt.data.loading import write_trajectories
 from autoprompt.data.trajectory import Trajectory
-from autoprompt.errors import InputError
-from autoprompt.models.calls import Model
+from autoprompt.errors import CallError, InputError
+from autoprompt.models.calls import Message, Model, Request
 from autoprompt.models.usage import Usage
 from autoprompt.run.background import BackgroundGateway
 from autoprompt.run.source import ExperimentSource, open_source
+from autoprompt.scoring.extraction import extract_observation
 from autoprompt.simulate.episode import Episode, NoObservationError
-from autoprompt.simulate.fiction import fact_sheet
 from autoprompt.simulate.perturbation import Perturbations
 from autoprompt.simulate.start import Starts
 from autoprompt.simulate.tools import given_tools
+from autoprompt.simulate.wording import render
 
 Action = str | Mapping[str, Any] | Sequence[Any]
+_ATTEMPTS = 3
 
 
 class Simulator:
@@ -187,3 +189,19 @@ class Simulator:
 
 def _new_id() -> str:
     return f"episode-{uuid4().hex[:12]}"
+
+
+async def fact_sheet(author: Model, subject: str) -> str:
+    """A fictional world, in which an agent must search because it cannot know the answer.
+
+    The request depends on the subject alone, so the ledger gives every episode the one sheet.
+    """
+    messages = (Message("user", render("fact_sheet", subject=subject)),)
+    for repeat in range(_ATTEMPTS):
+        reply = await author.complete(Request(messages, repeat=repeat))
+        if reply.finish == "stop" and (sheet := extract_observation(reply.text)):
+            return sheet
+    raise CallError(
+        f"{author.spec.model} wrote no whole fact sheet in {_ATTEMPTS} attempts. Raise its max_tokens, or name "
+        "another model as models.optimizer."
+    )

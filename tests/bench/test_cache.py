@@ -1,4 +1,4 @@
-from autoprompt.bench.cache import CacheWatch
+from autoprompt.bench.infer import CacheWatch
 from autoprompt.models.calls import Reply
 
 

@@ -11,7 +11,7 @@ from autoprompt import evaluate, optimize, report
 from autoprompt.cli.main import main
 from autoprompt.reporting.html import samples
 from autoprompt.reporting.html.charts import Chart, Point, Ruler, Series
-from autoprompt.reporting.html.diffs import diff_lines
+from autoprompt.reporting.html.page import diff_lines
 from tests.support.reports import KINDS, add_styles_and_markup, change_result, sections
 from tests.support.server import ScriptedServer
 from tests.support.world import respond, write_experiment

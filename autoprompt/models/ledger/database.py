@@ -1,14 +1,16 @@
 """A ledger's or a journal's connection: what differs between SQLite and PostgreSQL, and what to say of a fault."""
 
 import os
+import shutil
 import sqlite3
+import tempfile
 import threading
 import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, MetaData, Table, create_engine, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
@@ -16,7 +18,6 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from autoprompt.errors import InputError, RunError
-from autoprompt.models.ledger.spare import SpareRoom
 from autoprompt.models.ledger.tables import METADATA
 
 Result = TypeVar("Result")
@@ -26,6 +27,7 @@ _IF_DAMAGED = {
     "ledger": "Run the run's own command again, which keeps the calls that can be read.",
     "journal": "Restore it. Or delete it and run the same command, which plans anew and pays for no stored call again.",
 }
+SPARE_BYTES = 32 * 2**20
 
 
 class EmptyDatabaseError(InputError):
@@ -214,3 +216,28 @@ def _is_full(error: Exception) -> bool:
 def _reason(error: Exception) -> str:
     cause = getattr(error, "orig", error)
     return str(getattr(cause, "strerror", None) or cause).strip().partition("\n")[0].rstrip(".")
+
+
+class SpareRoom:
+    """Disk space held back, so that the calls in flight can still be stored when the disk fills up."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._file: IO[bytes] | None = None
+
+    def hold(self) -> None:
+        """Only the first call does anything. The file has no name, so a kill leaves nothing behind."""
+        folder, self._folder = self._folder, None
+        if folder is None:
+            return
+        with suppress(OSError):
+            size = min(SPARE_BYTES, shutil.disk_usage(folder).free // 2)
+            self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(self._file.fileno(), 0, size)
+            else:
+                self._file.write(bytes(size))
+
+    def free(self) -> None:
+        if self._file:
+            self._file.close()

@@ -4,9 +4,11 @@ import base64
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -16,7 +18,6 @@ from autoprompt.reporting.formats import percent, points, span
 from autoprompt.reporting.headline import TONES, card_finding, cautions, headline, side_names
 from autoprompt.reporting.html import plots
 from autoprompt.reporting.html.charts import Ruler
-from autoprompt.reporting.html.diffs import diff_lines
 from autoprompt.reporting.html.samples import MOST_TEXT, collect_samples
 from autoprompt.reporting.run_view import RunView
 
@@ -97,3 +98,30 @@ def _script_data(rows: Iterable[dict[str, Any]]) -> Iterator[Markup]:
 
 def _hash(text: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+@dataclass(frozen=True)
+class DiffLine:
+    """A prompt's changes, line by line."""
+
+    kind: Literal["same", "added", "removed", "gap"]
+    text: str
+
+
+def diff_lines(seed: str, best: str) -> Iterator[DiffLine]:
+    """Changed lines with two lines of context, and a note for each stretch that is left out."""
+    old, new = seed.removesuffix("\n").split("\n"), best.removesuffix("\n").split("\n")
+    shown = 0
+    for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(2):
+        yield from _gap(group[0][1] - shown)
+        for tag, start, shown, new_start, new_end in group:
+            yield from (DiffLine("same" if tag == "equal" else "removed", line) for line in old[start:shown])
+            if tag != "equal":
+                yield from (DiffLine("added", line) for line in new[new_start:new_end])
+    if old != new:
+        yield from _gap(len(old) - shown)
+
+
+def _gap(lines: int) -> Iterator[DiffLine]:
+    if lines:
+        yield DiffLine("gap", f"{lines} unchanged line{'s' * (lines > 1)}")

@@ -1,26 +1,28 @@
 """The rule score: one measure of likeness, multiplied by the share that each other verifier allows."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
-from autoprompt.scoring.verifiers.checks import obeys_checks
+from autoprompt.errors import InputError
 from autoprompt.scoring.verifiers.elements import element_overlap
-from autoprompt.scoring.verifiers.exact import exact_match
-from autoprompt.scoring.verifiers.finding import Finding, Verifier
+from autoprompt.scoring.verifiers.finding import Finding, Verifier, excerpt
 from autoprompt.scoring.verifiers.json_values import json_match
-from autoprompt.scoring.verifiers.leak import answer_kept
+from autoprompt.scoring.verifiers.metadata import known_values, mask
 from autoprompt.scoring.verifiers.outcome import same_outcome
 from autoprompt.scoring.verifiers.terminal import terminal_body
-from autoprompt.scoring.verifiers.text import text_overlap
+from autoprompt.scoring.verifiers.text import lines_of, text_overlap
 
 RULES_VERSION = 1
 """Raised whenever a built-in verifier scores differently, so that a test never compares old scores with new."""
 
-MEASURES: tuple[Verifier, ...] = (exact_match, element_overlap, json_match, terminal_body)
-"""Of likeness. The first that applies is used, and plain text overlap if none does."""
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+_IN_ANY_TEXT = ("yes", "no", "true", "false")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,56 @@ def verify(sample: Sample, prediction: str, extra: Sequence[Verifier] = ()) -> R
 
 
 def _against_truth(sample: Sample, prediction: str) -> list[Finding | None]:
-    likeness = next(filter(None, (measure(sample, prediction) for measure in MEASURES)), None)
+    # Of these measures of likeness the first that applies is used, and plain text overlap if none does.
+    measures: tuple[Verifier, ...] = (exact_match, element_overlap, json_match, terminal_body)
+    likeness = next(filter(None, (measure(sample, prediction) for measure in measures)), None)
     likeness = likeness or text_overlap(sample, prediction)
     return [likeness] if likeness.share == 1 else [same_outcome(sample, prediction), likeness]
+
+
+def exact_match(sample: Sample, prediction: str) -> Finding | None:
+    """An exact match, but for runtime metadata and white space at the ends of lines."""
+    real, predicted = lines_of(strip_marker(sample.observation)), lines_of(prediction)
+    if len(real) != len(predicted):
+        return None
+    differing = [(one, other) for one, other in zip(real, predicted, strict=True) if one != other]
+    known = known_values(sample) if differing else frozenset()
+    return Finding(1.0) if all(mask(one, known) == mask(other, known) for one, other in differing) else None
+
+
+def obeys_checks(sample: Sample, prediction: str) -> Finding | None:
+    """Whether a prediction obeyed the simulation instruction, by the trajectory's own `checks`."""
+    checks = [check for check in sample.trajectory.checks if check.turn == sample.index + 1]
+    if not checks:
+        return None
+    faults = []
+    try:
+        for check in checks:
+            if check.matches is not None and not re.search(check.matches, prediction, re.MULTILINE):
+                faults.append(f"nothing matches {excerpt(check.matches)}")
+            elif check.avoids is not None and (found := re.search(check.avoids, prediction, re.MULTILINE)):
+                faults.append(f"it must not hold {excerpt(found[0])}")
+    except re.error as error:
+        place = f"Trajectory '{sample.trajectory.id}', checks of turn {sample.index + 1}"
+        raise InputError(f"{place}: {error.pattern!r} is no regular expression ({error}). Correct it.") from None
+    reason = f"The simulation instruction is not obeyed: {'; '.join(faults)}." if faults else ""
+    return Finding(1 - len(faults) / len(checks), reason)
+
+
+def answer_kept(sample: Sample, prediction: str) -> Finding | None:
+    """A search simulator that knows the task's answer must not hand it out before the real search did."""
+    answer = _words(sample.trajectory.answer)
+    if len(answer.strip()) < 2 or answer.strip() in _IN_ANY_TEXT or answer not in _words(prediction):
+        return None
+    # The simulation instruction is left out: it is how the simulator knows the answer, and the agent never sees it.
+    turns = sample.trajectory.turns[: sample.index + 1]
+    seen = (sample.trajectory.task, *(text for turn in turns for text in (turn.action, turn.observation)))
+    if any(answer in _words(text) for text in seen):
+        return None
+    # The answer is not named, so that it cannot pass into a prompt by way of the agent.
+    return Finding(0.0, "The prediction gives away the task's answer, which the real results had not yet shown.")
+
+
+def _words(text: str) -> str:
+    """Whatever the case, accents and punctuation."""
+    return f" {' '.join(_WORD.findall(_ACCENT.sub('', unicodedata.normalize('NFKD', text)).casefold()))} "
