@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from autoprompt.data.splits import Split
 from autoprompt.data.trajectory import Sample
@@ -79,7 +80,12 @@ class Evaluate(Command[EvaluateResult]):
             return "more"
         if len(wanted) < len(stored):
             return "part"
-        return "more" if "unscored" in stored.values() and folder.journal.is_file() else "nothing"
+        return "more" if "unscored" in stored.values() else "nothing"
+
+    def flags_of(self, finished: EvaluateResult) -> dict[str, Any]:
+        domains = finished.domains.values()
+        limit = max(domain.samples for domain in domains)
+        return {"split": self.split, "limit": limit, "free_running": any(domain.free_running for domain in domains)}
 
     async def run(self) -> tuple[RunStatus, str]:
         self.check()  # its flags may differ on resume

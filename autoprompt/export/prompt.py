@@ -12,7 +12,7 @@ from autoprompt.errors import InputError
 from autoprompt.export.result import check_output
 from autoprompt.files import write_text
 from autoprompt.prompts.jinja import SANDBOX
-from autoprompt.prompts.parsing import load_template, parse_template
+from autoprompt.prompts.parsing import parse_template
 from autoprompt.prompts.prompt import Context
 from autoprompt.prompts.template import SLOTS, Template
 from autoprompt.run.folder import RunFolder, to_json
@@ -75,7 +75,7 @@ def export_prompt(
     doubt = f"The verdict for {name} is {test.verdict}." if test.verdict else f"There is no verdict for {name}."
     if test.verdict != "improved" and not force:
         raise InputError(f"{doubt} {test.reason} Keep the seed, or add --force to export this prompt all the same.")
-    template = load_template(source.file((tuned and tuned.prompt_file) or result.seed_file or ""))
+    template = source.template((tuned and tuned.prompt_file) or result.seed_file or "")
     jinja = output.suffix.lower() in (".j2", ".jinja", ".jinja2")
     text = template.source if jinja else plain_text(template, _fillings(source, name, template))
     manifest = RunFolder(Path(run)).manifest()
@@ -121,7 +121,7 @@ def _fillings(source: Source, name: str, template: Template) -> list[dict[str, A
 
 
 def _notes(source: Source, name: str, template: Template, jinja: bool) -> Iterator[str]:
-    if not load_template(source.file(source.results[name].seed_file or "")).blocks:
+    if not source.template(source.results[name].seed_file or "").blocks:
         yield "It was tested after each row's own system prompt and a blank line, and does not stand alone."
     if template.retrieval:
         yield "It retrieves demonstrations from the train split. Outside AutoPrompt, you must fill that slot."

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from rich.console import Console
 
@@ -56,6 +56,10 @@ class Command(ABC, Generic[R]):
         """What its flags ask of a run that has finished: nothing new, a part of what it has, or more."""
         return "nothing"
 
+    def flags_of(self, finished: R) -> dict[str, Any]:
+        """The flags that a finished run was made with, as far as its result shows."""
+        return {}
+
     async def catch_up(self) -> None:
         """After a pause: read the steps that other workers closed."""
 
@@ -71,10 +75,11 @@ class Command(ABC, Generic[R]):
         print_summary(result, folder, console)
 
 
-def wants_test(folder: RunFolder, finished: OptimizeResult) -> bool:
+def is_sealed(finished: OptimizeResult) -> bool:
+    return not any(domain.samples for domain in finished.domains.values())
+
+
+def wants_test(finished: OptimizeResult) -> bool:
     """Whether the test is still sealed, or has so many unscored samples that they are tried again."""
-    domains = finished.domains.values()
-    if not any(domain.samples for domain in domains):
-        return True
-    short = any(domain.unscored > (1 - SIDE_COVERAGE) * domain.samples for domain in domains)
-    return short and folder.journal.is_file()
+    short = any(domain.unscored > (1 - SIDE_COVERAGE) * domain.samples for domain in finished.domains.values())
+    return short or is_sealed(finished)

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from statistics import fmean
 
 from rich.console import Console
@@ -63,7 +63,6 @@ def restore(
     folder: RunFolder,
     result: R,
     *,
-    lock: bool = True,
     journal_of: RunFolder | None = None,
     inputs: Inputs | None = None,
 ) -> R:
@@ -71,14 +70,16 @@ def restore(
     source = journal_of or folder
     record = source.result_record()
     stale = record is not None and not (folder.holds(record.files) and _holds_outcomes(folder, record))
-    if not stale and folder.report.is_file() and folder.file("summary.txt").is_file():
+    if not stale and _holds_views(folder):
         return result
-    with suppress(AutoPromptError), locked(folder.path) if lock else nullcontext():
+    with suppress(AutoPromptError), locked(folder.path):
         if record and not _holds_outcomes(folder, record):
             with Journal(source.journal, read_only=True) as journal:
                 _write_outcomes(folder, record, journal, inputs or read_inputs(folder.inputs, folder.experiment()))
         if record:
-            folder.save_texts(record.files)
+            lost = {name: text for name, text in record.files.items() if not folder.file(name).is_file()}
+            # Without a record of its own, what the folder still has is the last word.
+            folder.save_texts(lost if journal_of and finished_result(folder, type(result)) else record.files)
         _write_views(kind, folder, result)
     return result
 
@@ -98,6 +99,13 @@ def _joined(rows: Sequence[Trial]) -> Trial:
     )
     totals = {name: sum(getattr(row, name) for row in rows) for name in ("samples", "unscored")}
     return rows[0].model_copy(update=totals | {"score": score, "rounds": tuple(row.rounds[0] for row in rows)})
+
+
+def _holds_views(folder: RunFolder) -> bool:
+    summary, page = folder.file("summary.txt"), folder.file(folder.report.name)
+    if not summary.is_file() or not page.is_file():
+        return False
+    return summary.read_bytes().endswith(b"\n") and page.read_bytes().rstrip().endswith(b"</html>")
 
 
 def _holds_outcomes(folder: RunFolder, record: ResultRecord) -> bool:

@@ -7,6 +7,7 @@ current policy plans the rest.
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,12 +15,13 @@ from typing import Any, TypeVar, cast
 from autoprompt import compat
 from autoprompt.compat.pruner import Pruner as FrozenPruner
 from autoprompt.compat.search.mixed_edits import MixedEdits as FrozenMixedEdits
+from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.files import builtin_texts
 from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.journal import Journal
 from autoprompt.run.manifest import Manifest
 from autoprompt.run.result import Result
-from autoprompt.run.session import TEST_OPENED, Session
+from autoprompt.run.session import TEST_OPENED, Session, reusable_ledger
 from autoprompt.search.mixed_edits import MixedEdits
 from autoprompt.search.strategy import History, Plan, Strategy
 
@@ -56,9 +58,24 @@ def is_migrated(journal: Journal) -> bool:
 
 
 def lacks_files(folder: RunFolder, result: Result) -> bool:
-    """A finished run with no journal can get its prompts back only by being run again from its ledger."""
+    """A finished run with no journal can get its files back only by being run again from its ledger."""
     named = re.findall(r'"((?:prompts|rubrics)/[\w.-]+\.(?:j2|yaml))"', to_json(result))
+    named += [] if result.command.startswith("rubric") else ["outcomes.jsonl", "trials.jsonl"]
     return not folder.result_record() and not all(folder.file(name).is_file() for name in named)
+
+
+def require_calls(folder: RunFolder, finished: Result) -> None:
+    """A finished run with no journal is extended by running it again from its ledger, which must then be whole."""
+    if folder.result_record() or folder.manifest().experiment.get("storage"):
+        return
+    stored = 0
+    with suppress(AutoPromptError), reusable_ledger(folder.path) as ledger:
+        stored = sum(tally.calls for tally in ledger.tallies())
+    if stored < (made := finished.usage.calls + finished.usage.reused_calls):
+        raise InputError(
+            f"{folder.ledger} holds {stored} of this run's {made} calls, so going on could change what it found. "
+            "Restore the ledger, or choose another --out. Its result stands, and `--replay` gives it."
+        )
 
 
 def search_strategy(journal: Journal, name: str, current: MixedEdits) -> Strategy:

@@ -7,11 +7,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Generic, Self
 
-from autoprompt.errors import RunError
+from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
 from autoprompt.job.command import Command, R
 from autoprompt.job.finishing import finished_result
-from autoprompt.run.folder import RunFolder, to_json
+from autoprompt.run.folder import RunFolder, locked, to_json
 from autoprompt.run.result import FINISHED, Result, Trial
 from autoprompt.tracking.mirror import Mirror, mirror_run
 
@@ -96,7 +96,11 @@ class Publisher(Generic[R]):
 
 
 def mirror_finished(folder: RunFolder, experiment: Experiment) -> None:
+    """In case it was killed before its mirrors were whole. A read-only folder and one of format 1 are left alone."""
+    if not folder.journal.is_file():
+        return
     try:
-        mirror_run(folder, mlflow=experiment.tracking.mlflow, storage=experiment.storage)
+        with suppress(InputError), locked(folder.path):
+            mirror_run(folder, mlflow=experiment.tracking.mlflow, storage=experiment.storage)
     except RunError as error:
         logging.getLogger(__name__).warning("Warning: %s", error)

@@ -1,7 +1,7 @@
 """Start, resume or replay a command in its folder."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,14 +17,14 @@ from autoprompt.job.finishing import finish, finished_result, restore
 from autoprompt.job.publishing import Publisher, mirror_finished
 from autoprompt.models.ledger.salvage import mend
 from autoprompt.run.folder import RunFolder, locked
-from autoprompt.run.inputs import load_inputs
+from autoprompt.run.inputs import Domain, load_inputs
 from autoprompt.run.manifest import Manifest, bare_storage
 from autoprompt.run.release import release
 from autoprompt.run.result import FINISHED
 from autoprompt.run.result_record import ResultRecord
 from autoprompt.run.session import RunOptions, Session, copy_database, open_session, refuse_changes, run_blocking
 from autoprompt.run.stored_inputs import read_header, save_inputs
-from autoprompt.run.trust import remember
+from autoprompt.run.trust import all_powers, remember
 from autoprompt.run.workers import check_workers, more_workers
 
 _log = logging.getLogger(__name__)
@@ -41,14 +41,16 @@ def run_command(kind: type[Command[R]], source: Experiment | Path | str, options
     finished = finished_result(folder, kind.result_type) if is_own else None
     if finished is not None:
         _refuse_changes(folder, command.experiment, kind.name, command.hashes)
+        moving = _moves_into_storage(folder, command.experiment)
+        _keep_up(command, folder, file)
+        _restore(command, options, finished)
         wish = command.wants(folder, finished)
-        if wish == "nothing" and not _moves_into_storage(folder, command.experiment):
-            _keep_up(command, folder, file)
-            return restore(kind, folder, finished)
         if wish == "part":
-            part = _rebuild(command, options, save=False)
-            note = "This is a part of a finished run, whose folder keeps the whole."
-            return part.model_copy(update={"warnings": (*part.warnings, note)})
+            return _part(command, options)
+        if wish == "nothing" and not moving:
+            mirror_finished(folder, command.experiment)
+            return finished
+        migration.require_calls(folder, finished)
     return run_blocking(execute(command, options, flags, file))
 
 
@@ -112,7 +114,7 @@ def _save_start(command: Command[R], session: Session, home: RunFolder, file: Pa
         save_inputs(home.inputs, command.inputs, command.other_inputs)
     session.folder.save_manifest(session.manifest)
     if session.folder == home:
-        _remember(command, session.manifest, file)
+        _remember(session.manifest, command.inputs.domains, file)
 
 
 def _moves_into_storage(folder: RunFolder, experiment: Experiment) -> bool:
@@ -121,23 +123,39 @@ def _moves_into_storage(folder: RunFolder, experiment: Experiment) -> bool:
 
 
 def _keep_up(command: Command[R], folder: RunFolder, file: Path | None) -> None:
-    """What is not part of a finished result may still change: where its models are, and its mirrors."""
-    if not folder.inputs.is_file():
+    """Where a finished run's models are may still change, and the user has just vouched for its settings."""
+    old, own = folder.manifest(), Manifest.of(command.experiment, command.name, command.hashes)
+    if old.format == 1:  # it stays as it is
+        if set(all_powers(folder.experiment())) <= set(all_powers(command.experiment)):
+            _remember(old, (), file)
         return
-    old = folder.manifest()
-    new = Manifest.of(command.experiment, command.name, command.hashes)
     with suppress(AutoPromptError), locked(folder.path):  # it may be read-only
-        manifest = old.model_copy(update={"experiment": new.experiment})
+        if not folder.inputs.is_file():
+            save_inputs(folder.inputs, command.inputs, command.other_inputs)
+        manifest = old.model_copy(update={"experiment": own.experiment})
         if manifest != old:
             folder.save_manifest(manifest)
-        _remember(command, manifest, file)
-        restore(type(command), folder, folder.result(command.result_type), lock=False)
-        mirror_finished(folder, command.experiment)
+        _remember(manifest, command.inputs.domains, file)
 
 
-def _remember(command: Command[R], manifest: Manifest, file: Path | None) -> None:
+def _restore(command: Command[R], options: RunOptions, finished: R) -> None:
+    folder = RunFolder(options.out)
+    if migration.lacks_files(folder, finished):
+        with suppress(AutoPromptError):
+            again = prepare(type(command), command.experiment, folder, command.flags_of(finished))
+            _rebuild(again, options, lambda rebuilt: rebuilt.score == finished.score)
+    restore(type(command), folder, finished)
+
+
+def _part(command: Command[R], options: RunOptions) -> R:
+    part = _rebuild(command, options, lambda rebuilt: False)
+    note = "This is a part of a finished run, whose folder keeps the whole."
+    return part.model_copy(update={"warnings": (*part.warnings, note)})
+
+
+def _remember(manifest: Manifest, domains: Sequence[Domain], file: Path | None) -> None:
     try:
-        remember(manifest, [domain.scoring for domain in command.inputs.domains], file)
+        remember(manifest, [domain.scoring for domain in domains], file)
     except RunError as error:
         _log.warning("Warning: %s Until then, to use this run's keys or verifiers, give --experiment.", error)
 
@@ -160,6 +178,8 @@ def _replay(
     if manifest.command != kind.name:
         refuse_changes(folder, [f"it was made by `{manifest.command}`, not `{kind.name}`"])
     finished = finished_result(folder, kind.result_type)
+    if finished is None and not isinstance(source, Experiment) and Path(source).is_dir():
+        raise RunError(f"{folder.path} has no finished result. Run its command again, with its experiment file.")
     try:
         experiment = manifest.keep_defaults(load_experiment(source))
         command = prepare(kind, experiment, folder, flags)
@@ -170,13 +190,14 @@ def _replay(
             _refuse_changes(folder, experiment, kind.name, manifest.inputs)
         return restore(kind, folder, finished)
     _refuse_changes(folder, command.experiment, kind.name, command.hashes)
-    if finished is not None and not migration.lacks_files(folder, finished):
-        return restore(kind, folder, finished)
-    return _rebuild(command, options, save=True)
+    if finished is None:
+        return _rebuild(command, options, lambda rebuilt: True)
+    _restore(command, options, finished)
+    return _part(command, options) if command.wants(folder, finished) == "part" else finished
 
 
-def _rebuild(command: Command[R], options: RunOptions, *, save: bool) -> R:
-    """Runs the command on a copy of the folder, calling no model."""
+def _rebuild(command: Command[R], options: RunOptions, save: Callable[[R], bool]) -> R:
+    """Runs the command on a copy of the folder, calling no model. If `save` says so, the folder gets its lost files."""
     folder = RunFolder(options.out)
     unshared = {"storage": None, "tracking": Tracking(mlflow=False)}
     command.experiment = command.experiment.model_copy(update=unshared)
@@ -186,7 +207,7 @@ def _rebuild(command: Command[R], options: RunOptions, *, save: bool) -> R:
         copy_database(folder.journal, copy.path)
         mend(copy_database(folder.ledger, copy.path), name=folder.ledger)
         result = run_blocking(execute(command, replace(options, out=copy.path, replay=True, workers=1), {}))
-        if save and result.status in FINISHED:
+        if result.status in FINISHED and save(result):
             restore(type(command), folder, result, journal_of=copy, inputs=command.inputs)
     return result
 

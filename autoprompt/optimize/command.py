@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from autoprompt.experiment import Experiment
-from autoprompt.job.command import Command, Outcomes, Wish, wants_test
+from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
 from autoprompt.job.runner import run_command
 from autoprompt.optimize.budget import plan_budget
 from autoprompt.optimize.prompt_search import PromptSearch
@@ -16,7 +17,7 @@ from autoprompt.prompts.guards import case_values
 from autoprompt.prompts.template import Template
 from autoprompt.run.budget import BudgetPlan
 from autoprompt.run.figures import mean
-from autoprompt.run.final_test import Finalist, Tested, final_test, record_finalist, tuned_result
+from autoprompt.run.final_test import Finalist, Tested, final_test, left_open, record_finalist, tuned_result
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.journal import NotRecordedError
@@ -60,7 +61,10 @@ class Optimize(Command[OptimizeResult]):
         plan_budget(self.experiment, self.inputs.domains)
 
     def wants(self, folder: RunFolder, finished: OptimizeResult) -> Wish:
-        return "more" if self.test and wants_test(folder, finished) else "nothing"
+        return "more" if self.test and wants_test(finished) else "nothing"
+
+    def flags_of(self, finished: OptimizeResult) -> dict[str, Any]:
+        return {"test": not is_sealed(finished)}
 
     @cached_property
     def plan(self) -> BudgetPlan:
@@ -87,8 +91,8 @@ class Optimize(Command[OptimizeResult]):
         if self.test and not (all_refused and all(finalist.is_seed for finalist in finalists)):
             self.tested = await final_test(session, finalists)
 
-        if self.tested and self.tested.shortfall:
-            return "incomplete", self.tested.shortfall
+        if shortfall := self.tested.shortfall if self.tested else left_open(session):
+            return "incomplete", shortfall
         return no_proposals(self.searches[0].pool.refused[-1]) if all_refused else ("complete", "")
 
     async def catch_up(self) -> None:

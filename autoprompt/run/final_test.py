@@ -78,6 +78,13 @@ def open_test(session: Session, domains: Sequence[Domain]) -> None:
     session.journal.decide(TEST_OPENED + session.manifest.id, lambda: sorted(_units(domains)))
 
 
+def left_open(session: Session) -> str:
+    """Why a run that skips its test cannot call it sealed, if so."""
+    if session.journal.plan(TEST_OPENED + session.manifest.id) is None or session.journal.steps("result/"):
+        return ""
+    return "This run has opened its test and not finished it. Run it again without --no-test."
+
+
 def tuned_result(
     session: Session,
     inputs: Inputs,

@@ -100,9 +100,9 @@ async def open_session(
         if not options.joining:
             stack.enter_context(locked(folder.path))
             mend(folder.ledger)
-        old_secrets = []
+        earlier = [run for run in (folder, *(RunFolder(Path(run)) for run in options.reuse)) if run.started]
+        old_secrets = [body for run in earlier for body in _extra_bodies(run)]
         if folder.started:
-            old_secrets = [spec.extra_body for spec in model_specs(folder.experiment())]
             manifest = _resumed(folder, manifest, correctable=not shared and not options.joining)
         ledger = stack.enter_context(Ledger(shared, manifest.key) if shared else Ledger(folder.ledger))
         journal = stack.enter_context(Journal(shared, manifest.key) if shared else Journal(folder.journal))
@@ -210,6 +210,12 @@ def _roles_that_answered(folder: RunFolder) -> set[str]:
         saved = folder.result(Result)
         roles.update(get_args(Role) if saved.status in FINISHED else saved.usage.roles)
     return roles
+
+
+def _extra_bodies(folder: RunFolder) -> list[dict[str, Any]]:
+    with suppress(InputError):  # --reuse is the cure for a damaged manifest
+        return [spec.extra_body for spec in model_specs(folder.experiment())]
+    return []
 
 
 def _test_openings(folder: RunFolder, ledger: Ledger) -> Mapping[str, Any]:

@@ -10,8 +10,9 @@ from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, load_experiment
 from autoprompt.models.secrets import with_secrets, without_secrets
 from autoprompt.models.settings import PACING_KEYS, ModelSpec
-from autoprompt.prompts.parsing import load_template
+from autoprompt.prompts.parsing import load_template, parse_template
 from autoprompt.prompts.prompt import Prompt
+from autoprompt.prompts.template import Template
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs, load_inputs
 from autoprompt.run.manifest import Manifest, bare_address
@@ -79,12 +80,12 @@ class Source:
             self.require_same_data(name)  # or its manifest could name any of the user's files as data
         result, prompt, world = self.results.get(name), domain.seed, self.experiment.models.world
         if result and result.seed_file:
-            prompt = domain.prompt(load_template(self.file(result.seed_file)))
+            prompt = domain.prompt(self.template(result.seed_file))
         if not isinstance(result, TunedDomain):
             return Deployment(domain, prompt, world, (prompt,))
         if result.recommended == "best" and result.prompt_file:
-            prompt, world = domain.prompt(load_template(self.file(result.prompt_file))), self.best_world(name)
-        styles = tuple(domain.prompt(load_template(self.file(style.prompt_file))) for style in result.styles)
+            prompt, world = domain.prompt(self.template(result.prompt_file)), self.best_world(name)
+        styles = tuple(domain.prompt(self.template(style.prompt_file)) for style in result.styles)
         return Deployment(domain, prompt, world, styles or (prompt,))
 
     def best_world(self, name: str) -> ModelSpec | None:
@@ -118,6 +119,16 @@ class Source:
             return scoring
         self._allow([f"run {reference}" for reference in self.experiment.judging.verifiers])
         return load_scoring(self.experiment, name)
+
+    def template(self, name: str) -> Template:
+        """As it was tested, whatever has become of its file since."""
+        file = self.file(name)
+        return parse_template(self._recorded[name], origin=str(file)) if name in self._recorded else load_template(file)
+
+    @cached_property
+    def _recorded(self) -> Mapping[str, str]:
+        record = self.folder.result_record() if self.folder else None
+        return {name: text for name, text in record.files.items() if name.startswith("prompts/")} if record else {}
 
     def file(self, name: str) -> Path:
         return (self.folder.file(name) if self.folder else Path(name)).absolute()

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from autoprompt.data.settings import SplitFiles
+from autoprompt.data.splits import load_splits
 from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.experiment import Experiment, load_experiment
 from autoprompt.files import read_text, write_text
@@ -71,7 +72,7 @@ def is_trusted(folder: RunFolder) -> bool:
     manifest = folder.manifest()
     if _record(manifest, _stored_scorings(folder)).is_file():
         return True
-    # Format 1 kept no list. A run of it is the user's own if an experiment beside its data allows as much.
+    # Format 1 kept no list. A run of it is the user's own if an experiment near its data allows as much.
     return not folder.inputs.is_file() and any(
         set(all_powers(folder.experiment())) <= set(all_powers(own)) for own in _experiments_beside_data(folder)
     )
@@ -107,7 +108,8 @@ def _stored_scorings(folder: RunFolder) -> list[Scoring]:
 
 
 def _experiments_beside_data(folder: RunFolder) -> Iterator[Experiment]:
-    data, run = folder.experiment().data, folder.path.resolve()
+    stored, run = folder.experiment(), folder.path.resolve()
+    data = stored.data
     first = next(iter(data.train if isinstance(data, SplitFiles) else data), None)
     # A path through the run folder or through a link is one that a sender could aim at files of their own.
     if (
@@ -117,8 +119,15 @@ def _experiments_beside_data(folder: RunFolder) -> Iterator[Experiment]:
     ):
         return
     for place in first.resolve().parents[:3]:
-        for file in sorted([*place.glob("*.yaml"), *place.glob("*.yml")]):
+        for file in sorted(file for pattern in ("*.y*ml", "*/*.y*ml") for file in place.glob(pattern)):
             if not file.is_relative_to(run):
                 with suppress(AutoPromptError):
-                    if (own := load_experiment(file)).data == data:
+                    # The data must be real, or any path would do to point at a folder that holds a sender's files.
+                    if _data_files(own := load_experiment(file)) == _data_files(stored) and load_splits(own).all:
                         yield own
+
+
+def _data_files(experiment: Experiment) -> list[Path]:
+    data = experiment.data
+    files = (*data.train, *data.validation, *data.test) if isinstance(data, SplitFiles) else data
+    return [file.resolve() for file in files]

@@ -98,8 +98,16 @@ def in_flight(jobs: Sequence[tuple[Evaluator, Job]]) -> int:
     specs = [evaluator.world.spec for evaluator, _ in jobs]
     slots = sum({(spec.model, spec.base_url): spec.concurrency for spec in specs}.values()) or 1
     some = [job for _, job in jobs[:: len(jobs) // 8 + 1]]
-    chars = sum(len(message.content) for job in some for message in job.prompt.messages(job.sample))
+    chars = sum(map(_rough_length, some))
     return min(max(_CHARS_IN_FLIGHT * len(some) // (chars + 1), 2 * slots), 4 * slots)
+
+
+def _rough_length(job: Job) -> int:
+    """Of its request, without the cost of writing it."""
+    sample = job.sample
+    turns = sample.trajectory.turns[job.prompt.context.first_turn(sample) : sample.index + 1]
+    fixed = job.prompt.template.length + len(sample.trajectory.system_prompt or sample.trajectory.initial_state)
+    return fixed + sum(len(turn.action) + len(turn.observation) for turn in turns)
 
 
 def coverage(outcomes: Sequence[Outcome]) -> float:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from autoprompt.experiment import Experiment
-from autoprompt.job.command import Command, Outcomes, Wish, wants_test
+from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
 from autoprompt.job.runner import run_command
-from autoprompt.run.final_test import Finalist, Tested, final_test, record_finalist, tuned_result
+from autoprompt.run.final_test import Finalist, Tested, final_test, left_open, record_finalist, tuned_result
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.result import RunStatus, Trial
@@ -58,7 +59,10 @@ class Sweep(Command[SweepResult]):
         plan_sweep(self.experiment, self.inputs.domains, self.variants)
 
     def wants(self, folder: RunFolder, finished: SweepResult) -> Wish:
-        return "more" if self.test and wants_test(folder, finished) else "nothing"
+        return "more" if self.test and wants_test(finished) else "nothing"
+
+    def flags_of(self, finished: SweepResult) -> dict[str, Any]:
+        return {"test": not is_sealed(finished)}
 
     @cached_property
     def plan(self) -> SweepPlan:
@@ -78,7 +82,8 @@ class Sweep(Command[SweepResult]):
         finalists = [self._finalist(domain) for domain in self.inputs.domains]
         if self.test:
             self.tested = await final_test(session, finalists)
-        return ("incomplete", self.tested.shortfall) if self.tested and self.tested.shortfall else ("complete", "")
+        shortfall = self.tested.shortfall if self.tested else left_open(session)
+        return ("incomplete", shortfall) if shortfall else ("complete", "")
 
     def result(self, status: RunStatus, message: str = "") -> SweepResult:
         studies = {study.plan.name: study.result() for study in self.studies}

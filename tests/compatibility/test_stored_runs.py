@@ -13,11 +13,15 @@ from pathlib import Path
 import pytest
 
 import autoprompt
+from autoprompt.data.splits import load_splits
 from autoprompt.export.training import export_cpt
 from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.run.folder import RunFolder
 from tests.compatibility.record import responder
 from tests.support.server import ScriptedServer
 from tests.support.stored_runs import FORMATS, FUNCTIONS, contents, copy_project, holds, run, saved
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 every_kind = pytest.mark.parametrize("kind", FUNCTIONS)
@@ -121,8 +125,6 @@ def later_release(folder):
 
 GO_ON = """
 import json, sys, autoprompt
-
-pytestmark = pytest.mark.slow
 assert autoprompt.__file__.startswith(sys.argv[1])
 for function, project in json.loads(sys.argv[2]):
     for name, replay in (("finished", True), ("finished", False), ("stopped", False)):
@@ -162,3 +164,35 @@ def test_a_later_release_replays_a_finished_run_and_resumes_an_unfinished_one(tm
     requests = worlds.requests + judges.requests
     assert len(requests) == paid
     assert "REWORDED" not in json.dumps(requests)
+
+
+def test_a_format_1_test_stays_sealed_if_the_search_could_come_out_otherwise(tmp_path, server):
+    project = copy_project("format-1-more", "optimize", tmp_path, server.url)
+    sealed = saved(project / "finished")
+    sealed["domains"]["terminal"] |= {"samples": 0, "verdict": None}
+    (project / "finished" / "result.json").write_text(json.dumps(sealed))
+    (project / "finished" / "ledger.sqlite").write_bytes(b"")
+    with pytest.raises(autoprompt.InputError, match="holds 0 of this run's"):
+        run("optimize", project, "finished")
+    assert saved(project / "finished") == sealed and not server.requests
+
+
+@pytest.mark.parametrize("kind", ["evaluate", "optimize", "sweep"])
+def test_a_format_1_run_gets_its_lost_files_back(tmp_path, kind):
+    project = copy_project("format-1-more", kind, tmp_path)
+    folder = project / "finished"
+    before, outcomes = contents(folder), list(RunFolder(folder).outcomes())
+    shutil.rmtree(folder / "prompts")
+    (folder / "outcomes.jsonl").unlink()
+    run(kind, project, "finished")
+    assert list(RunFolder(folder).outcomes()) == outcomes
+    del before["outcomes.jsonl"]
+    assert before.items() <= contents(folder).items()
+
+
+@every_format
+def test_a_replay_keeps_to_its_split(tmp_path, stored):
+    project = copy_project(stored, "evaluate", tmp_path)
+    test = load_splits(autoprompt.load_experiment(project / "experiment.yaml")).test
+    assert run("evaluate", project, "finished", split="test", replay=True).domains["terminal"].samples == len(test) < 16
+    assert saved(project / "finished")["domains"]["terminal"]["samples"] == 16

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
-from autoprompt import InputError, Reward, Simulator, evaluate, load_experiment, load_result, optimize, report
+from autoprompt import InputError, Reward, RunError, Simulator, evaluate, load_experiment, load_result, optimize, report
 from autoprompt.cli.main import main
 from autoprompt.data.trajectory import Sample
 from autoprompt.export.prompt import export_prompt
@@ -220,3 +220,28 @@ def test_inputs_come_back_whole_and_each_long_text_is_stored_once(tmp_path):
     text = gzip.decompress(folder.inputs.read_bytes()).decode()
     assert text.count("line 499") <= 2  # a row's copy may differ by its last line break
     assert text.count(system) == 1
+
+
+def test_emptied_files_fool_no_export_and_come_back(finished, tmp_path):
+    experiment, run, result = finished
+    before = contents(run)
+    for name in (result.domains["terminal"].prompt_file, "summary.txt", "report.html"):
+        (run / name).write_text("")
+    export_prompt(run, tmp_path / "best.txt")
+    assert HELPFUL["upper"] in (tmp_path / "best.txt").read_text()
+    (run / "inputs.jsonl.gz").unlink()
+    optimize(experiment, run)
+    assert {**contents(run), "inputs.jsonl.gz": 0} == {**before, "inputs.jsonl.gz": 0}
+    assert gzip.decompress((run / "inputs.jsonl.gz").read_bytes()) == gzip.decompress(before["inputs.jsonl.gz"])
+
+
+def test_a_test_that_was_opened_is_not_called_sealed(tmp_path, server):
+    experiment, run = write_experiment(tmp_path, server.url, objective="rules", **SMALL), tmp_path / "run"
+    test = [t.turns[0].action for t in load_inputs(load_experiment(experiment)).domains[0].splits.test[:3]]
+    server.faults = lambda body: Fault(400) if any(action in str(body) for action in test) else None
+    assert optimize(experiment, run).status == "incomplete"
+    assert "opened its test" in optimize(experiment, run, test=False).message
+    with pytest.raises(RunError, match="no finished result"):
+        optimize(run, run, replay=True)
+    server.faults = lambda body: None
+    assert optimize(experiment, run).domains["terminal"].verdict == "improved"

@@ -89,7 +89,7 @@ def test_trust_ends_when_the_folder_is_changed(tmp_path, server, monkeypatch):
 
 
 @pytest.mark.parametrize("absolute", [False, True])
-def test_a_format_1_run_is_the_users_own_only_beside_an_experiment_that_allows_as_much(tmp_path, server, absolute):
+def test_a_format_1_run_is_the_users_own_only_near_an_experiment_that_allows_as_much(tmp_path, server, absolute):
     project = copy_project("format-1-more", "evaluate", tmp_path, server.url)
     mark, run, out = write_verifier(project), project / "finished", tmp_path / "out.jsonl"
 
@@ -106,8 +106,9 @@ def test_a_format_1_run_is_the_users_own_only_beside_an_experiment_that_allows_a
     with pytest.raises(InputError, match="autoprompt trust"):
         export_sft(run, out)
     assert not mark.exists()
-    with (project / "experiment.yaml").open("a") as file:
-        file.write("judging: {verifiers: 'checks.py:check'}\n")
+    (project / "configs").mkdir()
+    own = {"data": "../data.jsonl", "judging": {"verifiers": str(project / "checks.py:check")}}
+    (project / "configs" / "mine.yaml").write_text(yaml.safe_dump(own))
     if absolute:
         assert export_sft(run, out).rows
     else:  # the experiment file may have come with it

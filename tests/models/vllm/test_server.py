@@ -19,6 +19,8 @@ from autoprompt.models.vllm import server as vllm_server
 from autoprompt.models.vllm.command import vllm_command
 from autoprompt.models.vllm.server import serve_vllm
 
+pytestmark = pytest.mark.slow
+
 FAKE = """
 import json, os, socket, subprocess, sys, time
 
@@ -107,8 +109,6 @@ def test_the_server_ends_however_its_launcher_does(started, number):
 import asyncio, signal
 from autoprompt.models.settings import ModelSpec
 from autoprompt.models.vllm.server import serve_vllm
-
-pytestmark = pytest.mark.slow
 signal.signal(signal.SIGINT, signal.default_int_handler)
 async def main():
     async with serve_vllm(ModelSpec(model="m")):
