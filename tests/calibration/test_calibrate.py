@@ -15,6 +15,8 @@ from tests.support.planted_judges import SIMULATED, block, queue_experiment, que
 from tests.support.server import Fault, ScriptedServer
 from tests.support.world import DIMENSIONS, requests_to, write_lines
 
+pytestmark = pytest.mark.slow
+
 WORLD = {"world": "world"}
 SMALL = {"cases": 3}
 

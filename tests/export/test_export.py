@@ -15,6 +15,8 @@ from autoprompt.export.training import export_cpt, export_rl
 from tests.support.server import Answer, Fault, ScriptedServer
 from tests.support.world import HELPFUL, judge, requests_to, respond, system_of, trajectories, write_experiment
 
+pytestmark = pytest.mark.slow
+
 
 def rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]

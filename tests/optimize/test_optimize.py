@@ -20,6 +20,8 @@ from tests.support.world import (
     write_lines,
 )
 
+pytestmark = pytest.mark.slow
+
 ALL_ROLES = ("world", "judge", "optimizer")
 NO_DEMOS = {"demonstrations": {"fixed": 0, "retrieved": 0}}
 

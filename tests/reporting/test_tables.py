@@ -11,6 +11,8 @@ from autoprompt.cli.main import main
 from tests.support.reports import FORMULA, KINDS, MARKUP, add_styles_and_markup, change_result
 from tests.support.sweeps import BEST
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_tables_agree_with_the_result(runs):
     run = runs["optimize"]

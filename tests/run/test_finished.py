@@ -24,6 +24,8 @@ from tests.support.server import Fault
 from tests.support.stored_runs import contents
 from tests.support.world import HELPFUL, trajectories, write_experiment, write_lines
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"records": trajectories(60, turns=1), "budget": {"evaluations": 160}}
 
 

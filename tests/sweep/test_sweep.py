@@ -19,6 +19,8 @@ from tests.support.server import Fault
 from tests.support.sweeps import BEST, SPACE, essence, write_sweep
 from tests.support.world import HELPFUL, respond, system_of, trajectories, write_experiment
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"variables": SPACE["variables"]}
 TPE = {**SMALL, "temperature": {"low": 0, "high": 1}, "trials": 12}
 

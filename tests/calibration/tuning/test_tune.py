@@ -14,6 +14,8 @@ from tests.support.planted_judges import BE_KIND, CHECK_VALUES, queue_experiment
 from tests.support.server import ScriptedServer
 from tests.support.world import proposal, requests_to
 
+pytestmark = pytest.mark.slow
+
 IDEAS = {"ideas": [CHECK_VALUES, BE_KIND]}
 
 
