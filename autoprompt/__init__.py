@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 from autoprompt.errors import AutoPromptError, InputError, RunError
 
 if TYPE_CHECKING:
+    from autoprompt.asynchronous import acalibrate, acheck, aevaluate, aoptimize, asweep, atune_rubric
     from autoprompt.calibration.command import calibrate
     from autoprompt.calibration.tuning.command import tune_rubric
+    from autoprompt.data.trajectory import Sample, Trajectory, Turn
     from autoprompt.evaluation.command import evaluate
     from autoprompt.evaluation.compare import compare
     from autoprompt.experiment import Experiment, load_experiment
@@ -18,21 +20,39 @@ if TYPE_CHECKING:
     from autoprompt.project.check import check
     from autoprompt.reporting.report import load_table, report
     from autoprompt.run.stored import load_result
+    from autoprompt.search.agent.briefing import Case
+    from autoprompt.search.proposer import Briefing, Edit, TriedEdit
+    from autoprompt.simulate.deployed import TunedPrompt, load_prompt
     from autoprompt.simulate.simulator import Simulator
     from autoprompt.sweep.command import sweep
 
 __all__ = [
     "AutoPromptError",
+    "Briefing",
+    "Case",
+    "Edit",
     "Experiment",
     "InputError",
     "Reward",
     "RunError",
+    "Sample",
     "Simulator",
+    "Trajectory",
+    "TriedEdit",
+    "TunedPrompt",
+    "Turn",
+    "acalibrate",
+    "acheck",
+    "aevaluate",
+    "aoptimize",
+    "asweep",
+    "atune_rubric",
     "calibrate",
     "check",
     "compare",
     "evaluate",
     "load_experiment",
+    "load_prompt",
     "load_result",
     "load_table",
     "optimize",
@@ -43,14 +63,29 @@ __all__ = [
 
 # Loaded on first use, so that the command line starts at once.
 _MODULES = {
+    "Briefing": "search.proposer",
+    "Case": "search.agent.briefing",
+    "Edit": "search.proposer",
     "Experiment": "experiment",
     "Reward": "export.reward",
+    "Sample": "data.trajectory",
     "Simulator": "simulate.simulator",
+    "Trajectory": "data.trajectory",
+    "TriedEdit": "search.proposer",
+    "TunedPrompt": "simulate.deployed",
+    "Turn": "data.trajectory",
+    "acalibrate": "asynchronous",
+    "acheck": "asynchronous",
+    "aevaluate": "asynchronous",
+    "aoptimize": "asynchronous",
+    "asweep": "asynchronous",
+    "atune_rubric": "asynchronous",
     "calibrate": "calibration.command",
     "check": "project.check",
     "compare": "evaluation.compare",
     "evaluate": "evaluation.command",
     "load_experiment": "experiment",
+    "load_prompt": "simulate.deployed",
     "load_result": "run.stored",
     "load_table": "reporting.report",
     "optimize": "optimize.command",
@@ -64,6 +99,11 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'autoprompt' has no attribute '{name}'")
     return getattr(import_module(f"autoprompt.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """So that a notebook completes the names that are not loaded yet."""
+    return sorted({*__all__, *globals()})
 
 
 class _Package(ModuleType):

@@ -1,8 +1,10 @@
 """What every section of a YAML file shares, and loading one with errors that name the line and the key."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
 
@@ -51,9 +53,26 @@ def beside_file(path: Path, info: ValidationInfo) -> Path:
 
 def _name_or_path(text: str, info: ValidationInfo) -> str:
     if "\n" in text or len(Path(text).name.encode()) > 240:
-        raise ValueError("name a file or a built-in here, not the text itself")
+        raise ValueError("name a file or a built-in here, not the text itself. A prompt's text goes under `prompt`")
     path = beside_file(Path(text), info)
     return str(path) if path.suffix or "/" in text or path.is_file() else text
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def as_path(value: Any, name: str) -> Path:
+    """For an argument from Python, which `name` names."""
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise InputError(f"{name}: expected a path, not {value!r:.60}. Give a str or a Path.")
+    return Path(value)
+
+
+def as_count(value: Any, name: str, least: int = 0) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r:.60}.")
+    return int(value)
 
 
 def listed(value: Any) -> Any:
@@ -61,13 +80,15 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+RunPath = str | os.PathLike[str]
+"""A run folder, or the result that its run returned."""
 FilePath = Annotated[Path, AfterValidator(beside_file)]
-FilePaths = Annotated[tuple[FilePath, ...], BeforeValidator(listed)]
-NameOrPath = Annotated[str, AfterValidator(_name_or_path)]
+NameOrPath = Annotated[str, BeforeValidator(_path_as_text), AfterValidator(_name_or_path)]
 """A built-in's name, or a file."""
 
 
 S = TypeVar("S", bound=Section)
+_PAIRS = "'key: value' pairs"
 
 
 class _Loader(yaml.SafeLoader):
@@ -103,31 +124,45 @@ def load_yaml(path: Path, schema: type[S]) -> S:
         return schema.model_validate(data, context={"folder": path.absolute().parent})
     except ValidationError as error:
         root = cast(yaml.Node, yaml.compose(text, yaml.SafeLoader))
-        raise InputError(_explain(path, root, error.errors())) from None
+        raise InputError(_explain(error.errors(), partial(_locate_in_file, path, root), from_yaml=True)) from None
 
 
-def _explain(path: Path, root: yaml.Node, errors: Sequence[ErrorDetails]) -> str:
+def load_mapping(data: Mapping[str, Any], schema: type[S], name: str) -> S:
+    """Paths in it are relative to the working folder. Errors call it `name`."""
+    try:
+        return schema.model_validate(dict(data))
+    except ValidationError as error:
+        raise InputError(_explain(error.errors(), partial(_locate_in_mapping, name, data), from_yaml=False)) from None
+
+
+Locate = Callable[[Sequence[Any]], tuple[list[str], str]]
+"""From pydantic's steps to the user's own keys among them, and where those stand. A union's forms are no keys."""
+
+
+def _explain(errors: Sequence[ErrorDetails], locate: Locate, *, from_yaml: bool) -> str:
     # A union fails once for each of its forms: the one that got furthest is what the user meant.
-    keys, line, error = max(
-        ((*_locate(root, error), error) for error in errors),
+    keys, place, error = max(
+        ((*locate(_steps(error)), error) for error in errors),
         key=lambda found: (found[2]["type"] == "unknown_key", len(found[0]) + (found[2]["type"] == "missing")),
     )
-    message = error["msg"].removeprefix("Value error, ").rstrip(".")
+    message, given = error["msg"].removeprefix("Value error, ").rstrip("."), f"{error['input']!r:.200}"
     if error["type"] == "missing":
         keys, message = [*keys, str(error["loc"][-1])], "this key is required. Add it"
     elif error["type"] in ("model_type", "dict_type"):
-        message = f"expected 'key: value' pairs here, not {error['input']!r}"
-    elif error["type"] == "string_type" and not isinstance(error["input"], list | None):
-        message = f"expected text, but YAML reads this as {error['input']!r}. Put it in quotes"
+        message = f"expected {_PAIRS if from_yaml else 'a dict'} here, not {given}"
+    elif from_yaml and error["type"] == "string_type" and not isinstance(error["input"], list | None):
+        message = f"expected text, but YAML reads this as {given}. Put it in quotes"
     elif error["type"] not in ("unknown_key", "value_error") and not isinstance(error["input"], dict):
-        message += f", not {error['input']!r}"
-    place = f"{path}:{line}: {'.'.join(keys)}" if keys else f"{path}:{line}"
+        message += f", not {given}"
+    place += f": {'.'.join(keys)}" if keys else ""
     return f"{place}: {message}{'' if message.endswith('?') else '.'}"
 
 
-def _locate(node: yaml.Node, error: ErrorDetails) -> tuple[list[str], int]:
-    """The user's own keys on the way to an error, and its line. Pydantic's names for union forms are skipped."""
-    steps = [*error["loc"], error["ctx"]["key"]] if error["type"] == "unknown_key" else error["loc"]
+def _steps(error: ErrorDetails) -> Sequence[Any]:
+    return [*error["loc"], error["ctx"]["key"]] if error["type"] == "unknown_key" else error["loc"]
+
+
+def _locate_in_file(path: Path, node: yaml.Node, steps: Sequence[Any]) -> tuple[list[str], str]:
     keys, line = [], node.start_mark.line
     for step in steps:
         if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
@@ -138,4 +173,14 @@ def _locate(node: yaml.Node, error: ErrorDetails) -> tuple[list[str], int]:
         else:
             continue
         keys.append(str(step))
-    return keys, line + 1
+    return keys, f"{path}:{line + 1}"
+
+
+def _locate_in_mapping(name: str, value: Any, steps: Sequence[Any]) -> tuple[list[str], str]:
+    keys = []
+    for step in steps:
+        in_list = isinstance(value, list | tuple) and isinstance(step, int) and step < len(value)
+        if in_list or (isinstance(value, Mapping) and step in value):
+            value = value[step]
+            keys.append(str(step))
+    return keys, name

@@ -123,6 +123,7 @@ def find_content(name: str, folder: str, suffix: str) -> Path:
     known = ", ".join(sorted(p.name.removesuffix(suffix) for p in (builtin_root() / folder).glob(f"*{suffix}")))
     raise InputError(
         f"{name}: no such file, and not among the built-in {folder} ({known}). Name a file or one of these."
+        + (" A prompt's text goes under `prompt`." if folder == "templates" and " " in name else "")
     )
 
 

@@ -1,8 +1,9 @@
-"""One more process of `--workers`. Its order is one line of JSON on standard input."""
+"""One more process of `--workers`. Its order is one line on standard input."""
 
 import asyncio
-import json
+import base64
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -18,7 +19,6 @@ def _leave_when_input_closes() -> None:
 
 def _work(order: dict[str, Any]) -> None:
     from autoprompt.errors import AutoPromptError
-    from autoprompt.experiment import Experiment
     from autoprompt.job.runner import execute, prepare
     from autoprompt.optimize.command import Optimize
     from autoprompt.run.folder import RunFolder
@@ -28,8 +28,7 @@ def _work(order: dict[str, Any]) -> None:
     kinds: dict[str, Any] = {"optimize": Optimize, "sweep": Sweep}
     options = RunOptions(Path(order["out"]), reuse=order["reuse"], workers=order["workers"], joining=True)
     try:
-        experiment = Experiment.model_validate(order["experiment"])
-        command = prepare(kinds[order["command"]], experiment, RunFolder(options.out), order["flags"])
+        command = prepare(kinds[order["command"]], order["experiment"], RunFolder(options.out), order["flags"])
         asyncio.run(execute(command, options, order["flags"]))
     except AutoPromptError as error:
         # The run's own process takes over the task that failed here, and reports the error if it meets it too.
@@ -41,5 +40,5 @@ if __name__ == "__main__":
         signal.signal(signal.SIGINT, signal.default_int_handler)
         if line := sys.stdin.buffer.readline():
             threading.Thread(target=_leave_when_input_closes, daemon=True).start()
-            _work(json.loads(line))
+            _work(pickle.loads(base64.b64decode(line)))
         signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from autoprompt.bench.judged import JUDGED_FIELDS
 from autoprompt.bench.passes import Pass, PassUsage, open_pass
 from autoprompt.bench.rows import Fields, sample_of
+from autoprompt.data.hub import download, is_on_hub
 from autoprompt.data.layout import exchange
 from autoprompt.data.lines import Line, read_lines, write_lines
 from autoprompt.data.trajectory import Sample
@@ -136,6 +137,8 @@ async def _predict(run: Pass, cache: CacheWatch, sample: Sample, copy: int) -> F
 
 
 def _data_files(folder: Path) -> list[Path]:
+    if is_on_hub(folder):
+        folder = download(folder, ("_test.jsonl",))
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Give --data-dir the folder that holds the {_PATTERN} files.")
     # macOS leaves a `._name` beside each file on other systems' disks.

@@ -11,13 +11,13 @@ from autoprompt.calibration.card import Card
 from autoprompt.calibration.labels import Labels, load_labels
 from autoprompt.calibration.perturbations import KINDS, REPEAT, make_perturbations, spread_samples
 from autoprompt.calibration.plan import ExamPlan, StoredPlan, fit_to_budget
-from autoprompt.calibration.predictor import Predictor, judging_models
+from autoprompt.calibration.predictor import Predictor, judging_models, require_expected
 from autoprompt.calibration.report_card import Exam, Examined
 from autoprompt.calibration.result import CalibrationResult
 from autoprompt.calibration.summary import print_rubric_summary
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError, RunError
-from autoprompt.experiment import Experiment
+from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.files import digest, read_text
 from autoprompt.job.command import Command
 from autoprompt.job.runner import run_command
@@ -30,7 +30,7 @@ from autoprompt.run.session import RunOptions
 
 
 def calibrate(
-    experiment: Experiment | Path | str,
+    experiment: ExperimentSource,
     out: Path | str,
     *,
     replay: bool = False,
@@ -38,7 +38,7 @@ def calibrate(
     progress: bool = False,
 ) -> CalibrationResult:
     """Examine the judges on train and validation trajectories. The same call again resumes."""
-    return run_command(Calibrate, experiment, RunOptions(Path(out), replay, reuse, progress))
+    return run_command(Calibrate, experiment, RunOptions.of(out, replay, reuse, progress))
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Calibrate(Command[CalibrationResult]):
     result_type = CalibrationResult
 
     def __init__(self, experiment: Experiment, inputs: Inputs) -> None:
+        require_expected(inputs.domains)
         self.samples = _open_samples(experiment, inputs)
         self.predictor = None
         if experiment.judging.reference_repo is None:  # the reference prompts have no wording for a pair

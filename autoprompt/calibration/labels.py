@@ -13,7 +13,7 @@ from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.notes import Notes
 from autoprompt.data.settings import Columns
 from autoprompt.data.splits import Splits
-from autoprompt.data.tables import column_key, read_csv
+from autoprompt.data.tables import Table, column_key, read_csv
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.files import open_text
@@ -115,7 +115,7 @@ def _rows(path: Path) -> Iterable[Line]:
         if path.suffix.lower() in (".json", ".jsonl") or text.read(4096).lstrip().startswith(("{", "[")):
             return read_lines(path)
     for columns in _HEADERS:
-        if (rows := read_csv(path, columns, Notes())) is not None:
+        if (rows := read_csv(path, Table.of(columns), Notes())) is not None:
             return rows
     raise InputError(f"{path}: no line names the columns. {_COLUMNS}")
 

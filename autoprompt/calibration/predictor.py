@@ -14,6 +14,7 @@ from autoprompt.models.calls import Role
 from autoprompt.models.settings import ModelSpec
 from autoprompt.run.inputs import Domain
 from autoprompt.run.session import Session
+from autoprompt.scoring.verifiers.custom import place_of
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,14 @@ class Predictor:
         planned = [domain.samples[name] for name in session.journal.decide(step, lambda: names)]
         predictions = await session.journal.once(step, names, partial(predict_all, world, domain.seed, planned))
         return Simulated.of(samples, predictions)
+
+
+def require_expected(domains: Sequence[Domain]) -> None:
+    for sample in (sample for domain in domains for sample in domain.samples.values() if sample.expected is None):
+        raise InputError(
+            f"data: {place_of(sample)} has no expected output, and a judge is examined on changed copies of those. "
+            "Give only the rows that have one."
+        )
 
 
 def judging_models(experiment: Experiment, predictor: Predictor | None) -> list[tuple[ModelSpec, Role]]:

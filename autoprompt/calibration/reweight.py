@@ -47,7 +47,7 @@ def reweight_run(run: Path | str, weights: Mapping[str, float]) -> ReweightResul
 
 
 def _score(outcome: Outcome, weights: Mapping[str, float], objective: Objective) -> float | None:
-    stored = Score(outcome.score, outcome.rules or 0, dimensions=outcome.dimensions, obeyed=outcome.obeyed)
+    stored = Score(outcome.score, outcome.rules, dimensions=outcome.dimensions, obeyed=outcome.obeyed)
     return reweight(stored, weights, objective).value
 
 

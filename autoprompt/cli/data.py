@@ -27,6 +27,12 @@ def _reads_data(command: Callable[..., None]) -> Callable[..., None]:
     decorators = (
         click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path)),
         click.option("--domain", help="The domain of all that is read. Left out: a record's own, or a guess."),
+        click.option(
+            "--kind",
+            type=click.Choice(["world", "task"]),
+            default="world",
+            help="`task` reads tables and chats as an ordinary prompt's data.",
+        ),
         click.option("--input-column", help="A table's column of inputs, if not `input` or `action`."),
         click.option("--output-column", help="A table's column of outputs, if not `output` or `observation`."),
         click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
@@ -48,7 +54,7 @@ def data() -> None:
 def import_(output: Path, no_mask: bool, as_json: bool, **source: Any) -> None:
     """Turn agent logs and tables into trajectories.
 
-    PATHS are files, folders or globs. The format of each file is detected.
+    PATHS are files, folders, globs or hf:// data sets. The format of each file is detected.
     """
     from autoprompt.data.loading import write_trajectories
     from autoprompt.data.summary import summarize
@@ -139,6 +145,7 @@ def _load(
     domain: str | None,
     input_column: str | None,
     output_column: str | None,
+    kind: Any,
     *,
     mask: bool = True,
     allow_simulated: bool = True,  # a simulated episode keeps its mark, so a run still refuses it
@@ -152,7 +159,9 @@ def _load(
 
     domain = domain and domain_name(domain, "--domain")
     columns = Columns(input=input_column, output=output_column)
-    config = DataConfig(data=(), domain=domain, columns=columns, mask_credentials=mask, allow_simulated=allow_simulated)
+    config = DataConfig(
+        data=(), kind=kind, domain=domain, columns=columns, mask_credentials=mask, allow_simulated=allow_simulated
+    )
     loaded = load_trajectories([path.expanduser() for path in paths], config, **options)
     if not domain:
         return loaded

@@ -1,15 +1,17 @@
-"""Trajectories from files, folders and globs in any format that we read."""
+"""Trajectories from files, folders, globs and Python objects, in any format that we read."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from autoprompt.data.lines import write_lines
+from autoprompt.data.memory import InMemory
 from autoprompt.data.notes import Note, Notes
 from autoprompt.data.packed import TextPool
 from autoprompt.data.paths import SUFFIXES, find_files, suffix_of
-from autoprompt.data.reading import FileReader
+from autoprompt.data.reading import Reader
 from autoprompt.data.records import to_record
 from autoprompt.data.settings import DataConfig
 from autoprompt.data.trajectory import Trajectory
@@ -31,15 +33,40 @@ class Loaded:
 
 
 def load_trajectories(
-    paths: Sequence[Path], config: DataConfig | None = None, *, mask_all: bool = False, without: Path | None = None
+    sources: Sequence[Path | InMemory],
+    config: DataConfig | None = None,
+    *,
+    mask_all: bool = False,
+    without: Path | None = None,
+    key: str = "data",
 ) -> Loaded:
-    """Every trajectory in `paths`, duplicates included. `config` says how to read them; its own `data` is not used.
+    """Every trajectory in `sources`, duplicates included. `config` says how to read them; its own `data` is not used.
 
     Credentials are masked in logs, and with `mask_all` in every format. `without` is a file to pass over in folders.
+    `key` is what messages call data in memory.
     """
-    config = config or DataConfig(data=tuple(paths))
-    pool, notes = TextPool(), Notes()
-    readers: dict[Path, FileReader] = {}
+    config = config or DataConfig(data=())
+    new_reader = partial(Reader, config=config, pool=TextPool(), mask_all=mask_all)
+    paths, notes = [source for source in sources if not isinstance(source, InMemory)], Notes()
+    readers, unknown = _read_files(paths, new_reader, without, notes)
+    for rows in (source for source in sources if isinstance(source, InMemory)):
+        readers.append(reader := new_reader(Path(key)))
+        reader.read(rows.lines(key, reader.notes))
+        if not reader.formats and reader.unknown:
+            raise InputError(reader.unknown)
+    loaded = _gather(readers, notes)
+    if not loaded.trajectories:
+        why = " ".join(unknown[:1] or loaded.warnings) or "Name files that hold some, or give some rows."
+        cure = " For chat without tool calls, set `kind: task`." if "OpenAI chat" in loaded.formats else ""
+        raise InputError(f"{', '.join(map(str, paths)) or key}: no trajectories. {why}{cure}")
+    return loaded
+
+
+def _read_files(
+    paths: Sequence[Path], new_reader: Callable[[Path], Reader], without: Path | None, notes: Notes
+) -> tuple[list[Reader], list[str]]:
+    """Also returns why each of the others is in no known format."""
+    readers: dict[Path, Reader] = {}
     absorbed: set[Path] = set()
     unknown = []
     for file in find_files(paths):
@@ -48,8 +75,8 @@ def load_trajectories(
         if not file.named and suffix_of(file.path) not in SUFFIXES:
             notes.add(f"Skipped files that are not {', '.join(SUFFIXES)}", str(file.path))
             continue
-        reader = FileReader(file.path, config, pool, mask_all)
-        reader.read()
+        reader = new_reader(file.path)
+        reader.read_file()
         if reader.formats:
             readers[file.path.resolve()] = reader
             absorbed |= reader.absorbed
@@ -58,20 +85,14 @@ def load_trajectories(
         else:
             unknown.append(reader.unknown)
             notes.add("Skipped files that are empty or in no known format", str(file.path))
-    loaded = _gather([reader for path, reader in readers.items() if path not in absorbed], notes)
-    if not loaded.trajectories:
-        why = " ".join(unknown[:1] or loaded.warnings)
-        raise InputError(
-            f"{', '.join(map(str, paths)) or 'data'}: no trajectories. {why or 'Name files that hold some.'}"
-        )
-    return loaded
+    return [reader for path, reader in readers.items() if path not in absorbed], unknown
 
 
 def write_trajectories(path: Path, trajectories: Iterable[Trajectory]) -> None:
     write_lines(path, map(to_record, trajectories))
 
 
-def _gather(readers: Sequence[FileReader], notes: Notes) -> Loaded:
+def _gather(readers: Sequence[Reader], notes: Notes) -> Loaded:
     for reader in readers:
         for note in reader.notes:
             notes.add(note.what, note.first, note.count)

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from autoprompt.data.hub import download, is_on_hub
 from autoprompt.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv")
-SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", *TABLE_SUFFIXES)
+SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", ".parquet", *TABLE_SUFFIXES)
 _RUN_FILES = (
     "manifest.json",
     "ledger.sqlite",
@@ -36,7 +37,7 @@ def find_files(paths: Iterable[Path]) -> list[Found]:
     """Each file once, however many of `paths` reach it. Hidden files, and what a run wrote, must be named."""
     found: dict[Path, Found] = {}
     for path in map(Path, paths):
-        for file in _expand(path):
+        for file in _expand(download(path, SUFFIXES) if is_on_hub(path) else path):
             if file.named or not (file.path.resolve() in found or belongs_to_run(file.path)):
                 found[file.path.resolve()] = file
     return list(found.values())

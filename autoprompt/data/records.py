@@ -104,6 +104,8 @@ class _Record(_Fields):
     system_prompt: _Text | None = None
     targets: list[int] | None = None
     simulated: bool = False
+    unanswered: bool = False
+    row_values: dict[str, Any] = {}
 
     @model_validator(mode="after")
     def _turns_exist(self) -> Self:

@@ -1,18 +1,72 @@
 """The keys that say which data an experiment uses, and how it is read and split."""
 
-from typing import Any, Self
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PositiveInt,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
-from autoprompt.config import FilePaths, Section
+from autoprompt.config import Section, beside_file, listed
+from autoprompt.data.hub import hub_name, is_on_hub
+from autoprompt.data.memory import InMemory, is_frame
+from autoprompt.data.user_message import column_names
+
+Kind = Literal["world", "task"]
+_GIVE = "Give a path, a DataFrame, or a list of dicts or trajectories"
+
+
+def _gathered(value: Any) -> Any:
+    """A list of rows is one source, and a list of paths or tables is several."""
+    if is_frame(value) or isinstance(value, str | bytes | Mapping | Section) or not isinstance(value, Iterable):
+        return value
+    items = list(value)
+    several = all(isinstance(item, str | os.PathLike | InMemory) or is_frame(item) for item in items)
+    return items if several else InMemory(items)
+
+
+def _source(value: Any, info: ValidationInfo) -> Path | InMemory:
+    if isinstance(value, InMemory):
+        return value
+    if is_frame(value):
+        return InMemory(value)
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"this is no data, but {type(value).__name__}. {_GIVE}")
+    path = Path(value)
+    if "\n" in str(path) or any(len(part.encode(errors="replace")) > 255 for part in path.parts):
+        raise ValueError(f"a text here names a file. {_GIVE}, such as [{{'input': …, 'output': …}}]")
+    return path if is_on_hub(path) else beside_file(path, info)
+
+
+def _written(source: Path | InMemory) -> str:
+    return hub_name(source) if isinstance(source, Path) and is_on_hub(source) else str(source)
+
+
+Source = Annotated[
+    Path | InMemory,
+    PlainValidator(_source),
+    PlainSerializer(_written, when_used="json"),
+    WithJsonSchema({"type": "string", "format": "path"}),
+]
+Sources = Annotated[tuple[Source, ...], BeforeValidator(listed), BeforeValidator(_gathered)]
 
 
 class SplitFiles(Section):
-    train: FilePaths
+    train: Sources
     """What the agent reads and demonstrations come from."""
-    validation: FilePaths
+    validation: Sources
     """What edits are measured on."""
-    test: FilePaths
+    test: Sources
     """Sealed until the verdict."""
 
 
@@ -32,12 +86,16 @@ class SplitShares(Section):
 
 
 class Columns(Section):
-    input: str | None = None
-    """The column that the model is given. Left out: `input` or `action`."""
+    input: str | tuple[str, ...] | None = None
+    """The column that the model is given. Left out: `input` or `action`. Several need `user_message`."""
     output: str | None = None
     """The column that it should write. Left out: `output` or `observation`."""
     group: str | None = None
     """The column whose equal values stay in one split. Left out: `group`, if there is one."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(filter(None, listed(self.input)))
 
 
 class Curation(Section):
@@ -50,12 +108,17 @@ class Curation(Section):
 
 
 class DataConfig(Section):
-    data: FilePaths | SplitFiles
-    """A file, folder, glob or list of them; or `train`, `validation` and `test`, each with its own."""
+    data: Sources | SplitFiles
+    """A file, folder, glob, `hf://` data set or list of them, and from Python also rows or a DataFrame. Or `train`,
+    `validation` and `test`, each with its own."""
+    kind: Kind = "world"
+    """`world` tunes a world model. `task` tunes an ordinary prompt, and sends it and each input just as they are."""
+    user_message: str | None = None
+    """In a task, the user's message with `{column}` for each column that it holds. Left out: the input column."""
     domain: str | None = None
     """The domain of records that name none, logs and tables included."""
     columns: Columns = Columns()
-    """Which columns of a CSV or JSON Lines table to read."""
+    """Which columns of a table to read."""
     curate: Curation | None = None
     """How the data is cleaned before it is split. `true` applies the filters alone."""
     split: SplitShares = SplitShares()
@@ -69,6 +132,26 @@ class DataConfig(Section):
     @classmethod
     def _switch(cls, value: Any) -> Any:
         return ({} if value else None) if isinstance(value, bool) else value
+
+    @field_validator("user_message")
+    @classmethod
+    def _names_columns(cls, template: str) -> str:
+        if not column_names(template):
+            raise ValueError("it names no column. Write each with single braces, as in 'Subject: {subject}'")
+        return template
+
+    @model_validator(mode="after")
+    def _check_inputs(self) -> Self:
+        named = self.columns.inputs
+        if self.kind != "task" and (self.user_message or len(named) > 1):
+            raise ValueError("`user_message` and several input columns are for a task. Add `kind: task`")
+        if len(named) > 1 and not self.user_message:
+            example = "\n".join(f"{{{name}}}" for name in named)
+            raise ValueError(f"columns.input: say how the columns make one message, as `user_message: {example!r}`")
+        used = {name.lower() for name in column_names(self.user_message or "")}
+        if used and (unused := [name for name in named if name.lower() not in used]):
+            raise ValueError(f"user_message does not use the input column `{unused[0]}`. Add {{{unused[0]}}} to it")
+        return self
 
     @field_validator("domain")
     @classmethod

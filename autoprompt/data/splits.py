@@ -9,6 +9,7 @@ from typing import Literal
 
 from autoprompt.data.curation import curate, distinct, fraction
 from autoprompt.data.loading import load_trajectories
+from autoprompt.data.reading import TABLE
 from autoprompt.data.records import to_record
 from autoprompt.data.settings import DataConfig, SplitFiles, SplitShares
 from autoprompt.data.trajectory import Trajectory
@@ -27,6 +28,8 @@ class Splits:
     validation: tuple[Trajectory, ...]
     test: tuple[Trajectory, ...]
     warnings: tuple[str, ...] = ()
+    has_table: bool = False
+    """Some of it was read from a table."""
 
     @property
     def all(self) -> tuple[Trajectory, ...]:
@@ -57,18 +60,20 @@ def split_of(unit: str, shares: SplitShares) -> str:
 def load_splits(config: DataConfig) -> Splits:
     warnings: list[str] = []
     if isinstance(config.data, SplitFiles):
-        loaded = {name: load_trajectories(getattr(config.data, name), config) for name in NAMES}
+        loaded = {name: load_trajectories(getattr(config.data, name), config, key=f"data.{name}") for name in NAMES}
         warnings += [warning for part in loaded.values() for warning in part.warnings]
+        has_table = any(TABLE in part.formats for part in loaded.values())
         warnings += _check_apart({name: part.trajectories for name, part in loaded.items()})
         parts = {name: _clean(part.trajectories, config, warnings) for name, part in loaded.items()}
     else:
         whole = load_trajectories(config.data, config)
         warnings += whole.warnings
+        has_table = TABLE in whole.formats
         parts = {name: [] for name in NAMES}
         for trajectory in _clean(whole.trajectories, config, warnings):
             parts[split_of(trajectory.unit, config.split)].append(trajectory)
     splits = Splits(tuple(parts["train"]), tuple(parts["validation"]), tuple(parts["test"]))
-    return replace(splits, warnings=(*warnings, *_lopsided(splits)))
+    return replace(splits, warnings=(*warnings, *_lopsided(splits)), has_table=has_table)
 
 
 def _clean(trajectories: Sequence[Trajectory], config: DataConfig, warnings: list[str]) -> list[Trajectory]:

@@ -1,8 +1,9 @@
-"""Tables of inputs and expected outputs, as CSV or JSON Lines: each row is a trajectory of one turn."""
+"""Tables of inputs and expected outputs, in any format: each row is a trajectory of one turn."""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -26,26 +27,53 @@ _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
 
 
-def is_table_row(names: Iterable[str], columns: Columns) -> bool:
-    plain = {column_key(name) for name in names}
-    return all(plain.intersection(_wanted(role, columns)) for role in _USUAL)
+@dataclass(frozen=True)
+class Table:
+    """The columns that are looked for."""
+
+    columns: Columns
+    wanted: Mapping[str, tuple[str, ...]]
+    """By role, the names that it may have. A row must have one for each role."""
+
+    @classmethod
+    def of(cls, columns: Columns) -> "Table":
+        named = {"input": columns.inputs, "output": (columns.output,) if columns.output else ()}
+        return cls(columns, {role: tuple(map(column_key, named[role])) or usual for role, usual in _USUAL.items()})
+
+    def fits(self, names: Iterable[str]) -> bool:
+        plain = {column_key(name) for name in names}
+        return all(plain.intersection(own) for own in self.wanted.values())
+
+    def choose(self, role: str, cells: Mapping[str, Any], place: str) -> str:
+        wanted = self.wanted[role]
+        found = [name for name in wanted if name in cells]
+        if not found:
+            raise InputError(f"{place}: no column `{wanted[0]}` among {', '.join(cells)}. Correct its name.")
+        if len(found) > 1:
+            raise InputError(f"{place}: both `{found[0]}` and `{found[1]}` could be the {role}. {HOW_TO_NAME}")
+        return found[0]
+
+    def group(self, cells: Mapping[str, Any], place: str) -> Any:
+        if not self.columns.group:
+            return cells.get("group")
+        return cells[Table(self.columns, {"group": (column_key(self.columns.group),)}).choose("group", cells, place)]
 
 
-def from_table_row(line: Line, columns: Columns, domain: str | None, notes: Notes) -> Trajectory:
+def from_table_row(line: Line, table: Table, domain: str | None, notes: Notes) -> Trajectory:
     cells = {column_key(name): cell for name, cell in line.value.items()}
-    names = {role: _choose(role, cells, columns, line.place) for role in _USUAL}
+    names = {role: table.choose(role, cells, line.place) for role in _USUAL}
     for name in names.values():
         if is_missing(cells[name]):
             raise InputError(f"{line.place}: `{name}` has no value. Fill it in, or remove the row.")
         notes.add(f"Rows kept with an empty `{name}`", line.place, cells[name] == "")
     record = {name: cells[name] for name in _OPTIONAL if name not in names.values() and cells.get(name, "") != ""}
-    if columns.group:
-        record["group"] = cells[_choose("group", cells, columns, line.place)]
+    if table.columns.group:
+        record["group"] = table.group(cells, line.place)
     turn = {"action": cells[names["input"]], "observation": cells[names["output"]]}
     return from_record(record | {"turns": [turn]}, line.place, domain or DEFAULT_DOMAIN)
 
 
-def read_csv(path: Path, columns: Columns, notes: Notes) -> Iterator[Line] | None:
+def read_csv(path: Path, table: Table, notes: Notes) -> Iterator[Line] | None:
     """The rows under the header, or None where no line near the top names the columns."""
     csv.field_size_limit(MAX_CHARS)
     with open_text(path) as text:
@@ -53,9 +81,9 @@ def read_csv(path: Path, columns: Columns, notes: Notes) -> Iterator[Line] | Non
     for number, line in enumerate(top, 1):
         for delimiter in _DELIMITERS:
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if is_table_row(header, columns):
+            if table.fits(header):
                 notes.add("Skipped lines above a table's header", f"{path}:1", sum(map(_has_text, top[: number - 1])))
-                _check_header(header, columns, f"{path}:{number}")
+                _check_header(header, table, f"{path}:{number}")
                 padded = f"{delimiter} " in line
                 return _rows(path, number, header, notes, delimiter=delimiter, skipinitialspace=padded)
     return None
@@ -92,26 +120,13 @@ def _lines(path: Path, text: TextIO) -> Iterator[str]:
         yield line
 
 
-def _check_header(header: Sequence[str], columns: Columns, place: str) -> None:
+def _check_header(header: Sequence[str], table: Table, place: str) -> None:
     names = [column_key(name) for name in header]
-    for role in _USUAL:
-        name = _choose(role, dict.fromkeys(names), columns, place)
+    for role in table.wanted:
+        table.choose(role, dict.fromkeys(names), place)
+    for name in (name for own in (*table.wanted.values(), *Table.of(table.columns).wanted.values()) for name in own):
         if names.count(name) > 1:
             raise InputError(f"{place}: two columns are called `{name}`. Rename one.")
-
-
-def _choose(role: str, cells: Mapping[str, Any], columns: Columns, place: str) -> str:
-    found = [name for name in _wanted(role, columns) if name in cells]
-    if not found:
-        raise InputError(f"{place}: no column `{getattr(columns, role)}` among {', '.join(cells)}. Correct its name.")
-    if len(found) > 1:
-        raise InputError(f"{place}: both `{found[0]}` and `{found[1]}` could be the {role}. {HOW_TO_NAME}")
-    return found[0]
-
-
-def _wanted(role: str, columns: Columns) -> tuple[str, ...]:
-    named = getattr(columns, role)
-    return (column_key(named),) if named else _USUAL[role]
 
 
 def column_key(name: str) -> str:

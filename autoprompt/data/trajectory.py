@@ -1,15 +1,27 @@
 """Trajectories, and the turns of them that are predicted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from autoprompt.files import digest
 
 
+class _Default(str):
+    """Can be told from an equal text that the user gave."""
+
+    def __reduce__(self) -> str:
+        return "UNNAMED_DOMAIN"
+
+
+UNNAMED_DOMAIN = _Default("terminal")
+
+
 @dataclass(frozen=True)
 class Turn:
+    """An action and the real environment's observation. In a task: an input and its expected output."""
+
     action: str
     observation: str
     messages: tuple[str, str] | None = None
@@ -30,9 +42,17 @@ class Check:
 
 @dataclass(frozen=True)
 class Trajectory:
+    """One episode or conversation. Its fields are the keys of [a trajectory file](../data.md#trajectories).
+
+    >>> trajectory = autoprompt.Trajectory((autoprompt.Turn("echo hi", "hi"), autoprompt.Turn("pwd", "/home")))
+    >>> [(len(sample.history), sample.action) for sample in trajectory.samples()]
+    [(0, 'echo hi'), (1, 'pwd')]
+    """
+
     turns: tuple[Turn, ...]
     id: str = ""
-    domain: str = "terminal"
+    domain: str = UNNAMED_DOMAIN
+    """Left out: the experiment's `domain`, else `terminal`, or `custom` in a task."""
     group: str | None = None
     initial_state: str = ""
     tools: tuple[Mapping[str, Any], ...] = ()
@@ -49,6 +69,10 @@ class Trajectory:
     targets: tuple[int, ...] | None = None
     """Indexes of the turns to predict, from 0. None is all. The others stay in the history."""
     simulated: bool = False
+    unanswered: bool = False
+    """The last turn has no expected output."""
+    row_values: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """All the columns of the task's row that it was made from."""
 
     @cached_property
     def key(self) -> str:
@@ -81,15 +105,34 @@ class Sample:
 
     @property
     def history(self) -> tuple[Turn, ...]:
+        """The earlier turns."""
         return self.trajectory.turns[: self.index]
 
     @property
     def action(self) -> str:
+        """What the model is asked."""
         return self.trajectory.turns[self.index].action
 
     @property
     def observation(self) -> str:
+        """What it should answer."""
         return self.trajectory.turns[self.index].observation
+
+    @property
+    def input(self) -> str:
+        """A task's word for `action`."""
+        return self.action
+
+    @property
+    def expected(self) -> str | None:
+        """A task's word for `observation`. None where the row has no expected output."""
+        is_open = self.trajectory.unanswered and self.index == len(self.trajectory.turns) - 1
+        return None if is_open else self.observation
+
+    @property
+    def row(self) -> Mapping[str, Any]:
+        """In a task, every column of the row, under its own name."""
+        return self.trajectory.row_values
 
 
 def spread(samples: Sequence[Sample], most: int | None) -> tuple[Sample, ...]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from autoprompt.config import as_count
 from autoprompt.data.splits import Split
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.evaluation.free_running import fidelity, free_turns, measure_free
-from autoprompt.experiment import Experiment
+from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish
 from autoprompt.job.runner import run_command
+from autoprompt.run.classification import classify
 from autoprompt.run.figures import failure_warnings, mean, no_model_baseline, summarize
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
@@ -25,7 +27,7 @@ _USUAL, _FREE = "outcomes.jsonl", "free_running.jsonl"
 
 
 def evaluate(
-    experiment: Experiment | Path | str,
+    experiment: ExperimentSource,
     out: Path | str,
     *,
     split: Split = "all",
@@ -38,8 +40,14 @@ def evaluate(
     """Score every sample of `split`, or `limit` of them in each domain. The same call again resumes.
 
     `free_running` scores them a second time, with the model's own predictions as their history.
+
+    >>> round(autoprompt.evaluate(experiment, "runs/seed", split="test").score)
+    38
     """
-    options = RunOptions(Path(out), replay, reuse, progress)
+    if not isinstance(split, str) or split not in get_args(Split):
+        raise InputError(f"split: there is no split {split!r:.60}. Choose from {', '.join(get_args(Split))}.")
+    limit = None if limit is None else as_count(limit, "limit", least=1)
+    options = RunOptions.of(out, replay, reuse, progress)
     return run_command(Evaluate, experiment, options, split=split, limit=limit, free_running=free_running)
 
 
@@ -135,10 +143,11 @@ class Evaluate(Command[EvaluateResult]):
             measured[_FREE] = await measure_free(session, evaluator, domain, samples)
         free = read_scores(session.journal, measured.get(_FREE, ()))
         self.domains[domain.name] = DomainResult(
-            **dict(summarize(usual)),
+            **dict(summarize(usual, classify(domain, session.journal, measured[_USUAL]))),
+            **domain.describe(domain.seed.template),
             rubric_hash=evaluator.rubric_hash,
             seed_file=session.add_prompt(domain.seed.template.source, domain.name, "seed"),
-            no_model=await no_model_baseline(evaluator.scorer, samples),
+            no_model=await no_model_baseline(domain, samples),
             free_running=fidelity(usual, free) if free else None,
         )
         for file, own in measured.items():

@@ -8,8 +8,10 @@ from pydantic import Field
 from rich.console import Console
 
 from autoprompt.bench.judged import read_judged
+from autoprompt.config import RunPath, as_path
 from autoprompt.errors import InputError
 from autoprompt.reporting.formats import plain, points, span, table, verdict_sentence
+from autoprompt.reporting.notebook import comparison_html
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import Comparison, Result
 from autoprompt.run.verdict import Pair, decide, pool
@@ -34,6 +36,9 @@ class CompareResult(Comparison):
             return f"B is worse in {', '.join(worse)}."
         passing = ("improved",) if improved else ("improved", "inconclusive")
         return None if self.verdict in passing else self.reason
+
+    def _repr_html_(self) -> str:
+        return comparison_html(self, self.domains, self.warnings)
 
 
 def print_comparison(result: CompareResult, console: Console) -> None:
@@ -72,9 +77,17 @@ class _Side:
     warnings: tuple[str, ...] = ()
 
 
-def compare(a: Path | str, b: Path | str, *, any_judge: bool = False) -> CompareResult:
-    """Is B better than A? A tuning run stands for its best prompt, on its test samples."""
-    first, second = _read(Path(a)), _read(Path(b))
+def compare(a: RunPath, b: RunPath, *, any_judge: bool = False) -> CompareResult:
+    """Is B better than A? A tuning run stands for its best prompt, on its test samples.
+
+    Both must have been scored by the same metric and judge, unless `any_judge`.
+
+    >>> seed = autoprompt.evaluate(experiment, "runs/seed", split="test")
+    >>> autoprompt.compare(seed, "runs/tickets").verdict
+    'improved'
+    """
+    a, b = as_path(a, "a"), as_path(b, "b")
+    first, second = _read(a), _read(b)
     if first.is_run != second.is_run:
         raise InputError(f"{a} and {b} are not of one kind. Name two run folders, or two judged.jsonl files.")
     both = [(row, second.rows[key]) for key, row in first.rows.items() if key in second.rows]
@@ -145,6 +158,8 @@ def _read_run(folder: RunFolder) -> _Side:
         )
     objective = manifest.experiment["objective"]
     judge = "the rule verifiers" if objective == "rules" else f"{' and '.join(manifest.models['judge'])} ({objective})"
+    if metric := manifest.inputs.get("the metric"):
+        judge = f"the metric {metric}" if objective == "rules" else f"{judge} and the metric {metric}"
     judges = {
         row.domain: f"{judge} with rubric {manifest.inputs.get(f'the rubric of {row.domain}')}" for row in rows.values()
     }

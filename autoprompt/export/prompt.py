@@ -1,6 +1,6 @@
 """`export prompt`: a run's winner, and beside it where it came from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
@@ -9,20 +9,18 @@ from typing import Any, Literal
 from autoprompt.data.layout import CLOSING_REQUEST
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
+from autoprompt.experiment import ExperimentSource
 from autoprompt.export.result import check_output
 from autoprompt.files import write_text
 from autoprompt.prompts.jinja import SANDBOX
-from autoprompt.prompts.parsing import parse_template
+from autoprompt.prompts.plain_text import NotPlainError, plain_text
 from autoprompt.prompts.prompt import Context
-from autoprompt.prompts.template import SLOTS, Template
+from autoprompt.prompts.template import VARYING, Template
 from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.result import Comparison, Stored, TunedDomain
-from autoprompt.run.source import ExperimentSource, Source, open_run
+from autoprompt.run.source import Source, open_run
 
 _JINJA = {name: getattr(SANDBOX, name) for name in ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")}
-VARYING = frozenset({*SLOTS, "tools_inferred"})
-_KEPT_SLOTS = (("tool_definitions", "demonstrations"), ("tool_definitions",), ("demonstrations",), ())
-_CURE = "Give -o a name that ends in .j2."
 
 
 class Provenance(Stored):
@@ -77,7 +75,13 @@ def export_prompt(
         raise InputError(f"{doubt} {test.reason} Keep the seed, or add --force to export this prompt all the same.")
     template = source.template((tuned and tuned.prompt_file) or result.seed_file or "")
     jinja = output.suffix.lower() in (".j2", ".jinja", ".jinja2")
-    text = template.source if jinja else plain_text(template, _fillings(source, name, template))
+    try:
+        text = template.source if jinja else plain_text(template, _fillings(source, name, template))
+    except NotPlainError as error:
+        raise InputError(
+            f"Plain text cannot hold this prompt: {error}. Give -o a name that ends in .j2, or render its requests "
+            "with `autoprompt.load_prompt`. `search.plain_text` keeps a search to plain text."
+        ) from None
     manifest = RunFolder(Path(run)).manifest()
     # As it was tested, whatever `experiment` says now.
     world = open_run(run).best_world(name)
@@ -124,37 +128,12 @@ def _notes(source: Source, name: str, template: Template, jinja: bool) -> Iterat
     if not source.template(source.results[name].seed_file or "").blocks:
         yield "It was tested after each row's own system prompt and a blank line, and does not stand alone."
     if template.retrieval:
-        yield "It retrieves demonstrations from the train split. Outside AutoPrompt, you must fill that slot."
+        yield "It retrieves demonstrations from the train split. `autoprompt.load_prompt` fills that slot."
     if jinja and (used := sorted(template.names & source.experiment.variables.keys())):
         yield f"It reads {', '.join(used)}: the provenance has the values that were tested."
     if not jinja and (fixed := sorted(template.names & {"initial_state", "instruction"})):
         yield f"Plain text has no slot for {' or '.join(fixed)}, so it holds what all of the run's data shared."
-    if not jinja and template.plain_turns:
+    if not jinja and template.layout == "plain":
         yield "It was tested with plain turns. To use it as a `template`, add `{# turns: plain #}` as its first line."
     if name in source.winners:
         yield "A sweep chose it together with model settings: the provenance has them under `world`."
-
-
-def plain_text(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
-    """A template as plain text, where that gives the very same system prompts.
-
-    Text that loads back as a template which renders as this one does, under each of `fillings`.
-    """
-    if template.retrieval:
-        raise InputError(f"Plain text cannot hold this prompt: it retrieves demonstrations for each request. {_CURE}")
-    for slots in _KEPT_SLOTS:
-        text = template.render({**fillings[0], **{slot: f"{{{slot}}}" for slot in slots}})
-        plain = parse_template(text, jinja=False)
-        if "\r" not in text and all(plain.render(values) == template.render(values) for values in fillings):
-            return text
-    raise InputError(f"Plain text cannot hold this prompt: {_why(template, fillings)}. {_CURE}")
-
-
-def _why(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
-    names: Iterable[str] = sorted(VARYING & template.names)
-    if varying := [name for name in names if any(values[name] != fillings[0][name] for values in fillings)]:
-        return (
-            f"its Jinja2 depends on what varies by trajectory ({', '.join(varying)}), and plain text can only fill "
-            "{tool_definitions} and {demonstrations} as they stand"
-        )
-    return "it holds a carriage return or a slot's name in braces, which would not read back as written"

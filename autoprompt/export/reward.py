@@ -7,17 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from autoprompt.data.layout import strip_marker
+from autoprompt.config import as_path
 from autoprompt.data.lines import parse_json
 from autoprompt.data.records import from_record
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
+from autoprompt.experiment import ExperimentSource
 from autoprompt.models.batch import run_all
 from autoprompt.models.usage import Usage
 from autoprompt.run.background import BackgroundGateway
-from autoprompt.run.source import ExperimentSource, open_source
-from autoprompt.scoring.extraction import extract_observation
+from autoprompt.run.source import open_source
+from autoprompt.scoring.extraction import read_reply
 from autoprompt.scoring.scorer import RUBRIC_SHARE, Score, Scorer
+from autoprompt.scoring.settings import Objective
 
 LOWEST, HIGHEST = 5, 25
 """The rubric's mean, from 1 to 5, times five."""
@@ -38,24 +40,28 @@ class Completion:
         trajectory = from_record(truth["trajectory"], "reward_model.ground_truth")
         message = {"content": completion} if isinstance(completion, str) else completion[-1]
         text = message.get("content") or ""
-        found = extract_observation(text)
+        found = read_reply(text, is_task=bool(truth.get("is_task")))
         # Without tags, an empty reply is how silence is written.
         silent = truth.get("plain_turns") and not text.strip() and not message.get("reasoning_content")
-        prediction = None if found is None and not silent else strip_marker(found or "")
+        prediction = None if found is None and not silent else found or ""
         return cls(Sample(trajectory, len(trajectory.turns) - 1), prediction)
 
 
-def hybrid_reward(score: Score) -> float | None:
-    """`score` is under the objective `rubric`. None if the judge failed."""
+def hybrid_reward(score: Score, *, by_metric: bool = False) -> float | None:
+    """`score` is under the objective `rubric`, or else the metric's alone. None if the judge failed."""
     if score.value is None:
         return None
+    share = (score.rules or 0) / 100 if by_metric else score.passed
+    if score.rubric is None:
+        return HIGHEST * share
     judged = LOWEST + (HIGHEST - LOWEST) * score.value / 100
-    return RUBRIC_SHARE * judged + (1 - RUBRIC_SHARE) * HIGHEST * score.passed
+    return judged if score.rules is None else RUBRIC_SHARE * judged + (1 - RUBRIC_SHARE) * HIGHEST * share
 
 
 class Reward:
     """0.9 × the rubric's mean × 5, plus 0.1 × 25 if the rule verifiers pass. A completion with no answer gets 0.
 
+    A `metric` takes the rule verifiers' place. Where it is the objective, the reward is 25 × the metric.
     `source` is a run folder or an experiment, which gives the judges, rubrics and limits; its data is not read.
     `on_failure` is the reward when the judge fails: None, which TRL leaves out, or the paper's 0.
     `out` is a folder that keeps the ledger, so that a restart pays for no judgement twice.
@@ -71,14 +77,16 @@ class Reward:
     ) -> None:
         self._source = open_source(source, experiment)
         self._experiment = self._source.experiment
-        if not self._experiment.models.judge:
-            raise InputError("models.judge is missing, and the reward needs it. Add it to the experiment.")
-        judges = [self._source.usable(spec) for spec in self._experiment.models.judge]
+        self._by_metric = self._experiment.metric is not None
+        metric_alone = self._by_metric and self._experiment.objective == "rules"
+        if not metric_alone and not self._experiment.models.judge:
+            raise InputError("models.judge is missing, and the reward needs it. Add it, or a `metric`.")
+        judges = [] if metric_alone else [self._source.usable(spec) for spec in self._experiment.models.judge]
         for domain in self._source.results:
-            self._source.scoring(domain)  # refuses now what it would refuse in the middle of training
+            self._source.scoring(domain).scorer(())  # refuses now what it would refuse in the middle of training
         self.on_failure = on_failure
         self.completions = self.judge_failed = self.model_failed = 0
-        self._out = None if out is None else Path(out).absolute()
+        self._out = None if out is None else as_path(out, "out").absolute()
         self._background = BackgroundGateway(self._experiment.budget, self._out)
         self._judges = [self._background.gateway.model(spec, "judge") for spec in judges]
         self._scorers: dict[str, Scorer] = {}
@@ -128,7 +136,7 @@ class Reward:
                 "that `export rl` wrote, and keep that column."
             )
         parsed = [Completion.of(*pair) for pair in zip(completions, truths, strict=True)]
-        limit = 2 * max(judge.spec.concurrency for judge in self._judges)
+        limit = 2 * max((judge.spec.concurrency for judge in self._judges), default=16)
         return self._background.call(partial(run_all, parsed, self._reward, limit=limit))
 
     async def _reward(self, completion: Completion) -> float | None:
@@ -140,13 +148,14 @@ class Reward:
             self._scorers[domain] = self._source.scoring(domain).scorer(self._judges)
         shortcut = self._experiment.judging.reference_repo is None
         scorer = self._scorers[domain]
-        score = await scorer.score(completion.sample, completion.prediction, objective="rubric", shortcut=shortcut)
+        objective: Objective = "rubric" if self._judges else "rules"
+        score = await scorer.score(completion.sample, completion.prediction, objective=objective, shortcut=shortcut)
         if score.value is None:
             self.judge_failed += 1
             if str(self.judge_failed).rstrip("0") == "1":  # the 1st, 10th, 100th, …
                 message = "Warning: the judge has failed on %d of %d completions, the last because: %s"
                 logging.getLogger(__name__).warning(message, self.judge_failed, self.completions, score.error)
-        return hybrid_reward(score)
+        return hybrid_reward(score, by_metric=self._by_metric)
 
     def _for_verl(self, reward: float | None) -> dict[str, float]:
         return {"score": (self.on_failure or 0.0) if reward is None else reward, "judge_failed": float(reward is None)}

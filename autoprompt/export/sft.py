@@ -11,6 +11,7 @@ from autoprompt.data.curation import fraction
 from autoprompt.data.lines import to_line
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError, LimitReachedError, RunError
+from autoprompt.experiment import ExperimentSource
 from autoprompt.export.result import ExportResult, Kept
 from autoprompt.export.training import trainable
 from autoprompt.export.training_rows import rollout_answer, turn_row
@@ -20,11 +21,12 @@ from autoprompt.models.calls import Model
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.ledger.salvage import mend
+from autoprompt.run.blocking import run_blocking
 from autoprompt.run.folder import RunFolder, locked
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import RunUsage
-from autoprompt.run.session import reusable_ledger, run_blocking, scoring_models
-from autoprompt.run.source import Deployment, ExperimentSource, Source, open_run
+from autoprompt.run.session import reusable_ledger, scoring_models
+from autoprompt.run.source import Deployment, Source, open_run
 from autoprompt.run.verdict import LEAST_COVERAGE
 from autoprompt.scoring.evaluator import Evaluator, Job, predict
 from autoprompt.scoring.scorer import Scorer

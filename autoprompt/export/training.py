@@ -10,11 +10,12 @@ from autoprompt.data.curation import category
 from autoprompt.data.lines import write_lines
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
+from autoprompt.experiment import ExperimentSource
 from autoprompt.export.result import ExportResult, Kept, check_output
 from autoprompt.export.training_rows import Row, in_loss, real_answer, rl_row, turn_row, whole_rows
 from autoprompt.files import digest
 from autoprompt.models.calls import Message
-from autoprompt.run.source import Deployment, ExperimentSource, Source, open_run
+from autoprompt.run.source import Deployment, Source, open_run
 
 RL_TOKENS = 128_000
 BYTES_A_TOKEN = 3
@@ -35,7 +36,9 @@ def export_cpt(
         for trajectory in map(_whole, _by_trajectory(deployed)):
             kept = []
             for sample in trajectory.samples():
-                if in_loss(sample):
+                if sample.expected is None:
+                    masked["no expected output"] += 1
+                elif deployed.prompt.template.is_task or in_loss(sample):
                     kept.append(sample)
                 else:
                     masked[f"masked {category(trajectory.turns[sample.index])}"] += 1

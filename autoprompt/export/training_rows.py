@@ -49,7 +49,9 @@ def whole_rows(prompt: Prompt, kept: Sequence[Sample]) -> Iterator[Row]:
     while left:
         last = left[max(left)]
         messages = [*prompt.messages(last), Message("assistant", prompt.exchange(last.trajectory, last.index)[1])]
-        turns = iter(range(prompt.context.first_turn(last), last.index + 1))
+        earlier = range(prompt.context.first_turn(last), last.index)
+        answered = [n for n in earlier if last.trajectory.turns[n].observation or not prompt.template.is_task]
+        turns = iter((*answered, last.index))
         weighted = [_weighted(m, m.role == "assistant" and left.pop(next(turns), None) is not None) for m in messages]
         yield {"messages": weighted, **_origin(last)}
 
@@ -63,8 +65,11 @@ def rl_row(prompt: Prompt, sample: Sample) -> Row:
         checks=tuple(check for check in trajectory.checks if check.turn == sample.index + 1),
         targets=None,
         system_prompt=None,
+        unanswered=sample.expected is None,
     )
     truth = {"trajectory": to_record(so_far), "plain_turns": prompt.template.plain_turns}
+    if prompt.template.is_task:
+        truth["is_task"] = True
     return {
         "prompt": _plain(prompt.messages(sample)),
         "data_source": trajectory.domain,

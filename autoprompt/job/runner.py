@@ -9,20 +9,23 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from autoprompt.errors import AutoPromptError, InputError, LimitReachedError, RunError
-from autoprompt.experiment import Experiment, Tracking, load_experiment
+from autoprompt.experiment import Experiment, ExperimentSource, Tracking, experiment_file, load_experiment
 from autoprompt.files import using_builtins
+from autoprompt.functions.function import keeping_versions
 from autoprompt.job import migration
 from autoprompt.job.command import Command, R
 from autoprompt.job.finishing import finish, finished_result, restore
 from autoprompt.job.publishing import Publisher, mirror_finished
 from autoprompt.models.ledger.salvage import mend
+from autoprompt.run.blocking import run_blocking
 from autoprompt.run.folder import RunFolder, locked
-from autoprompt.run.inputs import Domain, load_inputs
+from autoprompt.run.inputs import Domain
+from autoprompt.run.loading import load_inputs
 from autoprompt.run.manifest import Manifest, bare_storage
 from autoprompt.run.release import release
 from autoprompt.run.result import FINISHED
 from autoprompt.run.result_record import ResultRecord
-from autoprompt.run.session import RunOptions, Session, copy_database, open_session, refuse_changes, run_blocking
+from autoprompt.run.session import RunOptions, Session, copy_database, open_session, refuse_changes
 from autoprompt.run.stored_inputs import read_header, save_inputs
 from autoprompt.run.trust import all_powers, remember
 from autoprompt.run.workers import check_workers, more_workers
@@ -30,13 +33,20 @@ from autoprompt.run.workers import check_workers, more_workers
 _log = logging.getLogger(__name__)
 
 
-def run_command(kind: type[Command[R]], source: Experiment | Path | str, options: RunOptions, **flags: Any) -> R:
+def run_command(kind: type[Command[R]], source: ExperimentSource, options: RunOptions, **flags: Any) -> R:
     """`flags` are the command's own, and are given to `kind` after the experiment and its inputs."""
     if options.replay:
-        return _replay(kind, source, options, flags)
+        return _replay(kind, source, options, flags).stored_in(options.out)
+    experiment = load_experiment(source)
+    with keeping_versions(experiment):
+        return _run(kind, experiment, experiment_file(source), options, flags).stored_in(options.out)
+
+
+def _run(
+    kind: type[Command[R]], experiment: Experiment, file: Path | None, options: RunOptions, flags: Mapping[str, Any]
+) -> R:
     folder = RunFolder(options.out)
-    command = prepare(kind, load_experiment(source), folder, flags)
-    file = None if isinstance(source, Experiment) else Path(source)
+    command = prepare(kind, experiment, folder, flags)
     is_own = folder.started and folder.manifest().command == kind.name
     finished = finished_result(folder, kind.result_type) if is_own else None
     if finished is not None:
@@ -63,7 +73,7 @@ def prepare(kind: type[Command[R]], experiment: Experiment, folder: RunFolder, f
         builtins = read_header(folder.inputs).builtins if folder.inputs.is_file() else migration.builtins(manifest)
     with using_builtins(builtins):
         command = kind(experiment, load_inputs(experiment), **flags)
-    command.inputs.check_verifiers()
+    command.inputs.check_code()
     if not folder.started:
         command.check()
     return command
@@ -86,7 +96,7 @@ async def execute(command: Command[R], options: RunOptions, flags: Mapping[str, 
             _log.warning("Warning: %s", note)
         order = {
             "command": command.name,
-            "experiment": experiment.model_dump(exclude_unset=True),
+            "experiment": experiment,
             "flags": flags,
             "out": options.out,
             "reuse": list(options.reuse),
@@ -169,22 +179,20 @@ def _release_notes(session: Session) -> list[str]:
     ]
 
 
-def _replay(
-    kind: type[Command[R]], source: Experiment | Path | str, options: RunOptions, flags: Mapping[str, Any]
-) -> R:
+def _replay(kind: type[Command[R]], source: ExperimentSource, options: RunOptions, flags: Mapping[str, Any]) -> R:
     """A finished run needs neither its experiment nor its data. Where they are at hand, they must be its own."""
     folder, experiment = RunFolder.open(options.out), None
     manifest = folder.manifest()
     if manifest.command != kind.name:
         refuse_changes(folder, [f"it was made by `{manifest.command}`, not `{kind.name}`"])
     finished = finished_result(folder, kind.result_type)
-    if finished is None and not isinstance(source, Experiment) and Path(source).is_dir():
+    if finished is None and (file := experiment_file(source)) and file.is_dir():
         raise RunError(f"{folder.path} has no finished result. Run its command again, with its experiment file.")
     try:
         experiment = manifest.keep_defaults(load_experiment(source))
         command = prepare(kind, experiment, folder, flags)
     except InputError:
-        if finished is None:
+        if finished is None or (experiment is None and experiment_file(source) is None):
             raise
         if experiment:
             _refuse_changes(folder, experiment, kind.name, manifest.inputs)

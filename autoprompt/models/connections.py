@@ -6,11 +6,12 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from autoprompt.models.calls import Transport
+from autoprompt.models.function_transport import FunctionTransport
 from autoprompt.models.settings import ModelSpec
 
 
 def is_embedded(spec: ModelSpec) -> bool:
-    return spec.model.startswith("local/") and not (spec.base_url or spec.serve)
+    return spec.model.startswith("local/") and not (spec.base_url or spec.serve or spec.function)
 
 
 def check_unstarted(spec: ModelSpec) -> None:
@@ -34,12 +35,12 @@ class Connections:
         self._opened: dict[Hashable, list[Transport]] = {}
         self._opening: dict[Hashable, asyncio.Lock] = {}
 
-    async def open(self, spec: ModelSpec, api_key: str | None) -> list[Transport]:
-        """One transport for each replica."""
-        name = (spec.model, spec.base_url, spec.serve, api_key)
+    async def open(self, spec: ModelSpec, api_key: str | None, key: str) -> list[Transport]:
+        """One transport for each replica. `key` is the model's place in the experiment."""
+        name = (spec.label, spec.base_url, spec.serve, api_key, spec.function and key)
         async with self._opening.setdefault(name, asyncio.Lock()):
             if name not in self._opened:
-                self._opened[name] = await self._create(spec, api_key)
+                self._opened[name] = await self._create(spec, api_key, key)
                 for transport in self._opened[name]:
                     self._stack.push_async_callback(transport.close)
         return self._opened[name]
@@ -47,7 +48,9 @@ class Connections:
     async def close(self) -> None:
         await self._stack.aclose()
 
-    async def _create(self, spec: ModelSpec, api_key: str | None) -> list[Transport]:
+    async def _create(self, spec: ModelSpec, api_key: str | None, key: str) -> list[Transport]:
+        if spec.function:
+            return [FunctionTransport(spec, key)]
         if spec.base_url or spec.serve:
             from autoprompt.models.http_transport import HttpTransport
 

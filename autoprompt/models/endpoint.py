@@ -107,6 +107,8 @@ class Endpoint:
         sending = self._adapters[index].send(self._transports[index], request, spec)
         if is_embedded(spec):
             return await sending  # Calls queue inside the engine, which may have a download to finish.
+        if spec.function and not spec.timeout:
+            return await sending  # Giving up would not stop its thread.
         sharing = self._scheduler.sharing
         expected = sharing.expect(slot, sum(len(message.content) for message in request.messages))
         reply = await self._timeout.wait(sending, spec, timeouts)
@@ -114,7 +116,7 @@ class Endpoint:
         return reply
 
     async def _connect(self, *, least: int) -> None:
-        transports = await self._connections.open(self._spec, self.explainer.api_key())
+        transports = await self._connections.open(self._spec, self.explainer.api_key(), self.explainer.section)
         faults = await asyncio.gather(*(self._greet(each, index) for index, each in enumerate(transports)))
         dead = {index: fault for index, fault in enumerate(faults) if fault}
         if len(transports) - len(dead) < least:
@@ -157,7 +159,9 @@ class Endpoint:
 
     def _stop_if_hopeless(self, slot: Slot, fault: FaultError, tries: int) -> None:
         index = slot.replica.index
-        if fault.kind is Kind.REJECTED:
+        if self._spec.function:
+            hopeless = not self.is_proven and tries >= 3
+        elif fault.kind is Kind.REJECTED:
             hopeless = not self._has_answered and self.explainer.refused_key(fault) is not None
         elif fault.kind is Kind.UNREACHABLE:
             hopeless = not (self._has_answered or self._has_healthy_replica() or self._spec.base_url)

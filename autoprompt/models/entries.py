@@ -16,7 +16,7 @@ def request_key(spec: ModelSpec, request: Request, *, with_secrets: bool = False
     Format 1 made its keys `with_secrets`.
     """
     extra_body = spec.extra_body if with_secrets else without_secrets(spec.extra_body)
-    settings = [spec.model, spec.temperature, spec.max_tokens, spec.stop, extra_body]
+    settings = [spec.label, spec.temperature, spec.max_tokens, spec.stop, extra_body]
     outline = [(message.role, len(message.content)) for message in request.messages]
     # A schema's own order is kept, since it is the order in which the reply is written.
     schema = None if request.schema is None else json.dumps(dict(request.schema))

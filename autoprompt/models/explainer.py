@@ -26,6 +26,10 @@ class Explainer:
     def key(self, name: str) -> str:
         return self._names.get(name, f"models.{self._role}.{name}")
 
+    @property
+    def section(self) -> str:
+        return self.key("model").removesuffix(".model")
+
     def api_key(self) -> str | None:
         variable = self._spec.api_key_env
         key = (self._api_key or os.environ.get(variable or "", "")).strip()
@@ -41,6 +45,8 @@ class Explainer:
         return key or None
 
     def where(self, replica: int) -> str:
+        if self._spec.function:
+            return f"the function {self._spec.model}"
         if not self._spec.base_url:
             return f"the server of {self._spec.model}"
         url = urlsplit(self._spec.base_url[replica])
@@ -62,6 +68,8 @@ class Explainer:
     def mistake(self, fault: FaultError, replica: int) -> InputError:
         """For a fault that every call would meet."""
         spec, where, said = self._spec, self.where(replica), self.said(fault)
+        if spec.function:
+            return InputError(f"{self.section}: {where} fails ({said}). Correct it, and run again.")
         address = "base_url" if spec.base_url else "serve" if spec.serve else "model"
         if fault.kind is Kind.BAD_KEY:
             cure = "Give a valid key."

@@ -14,6 +14,8 @@ def find_price(spec: ModelSpec, prompt_tokens: int = 0) -> Price | None:
     """The user's price; else nothing for their own model, and LiteLLM's for a hosted one. None: not known."""
     if spec.price:
         return spec.price
+    if spec.function:
+        return None  # It may well call a paid service.
     if spec.base_url:
         return None if any(map(_is_hosted, spec.base_url)) else FREE
     if spec.serve or spec.model.startswith("local/"):

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from autoprompt.config import Section, listed
+from autoprompt.functions.function import Function, check_parameters, name_of
 from autoprompt.models.secrets import without_secrets
 
 _OWN_FIELDS = {
@@ -66,6 +67,8 @@ class Serve(Section):
 class ModelSpec(Section):
     model: str
     """The served name at `base_url`; else any LiteLLM model, or `local/<hub name>` for the embedded engine."""
+    function: Function | None = None
+    """From Python: `reply(messages) -> str`, sync or async. The function alone can stand for the whole section."""
     base_url: Annotated[tuple[Annotated[str, AfterValidator(_check_address)], ...], BeforeValidator(listed)] = ()
     """An OpenAI-compatible address, or a list of replicas."""
     serve: Serve | None = None
@@ -89,11 +92,35 @@ class ModelSpec(Section):
     price: Price | None = None
     """Left out: LiteLLM's price for a hosted model, and free for your own."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _name_function(cls, data: Any) -> Any:
+        keys = {"function": data} if callable(data) else data
+        if not isinstance(keys, dict) or (call := keys.get("function")) is None:
+            return data
+        if type(call).__module__.startswith("dspy.clients"):
+            raise ValueError(f"name DSPy's model in place of its object: {{'model': {call.model!r}}}")
+        return {"model": name_of(call), **keys}
+
     @model_validator(mode="after")
     def _check_source(self) -> Self:
+        if self.function and (self.serve or self.base_url or self.api_key_env):
+            raise ValueError("a `function` is called, and has no address or key. Remove those, or the function.")
+        if self.function and self.function.call:
+            check_parameters(self.function.call, "messages", **self.keywords())
         if self.serve and self.base_url:
             raise ValueError("`serve` starts a server and `base_url` names one. Keep one of the two.")
         return self
+
+    @property
+    def label(self) -> str:
+        """Its name, and a function's version."""
+        return f"{self.model}@{self.function.version}" if self.function else self.model
+
+    def keywords(self) -> dict[str, Any]:
+        """What a function is given beside the messages."""
+        sampling = {"temperature": self.temperature, "stop": list(self.stop) or None}
+        return {name: value for name, value in sampling.items() if value is not None} | self.extra_body
 
     def reply_keys(self) -> dict[str, Any]:
         """The keys that shape a reply. They hold no address and no secret."""

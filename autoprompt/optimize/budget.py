@@ -8,6 +8,7 @@ from autoprompt.experiment import Experiment
 from autoprompt.run.budget import BudgetPlan, cost_of_test, searchable
 from autoprompt.run.inputs import Domain
 from autoprompt.search.edit_search import agent_rounds
+from autoprompt.search.proposer import load_proposer
 from autoprompt.search.schedule import least_evaluations
 from autoprompt.search.starting_edits import starting_edits
 
@@ -16,14 +17,18 @@ _PLAYOFF_SHARE = 0.2
 
 def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> BudgetPlan:
     search, has_agent = experiment.search, experiment.models.optimizer is not None
+    if search.proposer:
+        load_proposer(search.proposer)
     _check_locked(search.locked, domains)
     if search.styles and not has_agent:
         raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
-    searched, warnings = searchable(domains, has_agent)
+    searched, warnings = searchable(domains, experiment.has_proposer)
     options = max(len(starting_edits(search, d.seed.template, d.splits.train, experiment.seed).edits) for d in searched)
     rounds = agent_rounds(experiment)
     if not options and not rounds and not search.styles:
-        raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.demonstrations.")
+        raise InputError(
+            "There is nothing to try. Add models.optimizer, search.proposer, search.ideas or search.demonstrations."
+        )
     test = cost_of_test(experiment, domains)
     searches = len(searched) * max(len(search.styles), 1)
     share = _PLAYOFF_SHARE if search.styles else 0

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from autoprompt.experiment import Experiment
+from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
 from autoprompt.job.runner import run_command
 from autoprompt.optimize.budget import plan_budget
@@ -26,10 +26,11 @@ from autoprompt.run.session import RunOptions, Session, search_models
 from autoprompt.run.steps import Batch, evaluations, measure, stop_if_unscored
 from autoprompt.scoring.evaluator import Job
 from autoprompt.search.edit_search import no_proposals
+from autoprompt.search.proposer import proposer_hashes
 
 
 def optimize(
-    experiment: Experiment | Path | str,
+    experiment: ExperimentSource,
     out: Path | str,
     *,
     test: bool = True,
@@ -38,8 +39,17 @@ def optimize(
     reuse: Sequence[Path | str] = (),
     progress: bool = False,
 ) -> OptimizeResult:
-    """Tune each domain's prompt. The same call again resumes; `test=False` leaves the test sealed."""
-    return run_command(Optimize, experiment, RunOptions(Path(out), replay, reuse, progress, workers), test=test)
+    """Tune each domain's prompt. The same call again resumes; `test=False` leaves the test sealed.
+
+    `experiment` is a dict, a YAML file or an `Experiment`, and `out` is the run's folder. `reuse` names earlier runs
+    whose calls need not be paid for again. `replay` gives a stored result, and calls no model. A run that paused or
+    fell short returns too, so check its `status`.
+
+    >>> tuned = autoprompt.optimize(experiment, "runs/tickets").domains["custom"]
+    >>> tuned.verdict, tuned.score, tuned.prompt_format
+    ('improved', 100.0, 'text')
+    """
+    return run_command(Optimize, experiment, RunOptions.of(out, replay, reuse, progress, workers), test=test)
 
 
 class Optimize(Command[OptimizeResult]):
@@ -48,6 +58,7 @@ class Optimize(Command[OptimizeResult]):
 
     def __init__(self, experiment: Experiment, inputs: Inputs, *, test: bool) -> None:
         super().__init__(experiment, inputs, search_models(experiment))
+        self.hashes |= proposer_hashes(experiment.search.proposer)
         self.test = test
         self.searches: list[PromptSearch] = []
         self._by_domain: dict[str, list[PromptSearch]] = {}
@@ -158,6 +169,7 @@ class Optimize(Command[OptimizeResult]):
         styles = tuple(style for style, _ in self.styles.get(domain.name, ()))
         estimate = leader.state.score if leader and leader.state else None
         return {
+            **domain.describe(self._best(domain)),
             "prompt_file": self.session.add_prompt(self._best(domain).source, domain.name),
             "seed_file": self.session.add_prompt(domain.seed.template.source, domain.name, "seed"),
             "validation_score": styles[0].score if styles else estimate,

@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from autoprompt.data.trajectory import Trajectory, by_unit
 from autoprompt.job.migration import search_strategy
 from autoprompt.optimize.styles import Draft, directive, draft_template
+from autoprompt.prompts.edits import PROPOSED
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import Template
 from autoprompt.run.inputs import Domain
@@ -15,10 +16,11 @@ from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, evaluations, measure, read_outcome
 from autoprompt.scoring.evaluator import Evaluator, Job
 from autoprompt.search.agent.agent import Advice, Agent
-from autoprompt.search.agent.briefing import Failure
+from autoprompt.search.agent.briefing import Case
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.edit_search import EditSearch, Shown, Start, default_strategy
 from autoprompt.search.problem import Rollout, SearchState
+from autoprompt.search.proposer import ask_proposer
 from autoprompt.search.starting_edits import starting_edits
 
 
@@ -27,8 +29,10 @@ class PromptSearch(EditSearch):
 
     def __init__(self, session: Session, domain: Domain, style: str | None, case_values: Collection[str]) -> None:
         search = session.experiment.search
+        # A task may itself be to grade, and with no judge there is none to flatter.
+        may_grade = domain.seed.template.is_task and not session.experiment.models.judge
         guards = Guards(
-            domain.seed.template, search.locked, search.max_edit_chars, search.max_prompt_chars, case_values
+            domain.seed.template, search.locked, search.max_edit_chars, search.max_prompt_chars, case_values, may_grade
         )
         super().__init__(session, domain.name, style, EditPool(guards))
         self.domain = domain
@@ -45,7 +49,7 @@ class PromptSearch(EditSearch):
         """Nothing that the agent wrote could be tested, or nothing at all."""
         if self.drafted or self.has_agent_edits:
             return False
-        return any(refusal.source == "agent" or not self.pool.edits for refusal in self.pool.refused)
+        return any(refusal.source in PROPOSED or not self.pool.edits for refusal in self.pool.refused)
 
     async def run(self, budget: int, on_round: Callable[[], None]) -> None:
         self.begun = True
@@ -60,9 +64,12 @@ class PromptSearch(EditSearch):
         return evaluations(self.session, [(self._evaluator, job) for job in self._jobs(rollouts)])
 
     async def advise(self, step: str, state: SearchState, shown: Shown, room: int) -> Advice:
+        if proposer := self.session.experiment.search.proposer:
+            prompt = self.domain.describe(self.pool.template(state.best))["prompt"]
+            return await ask_proposer(proposer, self.pool, state, prompt, await self._cases(step, shown), room)
         if self._agent is None:
             return Advice()
-        failures = await self._failures(step, shown, self._agent.reads(room))
+        failures = await self._cases(step, shown, failures=self._agent.reads(room))
         return await self._agent.propose(self.pool, state, failures, room) if failures else Advice()
 
     @cached_property
@@ -75,7 +82,7 @@ class PromptSearch(EditSearch):
         if experiment.models.optimizer is None:
             return None
         model = self.session.gateway.model(experiment.models.optimizer, "optimizer")
-        agent = Agent(model, experiment.search.context_chars)
+        agent = Agent(model, experiment.search.context_chars, is_task=self.domain.seed.template.is_task)
         return replace(agent, style=directive(self.style)) if self.style else agent
 
     def _start(self) -> Start:
@@ -103,18 +110,18 @@ class PromptSearch(EditSearch):
         self.pool.refused += draft.refused
         self.drafted = draft.template is not None
 
-    async def _failures(self, step: str, shown: Shown, most: int) -> list[Failure]:
-        """The worst first, one to a sample."""
+    async def _cases(self, step: str, shown: Shown, failures: int | None = None) -> list[Case]:
+        """The worst first, one to a sample: that many `failures`, or else all that were scored."""
         journal, jobs = self.session.journal, self._jobs([rollout for rollout, _ in shown])
         measured = [each for _, own in shown for each in own]
-        wrong = {
+        scored = {
             job.sample.id: (job, each)
             for job, each in zip(jobs, measured, strict=True)
-            if each.score not in (None, 100)
+            if each.score is not None and (each.score < 100 or failures is None)
         }
-        worst = sorted(wrong.values(), key=lambda pair: pair[1].score or 0)[:most]
+        worst = sorted(scored.values(), key=lambda pair: pair[1].score or 0)[:failures]
         objective = self.session.experiment.objective
-        if self._evaluator.objective == "rules" and objective != "rules":
+        if self._evaluator.objective == "rules" and objective != "rules" and failures:
             # The search runs on a cheaper signal, but the judge still writes the critiques.
             critic = replace(self._evaluator, objective=objective)
             journal.decide(f"{step}/critiques", lambda: [job.sample.id for job, _ in worst])
@@ -122,7 +129,9 @@ class PromptSearch(EditSearch):
             judged = await measure(self.session, f"{step}/critiques", batch, cost=0)
             worst = [(job, old if new.score is None else new) for (job, old), new in zip(worst, judged, strict=True)]
         outcomes = [(job, read_outcome(journal, each.details)) for job, each in worst]
-        return [Failure(job.sample, outcome.prediction, outcome.cause or outcome.critique) for job, outcome in outcomes]
+        return [
+            Case(job.sample, each.prediction, each.score or 0, each.cause or each.critique) for job, each in outcomes
+        ]
 
     def _jobs(self, rollouts: Sequence[Rollout]) -> list[Job]:
         prompt = cache(lambda candidate: self.domain.prompt(self.pool.template(candidate)))

@@ -3,38 +3,45 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from autoprompt.experiment import Experiment, load_experiment
+from autoprompt.config import as_count
+from autoprompt.experiment import Experiment, ExperimentSource, load_experiment
+from autoprompt.functions.function import keeping_versions
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.optimize.budget import plan_budget
 from autoprompt.project.estimate import estimate_costs
 from autoprompt.project.pilot import run_pilot
 from autoprompt.project.result import CheckedDomain, CheckResult, Pilot
+from autoprompt.run.blocking import run_blocking
 from autoprompt.run.budget import BudgetPlan
 from autoprompt.run.figures import failure_warnings
-from autoprompt.run.inputs import Domain, load_inputs
+from autoprompt.run.inputs import Domain
+from autoprompt.run.loading import load_inputs
 from autoprompt.run.manifest import Manifest
-from autoprompt.run.session import RunOptions, open_session, run_blocking, search_models
+from autoprompt.run.session import RunOptions, open_session, search_models
 from autoprompt.run.verdict import LEAST_TRAJECTORIES
 from autoprompt.sweep.command import name_models
 from autoprompt.sweep.plan import load_variants, plan_sweep
 
 
-def check(experiment: Experiment | Path | str, *, pilot: int = 0, progress: bool = False) -> CheckResult:
+def check(experiment: ExperimentSource, *, pilot: int = 0, progress: bool = False) -> CheckResult:
     """Read every file, try every endpoint for a few tokens, and estimate what its `sweep`, or else `optimize`, costs.
 
     `pilot` is how many validation trajectories of each domain to run twice, to measure the noise.
+
+    >>> autoprompt.check(experiment).evaluations
+    600
     """
-    experiment = load_experiment(experiment)
+    experiment, pilot = load_experiment(experiment), as_count(pilot or 0, "pilot")
     if experiment.storage:
         Ledger(experiment.storage).close()
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, keeping_versions(experiment):
         alone = experiment.model_copy(update={"storage": None})
         return run_blocking(_check(alone, RunOptions(Path(scratch), progress=progress), pilot))
 
 
 async def _check(experiment: Experiment, options: RunOptions, size: int) -> CheckResult:
     models, inputs = search_models(experiment), load_inputs(experiment)
-    inputs.check_verifiers()
+    inputs.check_code()
     variants = load_variants(experiment, inputs.domains) if experiment.sweep else None
     sweep = plan_sweep(experiment, inputs.domains, variants) if variants else None
     plan = sweep.budget if sweep else plan_budget(experiment, inputs.domains)

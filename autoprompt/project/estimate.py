@@ -40,14 +40,14 @@ def estimate_costs(
     searches = len(plan.searched) * max(len(search.styles), 1)
     if (search.objective or experiment.objective) != "rules":
         judged += evaluations - plan.test
-    elif judged and experiment.models.optimizer:
+    elif judged and experiment.models.optimizer and not search.proposer:
         judged += searches * search.rounds * _MOST_CRITIQUES
     if judged:
         shown = fmean(_tokens(d.scoring.prompt.messages(sample, sample.observation)) for d, sample in samples)
         calls = judged * experiment.judging.repeats
         costs += [cost("judge", spec, calls, shown, _JUDGE_REPLY) for spec in experiment.models.judge]
     if optimizer := experiment.models.optimizer:
-        calls = searches * (search.rounds + bool(search.styles))
+        calls = searches * ((0 if search.proposer else search.rounds) + bool(search.styles))
         read = min(search.context_chars / _CHARS_PER_TOKEN, 8 * asked)
         costs.append(cost("optimizer", optimizer, calls, read, _AGENT_REPLY))
     return costs

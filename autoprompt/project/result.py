@@ -1,5 +1,8 @@
 """What `check` finds, and its table."""
 
+from html import escape
+from io import StringIO
+
 from rich.console import Console
 
 from autoprompt.reporting.formats import plain, points, table, usage_sentence
@@ -44,6 +47,11 @@ class CheckResult(Result):
     calls: int
     tokens: int
     usd: float | None
+
+    def _repr_html_(self) -> str:
+        console = Console(file=(text := StringIO()), width=110, color_system=None)
+        print_check(self, console)
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(text.getvalue())}</pre>'
 
 
 def print_check(result: CheckResult, console: Console) -> None:

@@ -10,9 +10,12 @@ from autoprompt.prompts.jinja import escape
 from autoprompt.prompts.template import Block, Retrieval, Template
 
 Kind = Literal["add", "replace", "delete", "rewrite", "retrieve"]
-Source = Literal["idea", "agent", "demonstration", "ablation"]
+Source = Literal["idea", "agent", "demonstration", "ablation", "proposer"]
+PROPOSED = ("agent", "proposer")
+"""The sources that are asked for edits during a search."""
 
 _RETRIEVED = "{% if demonstrations %}\nExamples from this environment:\n\n{{ demonstrations }}\n{% endif %}"
+_RETRIEVED_IN_TASK = _RETRIEVED.replace(" from this environment", "")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Edit:
     reason: str = ""
     source: Source = "agent"
     retrieval: Retrieval | None = None
+    when: tuple[str, ...] = ()
+    """It is expected to matter where the action holds one of these texts."""
 
     @property
     def id(self) -> str:
@@ -44,7 +49,12 @@ class Edit:
 
 def one_rule_each(edit: Edit) -> list[Edit]:
     """An added list of bare bullets as an edit for each, since a weak rule would otherwise ride on a strong one."""
-    if edit.kind != "add" or edit.block or not re.fullmatch(r"- .*(\n(- .*| .*|))*", edit.text):
+    if (
+        edit.kind != "add"
+        or edit.block
+        or edit.source != "agent"
+        or not re.fullmatch(r"- .*(\n(- .*| .*|))*", edit.text)
+    ):
         return [edit]
     return [replace(edit, text=text.strip()) for text in re.split(r"\n(?=- )", edit.text)]
 
@@ -59,7 +69,9 @@ def apply_edits(template: Template, edits: Iterable[Edit]) -> Template:
         elif edit.kind == "retrieve":
             retrieval = edit.retrieval
             if "demonstrations" not in template.names:
-                _append(blocks, Block("retrieved", "demonstrations", _RETRIEVED))
+                _append(
+                    blocks, Block("retrieved", "demonstrations", _RETRIEVED_IN_TASK if template.is_task else _RETRIEVED)
+                )
         else:
             old = [block.id for block in edit.touches(template)]
             if edit.kind != "delete":

@@ -67,7 +67,7 @@ class Guards:
     max_prompt_chars: int | None = None
     case_values: Collection[str] = ()
     for_judge: bool = False
-    """The text is itself a judge's, so it may speak of scores."""
+    """The text is itself a grader's, so it may speak of scores."""
 
     @property
     def open_section(self) -> str:

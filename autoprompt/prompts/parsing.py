@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from jinja2 import TemplateSyntaxError, nodes
 
 from autoprompt.errors import InputError
 from autoprompt.files import builtin_root, find_content, read_text
 from autoprompt.prompts.jinja import SANDBOX, escape
-from autoprompt.prompts.template import Block, Retrieval, Template
+from autoprompt.prompts.template import Block, Layout, Retrieval, Template
 
 SUFFIX = ".md.j2"
 _JINJA_SUFFIXES = {".j2", ".jinja", ".jinja2"}
@@ -34,16 +35,22 @@ def builtin_template(domain: str) -> Template:
     return load_template(domain if (builtin_root() / "templates" / f"{domain}{SUFFIX}").is_file() else "custom")
 
 
+def of_kind(template: Template, kind: str) -> Template:
+    """Under the experiment's `kind`."""
+    return replace(template, plain_turns=True, is_task=True) if kind == "task" else template
+
+
 def parse_template(text: str, *, jinja: bool = True, origin: str = "template") -> Template:
     settings = {}
     while setting := (_SETTING.search if jinja else _SETTING.match)(text):
         settings[setting[1].lower()], text = setting[2].lower(), text[: setting.start()] + text[setting.end() :]
-    if settings.get("turns", "plain") not in ("plain", "agentworld"):
-        raise InputError(f"{origin}: 'turns: {settings['turns']}' is not a layout. Write 'plain' or 'agentworld'.")
+    if (layout := settings.get("turns", "agentworld")) not in get_args(Layout):
+        raise InputError(f"{origin}: 'turns: {layout}' is not a layout. Write 'plain' or 'agentworld'.")
     source = text if jinja else _plain_source(text)
     return Template(
         tuple(_blocks(source, bullets=jinja)),
-        plain_turns=settings.get("turns") == "plain",
+        plain_turns=layout != "agentworld",
+        is_task=layout == "task",
         retrieval=_retrieval(settings["retrieve"], origin) if "retrieve" in settings else None,
         origin=origin,
     )

@@ -67,7 +67,7 @@ class Prompt:
         values = self.context.values(sample.trajectory)
         if self.template.retrieval:
             found = format_turns(
-                self.context.retriever.find(sample, self.template.retrieval), plain=self.template.plain_turns
+                self.context.retriever.find(sample, self.template.retrieval), layout=self.template.layout
             )
             values["demonstrations"] = "\n\n".join(filter(None, [values["demonstrations"], found]))
         text = self.template.render(values)
@@ -82,8 +82,11 @@ class Prompt:
         texts = [text for index in range(first, sample.index + 1) for text in self.exchange(trajectory, index)][:-1]
         if first and trajectory.task and not self.template.plain_turns:  # it stood in a turn that is left out
             texts[0] = f"**Task Instruction:**\n{trajectory.task}\n\n{texts[0]}"
-        texts[0] = self._unslotted(trajectory) + texts[0]
-        turns = (Message("assistant" if n % 2 else "user", text) for n, text in enumerate(texts))
+        if not self.template.is_task:
+            texts[0] = self._unslotted(trajectory) + texts[0]
+        turns = [Message("assistant" if n % 2 else "user", text) for n, text in enumerate(texts)]
+        if self.template.is_task:  # In a chat, one side may speak twice, or the assistant first.
+            turns = [*(message for message in turns[:-1] if message.content), turns[-1]]
         return (Message("system", system), *turns) if system.strip() else tuple(turns)
 
     def exchange(self, trajectory: Trajectory, index: int) -> tuple[str, str]:

@@ -16,6 +16,8 @@ from autoprompt.prompts.jinja import SANDBOX, compiled, is_literal, unescape
 
 SLOTS = ("tool_definitions", "initial_state", "demonstrations", "instruction")
 """The texts that vary by trajectory."""
+VARYING = frozenset({*SLOTS, "tools_inferred"})
+Layout = Literal["agentworld", "plain", "task"]
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,17 @@ class Template:
     retrieval: Retrieval | None = None
     origin: Annotated[str, PlainSerializer(lambda path: Path(path).name)] = field(default="template", compare=False)
     """Where it came from, for error messages. A run stores only the file's name."""
+    is_task: bool = False
+    """An ordinary prompt: its turns are plain, nothing is added to them, and the whole reply is the output."""
+
+    @property
+    def layout(self) -> Layout:
+        return "task" if self.is_task else "plain" if self.plain_turns else "agentworld"
 
     @cached_property
     def source(self) -> str:
         """The whole template as one Jinja2 file, which loads back as the same prompt."""
-        parts = ["{# turns: plain #}\n"] if self.plain_turns else []
+        parts = [f"{{# turns: {self.layout} #}}\n"] if self.plain_turns else []
         if self.retrieval:
             parts.append(f"{{# retrieve: {self.retrieval.count} per {self.retrieval.per} #}}\n")
         for section, blocks in groupby(self.blocks, lambda block: block.section):

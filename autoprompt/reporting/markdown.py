@@ -71,6 +71,11 @@ def _details(view: RunView) -> Iterator[str]:
         if isinstance(domain, DomainResult) and domain.free_running and (free := domain.free_running.overall):
             change = f"{points(free.change, '+')} points (95% interval {span(free.change_interval, '+')})"
             yield f"On its own history, the score in {_code(name)} changes by {change}."
+        if labels := getattr(domain, "classification", None):
+            yield (
+                f"Accuracy in {_code(name)} is {labels.accuracy:.1f} and macro F1 {labels.macro_f1:.1f}, "
+                f"against a majority baseline of {labels.majority_baseline:.1f}."
+            )
         style = domain.styles[0].style if getattr(domain, "styles", ()) else None
         kept = [edit for edit in getattr(domain, "edits", ()) if edit.state == "kept" and edit.style == style]
         rows = [(points(e.effect, "+"), span(e.interval, "+"), e.kind, _code(e.text)) for e in kept[:_MOST_EDITS]]

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from autoprompt.config import RunPath, as_path
 from autoprompt.errors import InputError
 from autoprompt.files import replacing, write_text
 from autoprompt.reporting.html.page import write_page
@@ -21,13 +22,16 @@ if TYPE_CHECKING:
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
 
 
-def report(run: Path | str, output: Path | str | None = None, *, table: Table | None = None) -> Path:
+def report(run: RunPath, output: Path | str | None = None, *, table: Table | None = None) -> Path:
     """Write a run's report, finished or not, and return the file.
 
     The suffix of `output` chooses the format: `.html`, `.md`, or one `table` as `.csv` or `.parquet`.
+
+    >>> autoprompt.report("runs/tickets", "summary.md").name
+    'summary.md'
     """
     folder = RunFolder.open(run)
-    path = Path(output) if output else folder.report
+    path = as_path(output, "output") if output else folder.report
     suffix = path.suffix.lower()
     writers = {".csv": write_csv, ".parquet": write_parquet}
     if suffix not in (".html", ".htm", ".md", *writers) or path.is_dir():
@@ -43,9 +47,13 @@ def report(run: Path | str, output: Path | str | None = None, *, table: Table | 
     return path
 
 
-def load_table(run: Path | str, table: Table = "samples") -> "DataFrame":
-    """A run's `samples`, `domains`, `edits` or `trials` as a pandas DataFrame. It is empty if the run has none."""
-    if table not in TABLES:
+def load_table(run: RunPath, table: Table = "samples") -> "DataFrame":
+    """A run's `samples`, `domains`, `edits` or `trials` as a pandas DataFrame. It is empty if the run has none.
+
+    >>> sorted(set(autoprompt.load_table("runs/tickets", "samples")["prompt"]))
+    ['best', 'seed']
+    """
+    if not isinstance(table, str) or table not in TABLES:
         raise InputError(f"There is no table '{table}'. Choose one of {', '.join(TABLES)}.")
     return make_table(load_latest(run), RunFolder.open(run), table)
 

@@ -38,6 +38,10 @@ class RunView:
         roles = [role for role in self.manifest.models if role in (self.result.usage.roles or self.manifest.models)]
         return {role: list(map(self.hide_paths, names)) for role in roles if (names := self.manifest.models[role])}
 
+    @property
+    def is_task(self) -> bool:
+        return self.manifest.experiment.get("kind") == "task"
+
     def hide_paths(self, text: str) -> str:
         return _hide(text, self._known)
 

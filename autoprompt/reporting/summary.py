@@ -1,6 +1,7 @@
 """A run's closing summary for the terminal."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from rich.console import Console, RenderableType
@@ -10,6 +11,7 @@ from autoprompt.files import read_text
 from autoprompt.reporting.formats import cut, plain, points, span, table, usage_sentence, verdict_sentence
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import (
+    Classification,
     DomainResult,
     Fidelity,
     Figures,
@@ -18,7 +20,7 @@ from autoprompt.run.result import (
     TunedDomain,
 )
 
-_MOST_EDITS, _MOST_DIFF_LINES = 25, 80
+_MOST_EDITS, _MOST_DIFF_LINES, _MOST_LABELS = 25, 80, 25
 _COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "red", "@": "dim"}
 
 
@@ -80,9 +82,11 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
         if domain.no_model:
             rows.append(("no model", "", "", "", points(domain.no_model.rules), domain.no_model.guess))
         title = f"{domain.samples} {'test ' * tuned}samples from {domain.trajectories} trajectories"
-        yield table(title, ("", "score", "95% interval", "rubric", "rules", ""), rows)
+        yield table(title, ("", "score", "95% interval", "rubric", domain.metric or "rules", ""), rows)
     if domain.dimensions:
         yield plain(" " + ", ".join(f"{name} {score:.1f}" for name, score in domain.dimensions.items()), "dim")
+    if domain.classification:
+        yield from _labels(domain.classification)
     if (free := domain.free_running) and free.overall:
         yield ""
         yield table(
@@ -98,6 +102,22 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
             yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
         keep = f"Use {domain.prompt_file} in the run folder" if domain.recommended == "best" else "Keep the seed"
         yield plain(f"{keep}.")
+
+
+def _labels(labels: Classification) -> Iterator[RenderableType]:
+    rows = []
+    for name, own in list(labels.classes.items())[:_MOST_LABELS]:
+        wrong = Counter({other: count for other, count in labels.confusion[name].items() if other != name and count})
+        taken = ", ".join(f"{cut(other, 40)} ({count})" for other, count in wrong.most_common(2))
+        rows.append((cut(name, 40), str(own.samples), points(own.precision), points(own.recall), points(own.f1), taken))
+    yield ""
+    yield table("By label", ("expected", "samples", "precision", "recall", "F1", "most often taken for"), rows)
+    if (more := len(labels.classes) - _MOST_LABELS) > 0:
+        yield plain(f"{more} more labels are in result.json.", "dim")
+    yield plain(
+        f"Accuracy {labels.accuracy:.1f}, macro F1 {labels.macro_f1:.1f}. "
+        f"The majority baseline, always {labels.majority_label}, is {labels.majority_baseline:.1f}."
+    )
 
 
 def _row(name: str, side: Figures) -> tuple[str, ...]:

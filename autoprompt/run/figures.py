@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 
 from autoprompt.data.trajectory import Sample
-from autoprompt.run.result import Figures, NoModel
+from autoprompt.run.inputs import Domain
+from autoprompt.run.result import Classification, Figures, NoModel
 from autoprompt.scoring.outcome import Outcome
-from autoprompt.scoring.scorer import Scorer
 from autoprompt.stats.intervals import mean_interval
 
 
-def summarize(outcomes: Sequence[Outcome]) -> Figures:
+def summarize(outcomes: Sequence[Outcome], classification: Classification | None = None) -> Figures:
     counted = [outcome for outcome in outcomes if outcome.score is not None]
     statuses = Counter(outcome.status for outcome in outcomes)
     interval = mean_interval([outcome.score or 0 for outcome in counted], [outcome.unit for outcome in counted])
@@ -30,6 +30,7 @@ def summarize(outcomes: Sequence[Outcome]) -> Figures:
         obeyed=mean(outcome.obeyed for outcome in counted),
         dimensions={name: fmean(outcome.dimensions.get(name, 0) for outcome in counted) for name in names},
         causes=dict(Counter(outcome.cause for outcome in outcomes if outcome.cause).most_common(10)),
+        classification=classification,
     )
 
 
@@ -66,12 +67,22 @@ GUESSES: dict[str, Callable[[Sample], str]] = {
 }
 
 
-async def no_model_baseline(scorer: Scorer, samples: Sequence[Sample]) -> NoModel | None:
-    if not samples:
+async def no_model_baseline(domain: Domain, samples: Sequence[Sample]) -> NoModel | None:
+    """A user's own metric may be costly, and is not asked about predictions that no model made."""
+    metric = domain.scoring.metric
+    if not samples or (metric and not metric.is_builtin) or any(sample.expected is None for sample in samples):
         return None
+    scorer = domain.scoring.scorer(())
+    guesses = _task_guesses(domain) if domain.seed.template.is_task else GUESSES
     scores = {
-        name: fmean([(await scorer.score(s, guess(s), objective="rules", shortcut=True)).rules for s in samples])
-        for name, guess in GUESSES.items()
+        name: fmean([(await scorer.score(s, guess(s), objective="rules")).rules or 0 for s in samples])
+        for name, guess in guesses.items()
     }
     best = max(scores, key=scores.__getitem__)
     return NoModel(guess=best, rules=scores[best])
+
+
+def _task_guesses(domain: Domain) -> dict[str, Callable[[Sample], str]]:
+    outputs = Counter(sample.observation for trajectory in domain.splits.train for sample in trajectory.samples())
+    commonest = max(sorted(outputs), key=outputs.__getitem__, default="")
+    return {"the commonest output of train": lambda sample: commonest, "echo the input": lambda sample: sample.action}

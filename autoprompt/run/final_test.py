@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from autoprompt.files import digest
 from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.prompts.template import Template
 from autoprompt.run.budget import sealed_samples
+from autoprompt.run.classification import classify
 from autoprompt.run.figures import failure_warnings, mean, no_model_baseline, summarize
 from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.result import Comparison, OptimizeResult, RunStatus, Trial, TunedDomain
@@ -15,6 +17,9 @@ from autoprompt.run.session import TEST_OPENED, Session
 from autoprompt.run.steps import Measurement, evaluations, measure_samples, read_scores
 from autoprompt.run.verdict import SIDE_COVERAGE, Pair, Verdict, decide, pool
 from autoprompt.scoring.evaluator import Job, coverage, why_unscored
+from autoprompt.scoring.outcome import Outcome
+
+S = TypeVar("S", Outcome, Measurement)
 
 _SEALED = TunedDomain(reason="The test is still sealed, so there is no verdict.")
 
@@ -110,7 +115,7 @@ def tuned_result(
         domains=domains,
         pooled=tested.pooled if tested else None,
         test_openings=sum(not units.isdisjoint(journal.plan(step) or ()) for step in journal.steps(TEST_OPENED)),
-        warnings=(*inputs.warnings, *warnings, *(_warnings(tested.domains) if tested else ())),
+        warnings=(*inputs.warnings, *warnings, *(_warnings(domains) if tested else ())),
     )
 
 
@@ -124,10 +129,9 @@ async def _test_domain(session: Session, finalist: Finalist, tested: Tested, com
     comparison = _comparison(decide(pairs, comparisons=comparisons), finalist.is_seed)
     if comparison.verdict is None and not tested.shortfall:
         tested.shortfall = f"{domain.name}: {why_unscored(min(seed, best, key=coverage))}"
-    # A sample that one side lacks leaves both.
     seed_side, best_side = (
-        summarize([other if other.score is None else own for own, other in zip(a, b, strict=True)])
-        for a, b in ((seed, best), (best, seed))
+        summarize(_shared(own, other), classify(domain, session.journal, _shared(*measured)))
+        for own, other, *measured in ((seed, best, of_seed, of_best), (best, seed, of_best, of_seed))
     )
     evaluator = session.evaluator(domain)
     tested.domains[domain.name] = TunedDomain(
@@ -135,7 +139,7 @@ async def _test_domain(session: Session, finalist: Finalist, tested: Tested, com
         seed=seed_side,
         recommended="best" if comparison.verdict == "improved" else "seed",
         rubric_hash=evaluator.rubric_hash,
-        no_model=await no_model_baseline(evaluator.scorer, [domain.samples[name] for name in finalist.samples]),
+        no_model=await no_model_baseline(domain, [domain.samples[name] for name in finalist.samples]),
     )
     sides = [(domain.seed, seed_side)] if finalist.is_seed else [(domain.seed, seed_side), (finalist.best, best_side)]
     tested.trials += [
@@ -144,6 +148,11 @@ async def _test_domain(session: Session, finalist: Finalist, tested: Tested, com
     ]
     tested.outcomes += [(each, "seed") for each in of_seed] + [(each, "best") for each in of_best]
     return pairs
+
+
+def _shared(own: Sequence[S], others: Sequence[S]) -> list[S]:
+    """A sample that one side lacks leaves both."""
+    return [other if other.score is None else one for one, other in zip(own, others, strict=True)]
 
 
 async def _measure_side(session: Session, finalist: Finalist, side: str) -> list[Measurement]:
@@ -174,8 +183,9 @@ def _warnings(domains: dict[str, TunedDomain]) -> Iterator[str]:
         if seed is None or seed.rubric is None or seed.rules is None or best.rubric is None or best.rules is None:
             continue
         if best.rubric > seed.rubric and best.rules < seed.rules:
+            other = "metric" if best.metric else "rule score"
             yield (
-                f"In {name} the rubric score rose by {best.rubric - seed.rubric:.1f} while the rule score fell by "
+                f"In {name} the rubric score rose by {best.rubric - seed.rubric:.1f} while the {other} fell by "
                 f"{seed.rules - best.rules:.1f}. The prompt may be pleasing the judge: read the samples, and "
                 "run `autoprompt rubric calibrate`."
             )

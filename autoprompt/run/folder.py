@@ -11,6 +11,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from autoprompt.config import RunPath, as_path
 from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest, inside, open_text, read_text, replacing, write_text
@@ -46,11 +47,13 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def open(cls, path: Path | str) -> "RunFolder":
+    def open(cls, path: RunPath) -> "RunFolder":
         """A run that exists."""
-        folder = cls(Path(path))
+        folder = cls(as_path(path, "run"))
         if not folder.started:
-            raise InputError(f"{path} is not a run folder: it has no manifest.json. Name the folder given to --out.")
+            raise InputError(
+                f"{folder.path} is not a run folder: it has no manifest.json. Name the folder given to --out."
+            )
         folder.manifest()
         return folder
 

@@ -1,22 +1,18 @@
 """An experiment's data, seed prompt and scoring, domain by domain."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import cached_property
+from typing import Any
 
-from autoprompt.data.rows import BENCHMARK_DOMAINS
-from autoprompt.data.splits import NAMES, Split, Splits, load_splits
+from autoprompt.data.splits import NAMES, Split, Splits
 from autoprompt.data.trajectory import Sample, by_unit
 from autoprompt.errors import InputError
-from autoprompt.experiment import Experiment
 from autoprompt.files import builtin_texts, digest
-from autoprompt.prompts.demonstrations import Retriever, format_turns
-from autoprompt.prompts.jinja import unescape
-from autoprompt.prompts.parsing import builtin_template, load_template
-from autoprompt.prompts.prompt import Context, Prompt
-from autoprompt.prompts.template import Template
-from autoprompt.scoring.scorer import Scoring, load_scoring
+from autoprompt.prompts.plain_text import NotPlainError, plain_text
+from autoprompt.prompts.prompt import Prompt
+from autoprompt.prompts.template import VARYING, Template
+from autoprompt.scoring.scorer import Scoring
 
 
 @dataclass(frozen=True)
@@ -47,6 +43,41 @@ class Domain:
     def prompt(self, template: Template) -> Prompt:
         return Prompt(template, self.seed.context)
 
+    def system_text(self, template: Template) -> str | None:
+        """The system prompt, if every request has the same one."""
+        trajectories = self.splits.all
+        if template.retrieval:
+            return None
+        if VARYING.isdisjoint(template.names) and not any(trajectory.system_prompt for trajectory in trajectories):
+            trajectories = trajectories[:1]
+        texts = (self.prompt(template).system(Sample(trajectory, 0)) for trajectory in trajectories)
+        first = next(texts)
+        return first if all(text == first for text in texts) else None
+
+    def describe(self, template: Template) -> dict[str, Any]:
+        """The fields of a result that say what was scored, and by which metric."""
+        if template.hash not in self._texts:  # a run that is going on is described again and again
+            self._texts[template.hash] = self.system_text(template)
+        text, metric = self._texts[template.hash], self.scoring.metric
+        return {
+            "prompt": template.source if text is None else text,
+            "prompt_format": "jinja2" if text is None else "text",
+            "metric": metric.name if metric else None,
+        }
+
+    @cached_property
+    def _texts(self) -> dict[str, str | None]:
+        return {}
+
+    def require_plain_text(self, template: Template, what: str) -> None:
+        try:
+            plain_text(template, [self.seed.context.values(trajectory) for trajectory in self.splits.all])
+        except NotPlainError as error:
+            raise InputError(
+                f"search.plain_text: plain text cannot hold {what} for {self.name}: {error}. "
+                "Change it, or remove the key."
+            ) from None
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -58,8 +89,8 @@ class Inputs:
     def domain(self, name: str) -> Domain:
         return next(domain for domain in self.domains if domain.name == name)
 
-    def check_verifiers(self) -> None:
-        """It runs their files, so it is for the user's own experiment only."""
+    def check_code(self) -> None:
+        """Of the verifiers and the metric. It runs their files, so it is for the user's own experiment only."""
         for domain in self.domains:
             domain.scoring.scorer(())
 
@@ -71,74 +102,8 @@ class Inputs:
             hashes[f"the data of {domain.name}"] = domain.splits.hash
             hashes[f"the template of {domain.name}"] = domain.seed.template.hash
             hashes[f"the rubric of {domain.name}"] = domain.scoring.hash
+            if metric := domain.scoring.metric:
+                hashes["the metric"] = metric.label
             if origin := domain.seed.context.row_template:
                 hashes[f"the row_template of {domain.name}"] = origin.hash
         return hashes
-
-
-def load_inputs(experiment: Experiment) -> Inputs:
-    """Reads and checks every file that a run needs, before it costs anything."""
-    splits = load_splits(experiment)
-    domains = tuple(_domain(experiment, name, splits.of(name)) for name in splits.domains)
-    return Inputs(domains, (*splits.warnings, *_warnings(experiment, domains)))
-
-
-def context_of(experiment: Experiment, splits: Splits, row_template: Template | None) -> Context:
-    return Context(experiment.variables, Retriever(splits.train), row_template, experiment.max_history_chars)
-
-
-def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
-    origin = experiment.row_template_for(name)
-    row_template = load_template(origin) if origin else None
-    if chosen := experiment.template_for(name):
-        template = load_template(chosen)
-    elif row_template:
-        template = row_template
-    elif all(trajectory.system_prompt is not None for trajectory in splits.all):
-        template = Template()  # the rows' own prompts are the seed, and what is tuned is added to them
-    else:
-        template = builtin_template(name)
-    context = context_of(experiment, splits, row_template)
-    if row_template and "tool_definitions" in row_template.names - template.names:
-        raise InputError(
-            f"{template.origin} has no tool_definitions slot, so the {name} rows would lose their tools. "
-            "Add the slot, or remove `row_template` to add the template to each row's own prompt."
-        )
-    # An unknown variable, or a row that is not from `row_template`, would otherwise stop the run halfway.
-    kinds = {tuple(map(bool, values.values())): values for values in map(context.values, splits.all)}
-    for values in kinds.values():
-        template.render(values)
-        template.render(values | {"demonstrations": "An example."})
-    return Domain(name, splits, Prompt(template, context), load_scoring(experiment, name))
-
-
-def _warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[str]:
-    names = [domain.name for domain in domains]
-    for key in ("template", "row_template", "rubric"):
-        if isinstance(choice := getattr(experiment, key), dict):
-            for name in sorted({name.lower() for name in choice} - {*names}):
-                yield f"{key}.{name} is not used: the data's domains are {', '.join(names)}."
-    for domain in domains:
-        near = get_close_matches(domain.name, BENCHMARK_DOMAINS, n=1, cutoff=0.75)
-        if near and near[0] != domain.name and not experiment.template_for(domain.name):
-            yield f"Domain '{domain.name}' is not built in, and gets the general template. Did you mean '{near[0]}'?"
-        yield from _template_warnings(domain)
-
-
-def _template_warnings(domain: Domain) -> Iterator[str]:
-    template, splits, start = domain.seed.template, domain.splits, f"The {domain.name} template"
-    if "tool_definitions" not in template.names:
-        if any(trajectory.tools and not trajectory.system_prompt for trajectory in splits.all):
-            yield f"{start} has no tool_definitions slot, so the model never sees the data's tools."
-    elif not domain.seed.context.row_template and any(trajectory.system_prompt for trajectory in splits.all):
-        yield f"{start} is a whole prompt, and follows each row's own. For rows, leave it out or set row_template."
-    if template.retrieval and "demonstrations" not in template.names:
-        yield f"{start} asks to retrieve examples, but has no demonstrations slot to show them in."
-    if not any(block.text.strip() for block in template.blocks) and not any(t.system_prompt for t in splits.all):
-        yield f"{start} is empty, so the model gets no system prompt."
-    text = unescape(template.source)
-    for split in NAMES:
-        openings = (format_turns(t.turns[:1], plain=template.plain_turns) for t in getattr(splits, split))
-        if shown := sum(opening in text for opening in openings):
-            yield f"{start} shows the answers of {shown} {split} trajectories, so its score on {split} flatters it."
-            break

@@ -14,6 +14,7 @@ from sqlalchemy.exc import ArgumentError
 from autoprompt.config import Section
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest
+from autoprompt.functions.function import how_changed
 from autoprompt.models.secrets import is_secret, without_secrets
 from autoprompt.models.settings import PACING_KEYS
 
@@ -24,8 +25,17 @@ FORMAT = 2
 
 _PACKAGES = ("agentworld-autoprompt", "dspy", "jinja2", "litellm", "mlflow", "numpy", "onnxruntime", "optuna", "scipy")
 # Files count by their content, which is in `inputs`. The rest changes no result.
-_NO_CHANGE = ["data", "template", "row_template", "rubric", "judging.reference_repo", "judging.verifiers"]
-_NO_CHANGE += ["sweep.templates", "calibration.labels", "calibration.predictions"]
+_NO_CHANGE = [
+    "data",
+    "template",
+    "prompt",
+    "metric",
+    "row_template",
+    "rubric",
+    "judging.reference_repo",
+    "judging.verifiers",
+]
+_NO_CHANGE += ["search.proposer", "sweep.templates", "calibration.labels", "calibration.predictions"]
 _NO_CHANGE += ["name", "storage", "tracking", "budget.tokens", "budget.usd"]
 
 
@@ -52,8 +62,9 @@ class Manifest(BaseModel):
         roles["optimizer"] = [experiment.models.optimizer]
         if command == "sweep" and experiment.sweep:
             roles["world"] = [*roles["world"], *experiment.sweep.models]
-        chosen = experiment.model_dump(exclude_defaults=True, exclude=None if command == "sweep" else {"sweep"})
-        names = {role: [getattr(spec, "model", spec) for spec in specs if spec] for role, specs in roles.items()}
+        unused = {"data"} if command == "sweep" else {"data", "sweep"}
+        chosen = experiment.model_dump(exclude_defaults=True, exclude=unused, context="functions as text")
+        names = {role: [getattr(spec, "label", spec) for spec in specs if spec] for role, specs in roles.items()}
         return cls(
             command=command,
             experiment=_without_secrets(experiment.model_dump(mode="json", exclude_none=True)),
@@ -88,11 +99,14 @@ class Manifest(BaseModel):
         # A release may have changed a default, so equal values count for more than who chose them.
         same = dict(_flat(old.experiment)), dict(_flat(self.experiment))
         changes = [
-            f"{key} was {old.settings.get(key, 'the default')!r} and is now {self.settings.get(key, 'the default')!r}"
+            _changed_setting(key, old.settings.get(key, "the default"), self.settings.get(key, "the default"))
             for key in _differing(old.settings, self.settings)
             if _shapes_result(key) and (key not in same[0] or same[0][key] != same[1].get(key))
         ]
-        return changes + [f"{key} changed" for key in _differing(old.inputs, self.inputs)]
+        return changes + [
+            how_changed(key, old.inputs.get(key), self.inputs.get(key)) or f"{key} changed"
+            for key in _differing(old.inputs, self.inputs)
+        ]
 
     def keep_defaults(self, experiment: Experiment) -> Experiment:
         """The experiment, with the values that this run began with wherever both leave a key to its default."""
@@ -113,6 +127,10 @@ def _with_defaults(section: S, stored: Mapping[str, Any], chosen: Mapping[str, A
         if new != value:
             changes[name] = new
     return section.model_copy(update=changes) if changes else section
+
+
+def _changed_setting(key: str, old: Any, new: Any) -> str:
+    return how_changed(key, old, new) or f"{key} was {old!r} and is now {new!r}"
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

@@ -1,9 +1,12 @@
 """A run's `result.json`. Scores run from 0 to 100. Fields may be added, but none may change or leave."""
 
-from typing import Literal
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
+from autoprompt.errors import InputError
 from autoprompt.models.usage import Usage
 
 Finding = Literal["improved", "inconclusive", "worse"]
@@ -15,11 +18,40 @@ FINISHED = ("complete", "no_proposals")
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
 class RunUsage(Usage):
     evaluations: int = 0
+
+
+class ClassFigures(Stored):
+    """One label, from 0 to 100."""
+
+    samples: int
+    """Those in which it was expected."""
+    precision: float | None
+    """None if it was never predicted."""
+    recall: float | None
+    """None if it was never expected."""
+    f1: float
+
+
+class Classification(Stored):
+    """Where the expected outputs are labels. A prediction is right if the metric gave it full marks."""
+
+    accuracy: float
+    macro_f1: float
+    majority_label: str
+    majority_baseline: float
+    """The accuracy of always answering `majority_label`, the commonest on these samples."""
+    classes: dict[str, ClassFigures]
+    confusion: dict[str, dict[str, int]]
+    """Counts by expected label, then by predicted label. `(other)` is a prediction that is no label."""
+
+    @property
+    def columns(self) -> list[str]:
+        return list(next(iter(self.confusion.values())))
 
 
 class Figures(Stored):
@@ -35,10 +67,12 @@ class Figures(Stored):
     trajectories: int = 0
     rubric: float | None = None
     rules: float | None = None
+    """The metric's score, or without a metric the rule score."""
     obeyed: float | None = None
     dimensions: dict[str, float] = Field(default_factory=dict)
     causes: dict[str, int] = Field(default_factory=dict)
     """Why samples failed or went unscored, with counts."""
+    classification: Classification | None = None
 
 
 class NoModel(Stored):
@@ -68,6 +102,14 @@ class FreeRunning(Figures):
 
 
 class DomainResult(Figures):
+    """One domain's prompt, and how it scored."""
+
+    prompt: str | None = None
+    """Its text; of a search, the best prompt's."""
+    prompt_format: Literal["text", "jinja2"] | None = None
+    """`text` is the system message as it was sent. `jinja2` differs by input: `load_prompt` writes its requests."""
+    metric: str | None = None
+    """The name of the experiment's metric."""
     rubric_hash: str | None = None
     no_model: NoModel | None = None
     seed_file: str | None = None
@@ -105,6 +147,8 @@ class EditEffect(Stored):
     effect: float | None = None
     interval: tuple[float, float] | None = None
     samples: int = 0
+    when: tuple[str, ...] = ()
+    """Texts in the input, where its proposer expected it to matter."""
 
 
 class Refusal(Stored):
@@ -162,7 +206,16 @@ class Trial(Stored):
     """Each step of the search that evaluated it: the step's number, the mean score there, and the samples."""
 
 
+@dataclass(frozen=True)
+class _Place:
+    """Equal results are equal wherever they lie."""
+
+    folder: Path | None = field(default=None, compare=False)
+
+
 class Result(Stored):
+    """What every run returns. Wherever a run folder is asked for, its result will do."""
+
     command: str
     name: str
     status: RunStatus
@@ -172,6 +225,22 @@ class Result(Stored):
     """The mean of domains."""
     usage: RunUsage
     warnings: tuple[str, ...] = ()
+    _place: _Place = PrivateAttr(default=_Place())
+
+    def stored_in(self, folder: Path) -> Self:
+        placed = self.model_copy()
+        placed._place = _Place(folder.absolute())
+        return placed
+
+    def __fspath__(self) -> str:
+        if self._place.folder is None:
+            raise InputError("This result is of no run folder. Name the folder itself.")
+        return str(self._place.folder)
+
+    def _repr_html_(self) -> str | None:
+        from autoprompt.reporting.notebook import result_html
+
+        return result_html(self)
 
 
 class EvaluateResult(Result):

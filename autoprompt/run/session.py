@@ -1,15 +1,16 @@
 """What every run opens: its folder, its journal, its ledger, the gateway and the progress display."""
 
 import asyncio
+import os
 import shutil
-from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
+from autoprompt.config import as_count, as_path
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.models.calls import Model, Role
@@ -32,8 +33,6 @@ from autoprompt.run.trust import model_specs
 from autoprompt.scoring.evaluator import Evaluator
 from autoprompt.scoring.settings import Objective
 
-T = TypeVar("T")
-
 TEST_OPENED = "test_opened/"
 """The prefix of steps that say which test trajectories a run has seen."""
 
@@ -49,6 +48,13 @@ class RunOptions:
     workers: int = 1
     joining: bool = False
     """Another process holds `out`. This one shares its journal and ledger, and writes to a scratch folder."""
+
+    @classmethod
+    def of(cls, out: Any, replay: bool, reuse: Any, progress: bool, workers: Any = 1) -> "RunOptions":
+        """From an entry point's arguments."""
+        several = isinstance(reuse, Iterable) and not isinstance(reuse, str | os.PathLike)
+        runs = [as_path(run, "reuse") for run in (reuse if several else [reuse])]
+        return cls(as_path(out, "out"), replay, runs, progress, as_count(workers, "workers", least=1))
 
 
 @dataclass(frozen=True)
@@ -132,7 +138,10 @@ def scoring_models(experiment: Experiment, *objectives: Objective | None) -> lis
     models: list[tuple[ModelSpec, Role]] = [(experiment.world_model(), "world")]
     if judged := next((o for o in (experiment.objective, *objectives) if o not in (None, "rules")), None):
         if not experiment.models.judge:
-            raise InputError(f"models.judge is missing, and the objective '{judged}' needs it. Add it, or use 'rules'.")
+            raise InputError(
+                f"models.judge is missing, and the objective '{judged}' needs it. Add it, set `objective: rules`, "
+                "or name a `metric`, such as exact_match."
+            )
         models += [(spec, "judge") for spec in experiment.models.judge]
     return models
 
@@ -140,18 +149,6 @@ def scoring_models(experiment: Experiment, *objectives: Objective | None) -> lis
 def search_models(experiment: Experiment) -> list[tuple[ModelSpec, Role]]:
     models = scoring_models(experiment, experiment.search.objective)
     return [*models, (experiment.models.optimizer, "optimizer")] if experiment.models.optimizer else models
-
-
-def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """Also from a notebook, whose own event loop is already running."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
 
 
 def refuse_changes(folder: RunFolder, changes: Sequence[str]) -> None:
@@ -195,7 +192,7 @@ def _resumed(folder: RunFolder, new: Manifest, *, correctable: bool) -> Manifest
         for name in ("result.json", "optuna.log", folder.inputs.name):
             folder.file(name).unlink(missing_ok=True)
         return new
-    idle = tuple(f"models.{role}.model " for role in get_args(Role) if role not in answered)
+    idle = tuple(f"models.{role}.{key} " for role in {*get_args(Role)} - answered for key in ("model", "function"))
     refuse_changes(folder, [change for change in changes if not change.startswith(idle)])
     return new.model_copy(update={"id": old.id})
 

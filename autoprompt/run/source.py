@@ -1,29 +1,31 @@
 """What is put to work: a run's recommended prompts and models, or an experiment's own."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from autoprompt.config import RunPath, as_path
 from autoprompt.errors import InputError
-from autoprompt.experiment import Experiment, load_experiment
+from autoprompt.experiment import Experiment, ExperimentSource, experiment_file, load_experiment
 from autoprompt.models.secrets import with_secrets, without_secrets
 from autoprompt.models.settings import PACING_KEYS, ModelSpec
 from autoprompt.prompts.parsing import load_template, parse_template
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.prompts.template import Template
 from autoprompt.run.folder import RunFolder
-from autoprompt.run.inputs import Domain, Inputs, load_inputs
+from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.run.loading import load_inputs
 from autoprompt.run.manifest import Manifest, bare_address
 from autoprompt.run.result import DomainResult, EvaluateResult, OptimizeResult, RunStatus, TunedDomain
 from autoprompt.run.stored import load_result
 from autoprompt.run.stored_inputs import Header, read_header, read_inputs
-from autoprompt.run.trust import is_trusted, model_powers, model_specs, own_experiment, refusal
+from autoprompt.run.trust import code_powers, is_trusted, model_powers, model_specs, own_experiment, refusal
 from autoprompt.scoring.scorer import Scoring, load_scoring
 from autoprompt.sweep.result import Setup, SweepResult
 
-ExperimentSource = Experiment | Path | str
 _NAME_AGAIN = "name the experiment with --experiment FILE"
 
 
@@ -99,10 +101,15 @@ class Source:
         place = next((spec for spec in listed if spec.model == winner.world["model"]), own)
         pacing = place.model_dump(include=set(PACING_KEYS)) if place else {}
         shaping = {key: value for key, value in winner.world.items() if key not in PACING_KEYS}
+        if "function" in shaping:
+            functions = [spec.function for spec in (own, *listed) if spec and spec.function]
+            shaping["function"] = next((f for f in functions if str(f) == shaping["function"]), shaping["function"])
         return ModelSpec.model_validate(pacing | shaping)
 
     def usable(self, spec: ModelSpec) -> ModelSpec:
         """The model with its secrets, which no run holds, if the user allows what calling it does."""
+        if spec.function:
+            spec.function.loaded("The model")
         self._allow(powers := model_powers(spec))
         if powers and not spec.base_url and not self._offers(spec):
             raise InputError(
@@ -115,9 +122,9 @@ class Source:
         """The run's own, unless the user named an experiment. Its verifiers are ones that the user allows."""
         if self.header and not self.from_user and name in self.header.domains:
             scoring = self.header.domains[name].scoring
-            self._allow([f"run {verifier.path}:{verifier.name}" for verifier in scoring.verifiers])
+            self._allow([f"run {each.path}:{each.name}" for each in scoring.code])
             return scoring
-        self._allow([f"run {reference}" for reference in self.experiment.judging.verifiers])
+        self._allow(code_powers(self.experiment))
         return load_scoring(self.experiment, name)
 
     def template(self, name: str) -> Template:
@@ -137,7 +144,9 @@ class Source:
         """Which of a domain's inputs are no longer what the run read."""
         old = self.folder.manifest().inputs if self.folder else {}
         if self.header:
-            new = {f"the rubric of {name}": self.scoring(name).hash} if self.from_user else {}
+            scoring = self.scoring(name) if self.from_user else None
+            new = {f"the rubric of {name}": scoring.hash} if scoring else {}
+            new |= {"the metric": scoring.metric.label if scoring.metric else ""} if scoring else {}
         else:
             keys = (f"the {what} of {name}" for what in ("data", "row_template", "rubric"))
             new = {key: self.inputs.hashes.get(key, "") for key in keys}
@@ -200,16 +209,16 @@ class Source:
 def open_source(source: ExperimentSource | Source, experiment: ExperimentSource | None = None) -> Source:
     if isinstance(source, Source):
         return source
-    if not isinstance(source, Experiment) and Path(source).is_dir():
-        return open_run(source, experiment)
+    if (path := experiment_file(source)) and os.path.isdir(path):  # noqa: PTH112 (Path fails on a long text)
+        return open_run(path, experiment)
     if experiment is not None:
         raise InputError("--experiment goes with a run folder. To use an experiment itself, name it alone.")
     return Source(load_experiment(source))
 
 
-def open_run(run: Path | str, experiment: ExperimentSource | None = None) -> Source:
+def open_run(run: RunPath, experiment: ExperimentSource | None = None) -> Source:
     """`experiment` says where the models are now, and how to score. What shapes the prompt is always the run's own."""
-    folder = RunFolder.open(Path(run).absolute())
+    folder = RunFolder.open((run := as_path(run, "run")).absolute())
     result, stored = load_result(run), folder.experiment()
     if not isinstance(result, EvaluateResult | OptimizeResult):
         raise InputError(f"{run} is a run of `{result.command}`. Name one of `evaluate`, `optimize` or `sweep`.")
@@ -218,11 +227,13 @@ def open_run(run: Path | str, experiment: ExperimentSource | None = None) -> Sou
     studies = result.studies.values() if isinstance(result, SweepResult) else ()
     own = {
         "template": {name: str(folder.file(domain.seed_file or "")) for name, domain in result.domains.items()},
+        "prompt": None,
+        "kind": stored.kind,
         "variables": stored.variables,
         "max_history_chars": stored.max_history_chars,
     }
     return Source(
-        load_experiment(experiment or stored).model_copy(update=own),
+        load_experiment(stored if experiment is None else experiment).model_copy(update=own),
         folder,
         result.domains,
         {name: study.winner for study in studies if study.winner for name in study.domains},

@@ -1,9 +1,9 @@
 """The result of a run that exists."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
+from autoprompt.config import RunPath
 from autoprompt.errors import AutoPromptError
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.usage import total_usage
@@ -20,13 +20,17 @@ RESULTS: dict[str, type[Result]] = {
 }
 
 
-def load_result(run: Path | str) -> Result:
-    """The result that a run saved, as the type that its command returns."""
+def load_result(run: RunPath) -> Result:
+    """The result that a run saved, as the type that its command returns.
+
+    >>> autoprompt.load_result("runs/tickets").domains["custom"].verdict
+    'improved'
+    """
     folder = RunFolder.open(run)
-    return folder.result(RESULTS.get(folder.manifest().command, Result))
+    return folder.result(RESULTS.get(folder.manifest().command, Result)).stored_in(folder.path)
 
 
-def load_latest(run: Path | str) -> Result:
+def load_latest(run: RunPath) -> Result:
     """The saved result, or for a run that has saved none yet, an empty one with what it has spent."""
     folder = RunFolder.open(run)
     if folder.file("result.json").exists() or folder.result_record():

@@ -21,12 +21,13 @@ from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.prompts.template import Template
-from autoprompt.run.inputs import Domain, Inputs, context_of
+from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.journal import dumped, loaded
+from autoprompt.run.loading import context_of
 from autoprompt.scoring.scorer import Scoring
 
 _LONG_FIELDS = ("initial_state", "instruction", "task", "answer", "system_prompt")
-_SHORT_FIELDS = ("id", "domain", "group", "tools_inferred", "targets", "simulated")
+_SHORT_FIELDS = ("id", "domain", "group", "tools_inferred", "targets", "simulated", "unanswered", "row_values")
 
 
 @dataclass(frozen=True)

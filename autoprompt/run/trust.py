@@ -18,6 +18,7 @@ from autoprompt.models.settings import ModelSpec
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.manifest import Manifest, bare_address, bare_storage
 from autoprompt.run.stored_inputs import read_header
+from autoprompt.scoring.metrics import METRICS
 from autoprompt.scoring.scorer import Scoring
 
 
@@ -26,7 +27,7 @@ def model_powers(spec: ModelSpec) -> list[str]:
     powers = []
     if spec.serve:
         powers.append(f"run `vllm serve {' '.join((spec.model, *spec.serve.args))}`")
-    if not spec.base_url and not spec.serve and not is_embedded(spec):
+    if not (spec.base_url or spec.serve or spec.function or is_embedded(spec)):
         extra = without_secrets(spec.extra_body)
         powers.append(f"call {spec.model} with your keys" + (f" and {json.dumps(extra)}" if extra else ""))
     if spec.api_key_env:
@@ -42,8 +43,15 @@ def mirror_powers(storage: str | None, mlflow: str | bool | None) -> list[str]:
     return powers
 
 
+def code_powers(experiment: Experiment) -> list[str]:
+    """A proposer is not among them, since only a search calls it, and a search needs the user's own experiment."""
+    metric = experiment.metric
+    files = [*experiment.judging.verifiers, *([metric] if isinstance(metric, str) and metric not in METRICS else [])]
+    return [f"run {reference}" for reference in files]
+
+
 def all_powers(experiment: Experiment) -> list[str]:
-    powers = [f"run {reference}" for reference in experiment.judging.verifiers]
+    powers = code_powers(experiment)
     powers += [power for spec in model_specs(experiment) for power in model_powers(spec)]
     return list(dict.fromkeys([*powers, *mirror_powers(experiment.storage, experiment.tracking.mlflow)]))
 
@@ -64,7 +72,7 @@ def trust(run: Path | str) -> list[str]:
     scorings = _stored_scorings(folder)
     if not _record(folder.manifest(), scorings).is_file():
         remember(folder.manifest(), scorings, None)
-    code = [f"run {verifier.path}:{verifier.name}" for scoring in scorings for verifier in scoring.verifiers]
+    code = [f"run {each.path}:{each.name}" for scoring in scorings for each in scoring.code]
     return list(dict.fromkeys([*code, *all_powers(folder.experiment())]))
 
 
@@ -95,7 +103,7 @@ def refusal(folder: RunFolder, powers: Sequence[str], other_way: str) -> InputEr
 
 
 def _record(manifest: Manifest, scorings: Sequence[Scoring]) -> Path:
-    code = sorted({(str(each.path), each.name, each.source) for scoring in scorings for each in scoring.verifiers})
+    code = sorted({(str(each.path), each.name, each.source) for scoring in scorings for each in scoring.code})
     content = json.dumps([manifest.id, manifest.experiment, code], sort_keys=True)
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     return state / "autoprompt" / "trusted" / sha256(content.encode()).hexdigest()
@@ -113,7 +121,7 @@ def _experiments_beside_data(folder: RunFolder) -> Iterator[Experiment]:
     first = next(iter(data.train if isinstance(data, SplitFiles) else data), None)
     # A path through the run folder or through a link is one that a sender could aim at files of their own.
     if (
-        first is None
+        not isinstance(first, Path)
         or first.is_relative_to(folder.path.absolute())
         or first.resolve() != Path(os.path.normpath(first))
     ):
@@ -130,4 +138,4 @@ def _experiments_beside_data(folder: RunFolder) -> Iterator[Experiment]:
 def _data_files(experiment: Experiment) -> list[Path]:
     data = experiment.data
     files = (*data.train, *data.validation, *data.test) if isinstance(data, SplitFiles) else data
-    return [file.resolve() for file in files]
+    return [file.resolve() for file in files if isinstance(file, Path)]

@@ -1,6 +1,6 @@
 """`--workers N`: the run's own process, and N - 1 more that run the same command on its journal and ledger."""
 
-import json
+import base64
 import logging
 import os
 import subprocess
@@ -16,8 +16,6 @@ _SECONDS_TO_LEAVE = 10
 
 
 def check_workers(count: int, models: Sequence[ModelSpec]) -> None:
-    if count < 1:
-        raise InputError(f"workers must be at least 1, not {count}.")
     if count > 1 and (served := next((spec for spec in models if spec.serve), None)):
         raise InputError(
             f"--workers {count}: each worker would start its own vLLM for {served.model}. Start it once and give "
@@ -30,12 +28,25 @@ def child_environment() -> dict[str, str]:
     return os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)}
 
 
+def _packed(order: Mapping[str, Any]) -> bytes:
+    """Pickled, since an experiment may hold data and functions. Only our own child reads it."""
+    import cloudpickle
+
+    try:
+        return base64.b64encode(cloudpickle.dumps(order)) + b"\n"
+    except Exception as error:  # pickling runs the objects' own code
+        raise InputError(
+            f"workers: the experiment's functions cannot be sent to another process ({error}). Have them make their "
+            "clients and locks when they are called, or keep one worker and raise `concurrency`."
+        ) from None
+
+
 @contextmanager
 def more_workers(count: int, order: Mapping[str, Any]) -> Iterator[None]:
     """A worker leaves when its standard input closes, which also happens if this process is killed."""
     command = [sys.executable, "-P", "-m", "autoprompt.worker"]
     environment = child_environment()
-    line = json.dumps(order, default=str).encode() + b"\n"
+    line = _packed(order) if count else b""
     started: list[subprocess.Popen[bytes]] = []
     try:
         for _ in range(count):

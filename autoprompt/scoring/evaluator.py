@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import CallError
 from autoprompt.models.calls import Model, Reply, Request
 from autoprompt.prompts.prompt import Prompt
-from autoprompt.scoring.extraction import extract_observation
+from autoprompt.scoring.extraction import read_reply
 from autoprompt.scoring.outcome import Outcome
 from autoprompt.scoring.scorer import Scorer
 from autoprompt.scoring.settings import Objective
@@ -37,7 +36,7 @@ async def predict(world: Model, job: Job) -> Prediction:
     """Raises `CallError` if the call failed."""
     request = Request(job.prompt.messages(job.sample), repeat=job.repeat, affinity=job.sample.trajectory.unit)
     reply = await world.complete(request)
-    text = extract_observation(reply.text)
+    text = read_reply(reply.text, is_task=job.prompt.template.is_task)
     if reply.finish == "too_long":
         failure = "the request is too long for the model's context; set max_history_chars"
     elif reply.finish == "length":
@@ -48,7 +47,7 @@ async def predict(world: Model, job: Job) -> Prediction:
         failure = "the reply was empty"
     else:
         failure = ""
-    return Prediction(strip_marker(text or ""), reply, failure)
+    return Prediction(text or "", reply, failure)
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,8 @@ class Evaluator:
         if prediction.failure:
             checked = any(check.turn == job.sample.index + 1 for check in job.sample.trajectory.checks)
             zeros = {"rubric": None if self.objective == "rules" else 0, "obeyed": 0 if checked else None}
-            return Outcome(**known, **zeros, status="model_failed", cause=prediction.failure, score=0, rules=0)
+            zeros["rules"] = 0 if self.scorer.has_rules(job.sample) else None
+            return Outcome(**known, **zeros, status="model_failed", cause=prediction.failure, score=0)
         score = await self.scorer.score(job.sample, prediction.text, objective=self.objective, shortcut=self.shortcut)
         if score.value is None:
             return Outcome(**known, status="unscored", cause=score.error)

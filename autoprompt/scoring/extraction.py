@@ -2,9 +2,11 @@
 
 import re
 
-from autoprompt.data.layout import ANSWER_TAG
+from autoprompt.data.layout import ANSWER_TAG, strip_marker
 
 _TAG = re.compile(rf"</?(?:think|{ANSWER_TAG})>", re.IGNORECASE)
+# A chat template may have opened the thinking itself. Tags later in an output are part of it.
+_OPENING_THOUGHT = re.compile(r"\s*<think>.*?(?:</think>|\Z)|(?:(?!<think>).)*?</think>", re.IGNORECASE | re.DOTALL)
 _OPEN, _CLOSE = f"<{ANSWER_TAG}>", f"</{ANSWER_TAG}>"
 
 
@@ -23,6 +25,15 @@ def extract_observation(reply: str) -> str | None:
     if start is not None:
         return reply[start:end].strip()
     return reply.strip() or None
+
+
+def read_reply(reply: str, *, is_task: bool) -> str | None:
+    """What is scored. In a task that is the whole reply, after any thinking that opens it. None if nothing is left."""
+    if not is_task:
+        found = extract_observation(reply)
+        return found and strip_marker(found)
+    thinking = _OPENING_THOUGHT.match(reply)
+    return reply[thinking.end() if thinking else 0 :].strip() or None
 
 
 def _after_thinking(reply: str) -> str:

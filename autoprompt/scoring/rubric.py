@@ -16,6 +16,7 @@ from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.errors import InputError
 from autoprompt.files import builtin_root, digest, find_content
 from autoprompt.models.calls import Message
+from autoprompt.scoring.judge_prompt import is_judge_prompt, read_judge_prompt
 from autoprompt.scoring.rubric_schema import RubricFile, Scale, plain_key
 from autoprompt.scoring.wording import SANDBOX, Wording, builtin_wording, render, sample_values
 
@@ -85,6 +86,7 @@ class Rubric:
     system: str
     user: str
     wording: Wording = field(default_factory=builtin_wording)
+    kind: str = "world"
 
     @property
     def dimensions(self) -> tuple[str, ...]:
@@ -138,15 +140,22 @@ class Rubric:
         return (Message("system", system), Message("user", user)) if system else (Message("user", user),)
 
 
-def default_rubric(domain: str) -> str:
+def default_rubric(domain: str, kind: str = "world") -> str:
     """The name of a domain's built-in rubric."""
-    known = {path.stem for path in (builtin_root() / "judges").glob("*.yaml")}
+    if kind == "task":
+        return "task"
+    known = {path.stem for path in (builtin_root() / "judges").glob("*.yaml")} - {"task"}
     return domain.lower() if domain.lower() in known else "custom"
 
 
-def load_rubric(name_or_path: str | Path) -> Rubric:
-    path = find_content(str(name_or_path), "judges", ".yaml")
-    rubric = _resolve(path, ())
+def load_rubric(source: str | Path | RubricFile, kind: str = "world") -> Rubric:
+    """From a built-in name, a rubric's file or keys, or a file that holds a judge's prompt."""
+    if isinstance(source, RubricFile):
+        path = Path("rubric")
+        rubric = _extended(source, path, kind, ())
+    else:
+        path = find_content(str(source), "judges", ".yaml")
+        rubric = _resolve(path, kind, ())
     if not rubric.descriptions:
         raise InputError(f"{path}: dimensions: there are none. Add some, or add `extends: custom` for the usual five.")
     if len({plain_key(name) for name in rubric.dimensions}) < len(rubric.dimensions):
@@ -156,19 +165,26 @@ def load_rubric(name_or_path: str | Path) -> Rubric:
     return replace(rubric, weights={name: rubric.weights.get(name, 1.0) for name in rubric.dimensions})
 
 
-def _resolve(path: Path, children: tuple[Path, ...]) -> Rubric:
+def _resolve(path: Path, kind: str, children: tuple[Path, ...]) -> Rubric:
     if path.resolve() in children:
         raise InputError(f"{path}: extends: this rubric ends up extending itself. Remove one `extends`.")
-    file = load_yaml(path, RubricFile)
+    file = read_judge_prompt(path, kind) if is_judge_prompt(path) else load_yaml(path, RubricFile)
+    return _extended(file, path, kind, children)
+
+
+def _extended(file: RubricFile, path: Path, kind: str, children: tuple[Path, ...]) -> Rubric:
+    kind = file.kind or kind
     if file.extends is None:
-        wording = builtin_wording()
-        base = Rubric("", "", {}, {}, Scale(), {}, (), True, wording.system, wording.user)
+        wording = builtin_wording(kind)
+        base = Rubric("", "", {}, {}, Scale(), {}, (), True, wording.system, wording.user, wording, kind)
     else:
         try:
             parent = find_content(file.extends, "judges", ".yaml")
         except InputError as error:
             raise InputError(f"{path}: extends: {error}") from None
-        base = _resolve(parent, (*children, path.resolve()))
+        base = _resolve(parent, kind, (*children, path.resolve()))
+        if file.dimensions and is_judge_prompt(parent):  # whose own were only a default
+            base = replace(base, descriptions={})
     return Rubric(
         name=file.name or path.stem,
         environment=(base.environment if file.environment is None else file.environment).strip(),
@@ -180,6 +196,8 @@ def _resolve(path: Path, children: tuple[Path, ...]) -> Rubric:
         reasoning=base.reasoning if file.reasoning is None else file.reasoning,
         system=base.system if file.prompt.system is None else file.prompt.system,
         user=base.user if file.prompt.user is None else file.prompt.user,
+        wording=base.wording,
+        kind=base.kind,
     )
 
 
@@ -197,4 +215,5 @@ def _check_prompt(rubric: Rubric, path: Path) -> None:
             raise InputError(f"{path}: prompt.{key}: '{unknown[0]}' is undefined. The names are: {', '.join(known)}.")
     if "prediction" not in used:
         raise InputError(f"{path}: prompt: the judge is never shown the prediction. Add {{{{ prediction | fenced }}}}.")
-    replace(rubric, name=str(path)).messages(sample, "h")
+    if "row" not in used:  # its columns are the data's
+        replace(rubric, name=str(path)).messages(sample, "h")

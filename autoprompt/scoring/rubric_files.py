@@ -26,6 +26,7 @@ def dump_rubric(rubric: Rubric) -> str:
     """A file that extends nothing and loads with the same hash. Each key is explained in a comment."""
     keys: dict[str, Any] = {
         "name": rubric.name,
+        **({"kind": rubric.kind} if rubric.kind != "world" else {}),
         "environment": rubric.environment,
         "dimensions": dict(rubric.descriptions),
         "weights": dict(rubric.weights),

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, model_validator
 
@@ -59,7 +59,10 @@ class RubricFile(Section):
     name: str | None = None
     """Names the rubric in reports. Left out: the file's name."""
     extends: NameOrPath | None = None
-    """A built-in name or a file to build on. Maps are merged by key, guidance is added, and the rest is replaced."""
+    """A built-in name, a rubric or a judge's prompt to build on. Maps are merged by key, guidance is added, and the
+    rest is replaced."""
+    kind: Literal["world", "task"] | None = None
+    """Whether the built-in wording speaks of a simulator or of a task. Left out: the experiment's `kind`."""
     environment: str | None = None
     """What is simulated, in a few sentences for the judge."""
     dimensions: Annotated[dict[str, str], AfterValidator(_distinct)] = Field(default_factory=dict)

@@ -9,13 +9,15 @@ from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest
+from autoprompt.functions.code import FunctionCode
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.scoring.judge import Judge, Judgement
+from autoprompt.scoring.metric import Measure, Metric
 from autoprompt.scoring.reference import ReferencePrompt, load_reference
 from autoprompt.scoring.rubric import JudgePrompt, Rubric, combine, default_rubric, load_rubric
 from autoprompt.scoring.settings import Objective
-from autoprompt.scoring.verifiers.custom import CustomVerifier, VerifierCode
+from autoprompt.scoring.verifiers.custom import CustomVerifier
 from autoprompt.scoring.verifiers.rules import verify
 
 
@@ -25,7 +27,8 @@ class Score:
 
     value: float | None
     """The objective's score, or None if the judge failed."""
-    rules: float
+    rules: float | None
+    """The metric's score, else the rule verifiers'. None where neither has anything to go by."""
     rubric: float | None = None
     dimensions: Mapping[str, float] = field(default_factory=dict)
     critique: str = ""
@@ -48,20 +51,27 @@ class Scorer:
     judges: tuple[Judge, ...] = ()
     verifiers: tuple[CustomVerifier, ...] = ()
     repeats: int = 1
+    metric: Measure | None = None
+
+    def has_rules(self, sample: Sample) -> bool:
+        return bool(self.metric or self.verifiers) or sample.expected is not None
 
     async def score(
         self, sample: Sample, prediction: str, *, objective: Objective = "hybrid", shortcut: bool = False
     ) -> Score:
         """With `shortcut`, a prediction that is the real observation to the letter gets full marks with no call."""
-        rules = verify(sample, prediction, self.verifiers)
-        score = Score(rules.score, rules.score, critique="\n".join(rules.reasons), passed=rules.passed)
+        rules = verify(
+            sample, prediction, self.verifiers, await self.metric(sample, prediction) if self.metric else None
+        )
+        known = rules.score if self.has_rules(sample) else None
+        score = Score(known, known, critique="\n".join(rules.reasons), passed=rules.passed)
         score = replace(score, obeyed=rules.obeyed)
         if objective == "rules":
             return score
         if not self.judges:
             raise InputError(f"The objective '{objective}' needs models.judge. Add it, or set `objective: rules`.")
         score = replace(score, rubric_hash=self.prompt.hash)
-        if shortcut and prediction.strip() == strip_marker(sample.observation):
+        if shortcut and sample.expected is not None and prediction.strip() == strip_marker(sample.observation):
             dimensions = dict.fromkeys(self.prompt.dimensions, 100.0)
         else:
             judgements = await self.judgements(sample, prediction)
@@ -93,7 +103,7 @@ def reweight(score: Score, weights: Mapping[str, float], objective: Objective) -
     rubric = combine(score.dimensions, weights)
     # The rule score has counted the checks already.
     judged = rubric if score.obeyed is None else rubric * score.obeyed / 100
-    hybrid = score.rules + RUBRIC_SHARE * (judged - score.rules)
+    hybrid = judged if score.rules is None else score.rules + RUBRIC_SHARE * (judged - score.rules)
     return replace(score, rubric=rubric, value={"rubric": judged, "rules": score.rules, "hybrid": hybrid}[objective])
 
 
@@ -102,9 +112,15 @@ class Scoring:
     """How a domain is scored, as data that a run can keep. The judges' models are no part of it."""
 
     prompt: Rubric | ReferencePrompt
-    verifiers: tuple[VerifierCode, ...]
+    verifiers: tuple[FunctionCode, ...]
     repeats: int
     expected_value: bool
+    metric: Metric | None = None
+
+    @property
+    def code(self) -> tuple[FunctionCode, ...]:
+        """The files that scoring runs."""
+        return (*self.verifiers, self.metric.code) if self.metric and self.metric.code else self.verifiers
 
     @property
     def hash(self) -> str:
@@ -113,12 +129,13 @@ class Scoring:
         return digest(self.prompt.hash, 1, verifiers, self.repeats, self.expected_value)
 
     def scorer(self, judges: Sequence[Model]) -> Scorer:
-        """This runs the verifiers' files."""
+        """This runs the user's files."""
         return Scorer(
             self.prompt,
             tuple(Judge(model, self.prompt, expected_value=self.expected_value) for model in judges),
-            tuple(verifier.load() for verifier in self.verifiers),
+            tuple(map(CustomVerifier.load, self.verifiers)),
             self.repeats,
+            self.metric.load() if self.metric else None,
         )
 
 
@@ -129,5 +146,7 @@ def load_scoring(experiment: Experiment, domain: str) -> Scoring:
     if options.reference_repo is not None:
         prompt = load_reference(options.reference_repo, domain)
     else:
-        prompt = load_rubric(experiment.rubric_for(domain) or default_rubric(domain))
-    return Scoring(prompt, tuple(map(VerifierCode.read, options.verifiers)), options.repeats, options.expected_value)
+        prompt = load_rubric(experiment.rubric_for(domain) or default_rubric(domain, experiment.kind), experiment.kind)
+    verifiers = tuple(map(FunctionCode.read, options.verifiers))
+    metric = Metric.of(experiment.metric) if experiment.metric else None
+    return Scoring(prompt, verifiers, options.repeats, options.expected_value, metric)

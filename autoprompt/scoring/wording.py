@@ -30,14 +30,18 @@ class Wording:
     pairwise_user: str
 
 
-def builtin_wording() -> Wording:
-    return _wording_in(builtin_root())
+def builtin_wording(kind: str = "world") -> Wording:
+    return _wording_in(builtin_root(), kind)
 
 
 @cache
-def _wording_in(root: Path) -> Wording:
-    files = {field.name: f"{field.name.replace('_', '-')}.md.j2" for field in fields(Wording)}
-    return Wording(**{name: read_text(root / "judges" / "prompts" / file) for name, file in files.items()})
+def _wording_in(root: Path, kind: str) -> Wording:
+    """A kind's own folder holds the texts that it words otherwise."""
+    folder, texts = root / "judges" / "prompts", {}
+    for field in fields(Wording):
+        own = folder / kind / f"{field.name.replace('_', '-')}.md.j2"
+        texts[field.name] = read_text(own if own.is_file() else folder / own.name)
+    return Wording(**texts)
 
 
 @lru_cache(maxsize=256)
@@ -59,5 +63,6 @@ def sample_values(sample: Sample, wording: Wording) -> dict[str, Any]:
         "instruction": trajectory.instruction,
         "history": [{"action": turn.action, "observation": strip_marker(turn.observation)} for turn in sample.history],
         "action": sample.action,
+        "row": dict(sample.row),
     }
     return {**values, "context": render(wording.context, values)}

@@ -61,7 +61,13 @@ class EditPool:
         rows = []
         for name, edit in self.edits.items():
             row = EditEffect(
-                id=name, kind=edit.kind, source=edit.source, text=self.describe(edit), reason=edit.reason, style=style
+                id=name,
+                kind=edit.kind,
+                source=edit.source,
+                text=self.describe(edit),
+                reason=edit.reason,
+                style=style,
+                when=edit.when,
             )
             if effect := effects.get(name):
                 measured = {"effect": effect.estimate, "interval": effect.interval} if effect.samples else {}

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from autoprompt.experiment import Experiment
-from autoprompt.prompts.edits import one_rule_each
+from autoprompt.prompts.edits import PROPOSED, one_rule_each
 from autoprompt.run.folder import file_name
 from autoprompt.run.journal import Journal, dumped, loaded
 from autoprompt.run.result import Refusal, Round, RunStatus, Trial
@@ -97,7 +97,7 @@ class EditSearch(ABC):
 
     @property
     def has_agent_edits(self) -> bool:
-        return any(edit.source == "agent" for edit in self.pool.edits.values())
+        return any(edit.source in PROPOSED for edit in self.pool.edits.values())
 
     def rounds(self) -> list[Round]:
         return [
@@ -181,11 +181,11 @@ def default_strategy(experiment: Experiment, evaluations: int) -> MixedEdits:
 
 
 def agent_rounds(experiment: Experiment) -> int:
-    return experiment.search.rounds if experiment.models.optimizer else 0
+    return experiment.search.rounds if experiment.has_proposer else 0
 
 
 def no_proposals(last: Refusal) -> tuple[RunStatus, str]:
     return "no_proposals", (
         f"Every proposal was refused, the last because {last.reason}. "
-        "This is not a finished search. Check models.optimizer and search.ideas, and use a new --out."
+        "This is not a finished search. Check models.optimizer, search.proposer and search.ideas, and use a new --out."
     )

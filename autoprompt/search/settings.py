@@ -2,19 +2,27 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Discriminator, NonNegativeInt, PositiveInt, Tag
 
 from autoprompt.config import Section, listed
+from autoprompt.functions.code import function_in_file
+from autoprompt.functions.function import Function, is_function, taking
 from autoprompt.scoring.settings import Objective
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Proposer = Annotated[
+    Annotated[str, AfterValidator(function_in_file), Tag("in a file")]
+    | Annotated[Function, taking("briefing"), Tag("from Python")],
+    Discriminator(lambda value: "in a file" if isinstance(value, str) and not is_function(value) else "from Python"),
+]
 
 
 class Demonstrations(Section):
     fixed: NonNegativeInt = 2
     """Example turns from `train` to try, each as an edit of its own."""
     retrieved: NonNegativeInt = 3
-    """Try an edit that shows this many similar turns from `train`. 0 leaves it out."""
+    """Try an edit that shows this many similar turns from `train`. 0 leaves it out. A task tries it only if
+    you set this key, since such a prompt is no plain text."""
     per: Literal["trajectory", "turn"] = "trajectory"
     """Retrieve once for a trajectory, which keeps the prefix cache, or again for each turn."""
 
@@ -26,6 +34,12 @@ class Search(Section):
     """Search on a cheaper signal than the verdict's. The judge still writes the critiques."""
     ideas: Texts = ()
     """Your own rules, tested like any edit."""
+    proposer: Proposer | None = None
+    """Your own `propose(briefing)`, in place of the agent: `FILE.py:FUNCTION`, or from Python the function."""
+    notes: bool = True
+    """Learn from `train` without a failure, by trying demonstrations. With `false`, only those that you ask for."""
+    plain_text: bool = False
+    """Keep to prompts that export as plain text, so try no retrieval."""
     styles: Texts = ()
     """Built-in style names or free text. The agent drafts and tunes one template for each."""
     demonstrations: Demonstrations = Demonstrations()

@@ -51,15 +51,15 @@ class Episode:
 
     async def step(self, world: Model, prompt: Prompt, action: str) -> "Episode":
         """Raises `NoObservationError` if the model answered badly, and `CallError` if it did not answer."""
-        asked = self._after(action, "")
+        asked = self.after(action, "")
         # Plain turns have no headings by which the model could tell which one it is at.
         sample = Sample(asked.trajectory(name_turn=prompt.template.plain_turns), len(self.turns))
         prediction = await predict(world, Job(prompt, sample, self.seed + self.failures * _SEEDS))
         if prediction.failure:
             raise NoObservationError(f"Turn {len(asked.turns)} has no observation: {prediction.failure}.")
-        return self._after(action, prediction.text)
+        return self.after(action, prediction.text)
 
-    def _after(self, action: str, observation: str) -> "Episode":
+    def after(self, action: str, observation: str) -> "Episode":
         turn = Turn(action, observation)
         if self.closing is not None:
             if not action.startswith("### Turn "):  # else it is a row's own text

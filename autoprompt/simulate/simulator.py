@@ -12,13 +12,15 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
+from autoprompt.config import as_path
 from autoprompt.data.loading import write_trajectories
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import CallError, InputError
+from autoprompt.experiment import ExperimentSource
 from autoprompt.models.calls import Message, Model, Request
 from autoprompt.models.usage import Usage
 from autoprompt.run.background import BackgroundGateway
-from autoprompt.run.source import ExperimentSource, open_source
+from autoprompt.run.source import open_source
 from autoprompt.scoring.extraction import extract_observation
 from autoprompt.simulate.episode import Episode, NoObservationError
 from autoprompt.simulate.perturbation import Perturbations
@@ -54,7 +56,7 @@ class Simulator:
             logging.getLogger(__name__).warning("Warning: %s", warning)
         world, optimizer = self._deployed.world or opened.experiment.world_model(), opened.experiment.models.optimizer
         world = opened.usable(world)
-        self._out = None if out is None else Path(out).absolute()
+        self._out = None if out is None else as_path(out, "out").absolute()
         self._background = BackgroundGateway(opened.experiment.budget, self._out)
         self._world = self._background.gateway.model(world, "world")
         self._usable, self._optimizer = opened.usable, optimizer

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,12 +25,22 @@ class Starts:
     @cached_property
     def shared(self) -> Trajectory:
         """What all of the domain's trajectories have in common."""
-        name, (first, *others) = self.deployed.domain.name, self._known
+        return self._whole(self._common, f"Name one with --like, such as {self._known[0].id}.")
+
+    def with_system_prompt(self, text: str | None) -> Trajectory:
+        start = self._common if text is None else replace(self._common, system_prompt=text)
+        return self._whole(start, "Give this one's as `system_prompt`.")
+
+    @cached_property
+    def _common(self) -> Trajectory:
+        first, *others = self._known
         same = [key for key in _START if all(getattr(one, key) == getattr(first, key) for one in others)]
-        start = Trajectory((), domain=name, **{key: getattr(first, key) for key in same})
-        stands_alone = self.deployed.prompt.context.row_template or first.system_prompt is None
+        return Trajectory((), domain=self.deployed.domain.name, **{key: getattr(first, key) for key in same})
+
+    def _whole(self, start: Trajectory, cure: str) -> Trajectory:
+        stands_alone = self.deployed.prompt.context.row_template or self._known[0].system_prompt is None
         if not stands_alone and start.system_prompt is None:
-            raise InputError(f"Each {name} row has its own system prompt. Name one with --like, such as {first.id}.")
+            raise InputError(f"Each {start.domain} row has its own system prompt. {cure}")
         return start
 
     def like(self, name: str) -> Trajectory:

@@ -5,9 +5,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from autoprompt.experiment import Experiment
+from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
 from autoprompt.job.runner import run_command
+from autoprompt.prompts.parsing import parse_template
 from autoprompt.run.final_test import Finalist, Tested, final_test, left_open, record_finalist, tuned_result
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
@@ -21,7 +22,7 @@ from autoprompt.sweep.variants import Variants
 
 
 def sweep(
-    experiment: Experiment | Path | str,
+    experiment: ExperimentSource,
     out: Path | str,
     *,
     test: bool = True,
@@ -30,8 +31,13 @@ def sweep(
     reuse: Sequence[Path | str] = (),
     progress: bool = False,
 ) -> SweepResult:
-    """Try the space in the experiment's `sweep` section. The same call again resumes; `test=False` seals the test."""
-    return run_command(Sweep, experiment, RunOptions(Path(out), replay, reuse, progress, workers), test=test)
+    """Try the space in the experiment's `sweep` section. The same call again resumes; `test=False` seals the test.
+
+    >>> swept = autoprompt.sweep(experiment | {"sweep": {"demonstrations": [0, 2]}}, "runs/sweep")
+    >>> len(swept.studies["custom"].trials)
+    2
+    """
+    return run_command(Sweep, experiment, RunOptions.of(out, replay, reuse, progress, workers), test=test)
 
 
 def name_models(session: Session, variants: Variants) -> None:
@@ -122,10 +128,11 @@ class Sweep(Command[SweepResult]):
         # With its variables written in, as the winner's are, so that a diff shows which of them changed.
         baseline = self.variants.of({}, [domain]).templates[domain.name]
         seed_file = self.session.add_prompt(baseline.source, domain.name, "seed")
-        found: dict[str, object] = {"seed_file": seed_file, "prompt_file": seed_file}
+        found: dict[str, object] = {"seed_file": seed_file, "prompt_file": seed_file, **domain.describe(baseline)}
         study = next((study for study in studies.values() if domain.name in study.domains), None)
         if study and study.winner:
             trial = study.baseline if study.winner.trial is None else study.trials[study.winner.trial]
             score = trial.score if len(study.domains) == 1 else None
             found |= {"prompt_file": study.winner.prompt_files[domain.name], "validation_score": score}
+            found |= domain.describe(parse_template(self.session.files[study.winner.prompt_files[domain.name]]))
         return found

@@ -69,6 +69,8 @@ def count_points(parameter: Parameter) -> float:
 def _models(sweep: Sweep, world: ModelSpec) -> list[ModelSpec]:
     specs: list[ModelSpec] = []
     for entry in sweep.models:
+        if isinstance(entry, str) and world.function and entry != world.model:
+            raise InputError(f"sweep.models: models.world is a function, so write '{entry}' as {{model: …}} in full.")
         if isinstance(entry, str):
             entry = world if entry == world.model else world.model_copy(update={"model": entry, "price": None})
         if any(spec.reply_keys() == entry.reply_keys() for spec in specs):

@@ -14,7 +14,7 @@ from autoprompt.files import digest
 from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.demonstrations import fixed_demonstrations
 from autoprompt.prompts.edits import Edit, apply_edits
-from autoprompt.prompts.parsing import load_template
+from autoprompt.prompts.parsing import load_template, of_kind
 from autoprompt.prompts.template import SLOTS, Block, Retrieval, Template
 from autoprompt.run.inputs import Domain
 from autoprompt.sweep.settings import Sweep
@@ -28,7 +28,7 @@ def vary_template(
     search = experiment.search
     count = settings.get("demonstrations", 0)
     texts = fixed_demonstrations(
-        train, count, limit=search.max_edit_chars, seed=experiment.seed, plain=template.plain_turns
+        train, count, limit=search.max_edit_chars, seed=experiment.seed, layout=template.layout
     )
     edits = [Edit("add", text, section="demonstrations") for text in texts.values()]
     if retrieved := settings.get("retrieved"):
@@ -50,7 +50,7 @@ def vary_world(world: ModelSpec, settings: Mapping[str, Any]) -> ModelSpec:
     except ValidationError as error:
         fault = error.errors()[0]
         message = fault["msg"].removeprefix("Value error, ").rstrip(".")
-        raise InputError(f"sweep.{fault['loc'][0]}: {message}.") from None
+        raise InputError(f"{'.'.join(map(str, ('sweep', *fault['loc'][:1])))}: {message}.") from None
 
 
 def under(group: str, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,11 +95,13 @@ class Variants:
     def __init__(self, experiment: Experiment, sweep: Sweep, domains: Sequence[Domain]) -> None:
         self._experiment, self.sweep, self._domains = experiment, sweep, domains
         self.space = build_space(sweep, experiment.world_model())
-        self._files = {name: load_template(name) for name in sweep.templates if name != _SEED}
+        self._files = {name: of_kind(load_template(name), experiment.kind) for name in sweep.templates if name != _SEED}
         self._check_names()
         for params in self._probes():
             for domain, template in zip(domains, self.of(params, domains).templates.values(), strict=True):
                 template.render(domain.seed.context.values(domain.splits.validation[0]))
+                if experiment.search.plain_text:
+                    domain.require_plain_text(template, "a prompt of the sweep")
 
     @property
     def hashes(self) -> dict[str, list[str]]:

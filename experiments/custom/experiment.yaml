@@ -1,13 +1,13 @@
-# Tunes a plain system prompt on a table of inputs and expected outputs: the one-turn case of a custom domain.
+# Tunes an ordinary system prompt on a table of inputs and expected outputs.
 # The table is SYNTHETIC: its support tickets are model-written and model-labelled.
 name: tickets
+kind: task  # a request is the prompt and one input, as your application would send them
 data: tickets.csv  # the columns `input` and `output` are found by name
 domain: tickets  # any name of your own
 template: prompt.txt
-rubric: custom  # the general rubric; `autoprompt rubric new` starts one of your own
+metric: json_equal  # or exact_match, normalized_match, token_f1, number, or your own as FILE.py:FUNCTION
 models:
-  world: {model: Qwen/Qwen-AgentWorld-35B-A3B, base_url: "http://localhost:8000/v1", concurrency: 64}  # your vLLM server
-  judge: {model: openai/gpt-5.2, max_tokens: 8192}  # any LiteLLM model; this one reads OPENAI_API_KEY
+  world: {model: openai/gpt-5.2, max_tokens: 8192}  # the model that runs the prompt: any of LiteLLM's, or a base_url
   optimizer: {model: anthropic/claude-sonnet-4-6, max_tokens: 16384}  # proposes the edits; reads ANTHROPIC_API_KEY
 search:
   rounds: 5  # times the optimizer is asked, at most

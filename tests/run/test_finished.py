@@ -17,8 +17,8 @@ from autoprompt.export.prompt import export_prompt
 from autoprompt.export.sft import export_sft
 from autoprompt.export.training import export_cpt, export_rl
 from autoprompt.run.folder import RunFolder
-from autoprompt.run.inputs import load_inputs
 from autoprompt.run.journal import Journal
+from autoprompt.run.loading import load_inputs
 from autoprompt.run.stored_inputs import read_inputs, save_inputs
 from tests.support.server import Fault
 from tests.support.stored_runs import contents

@@ -2,7 +2,7 @@ import pytest
 
 from autoprompt import InputError, load_experiment
 from autoprompt.prompts.edits import apply_edits
-from autoprompt.run.inputs import load_inputs
+from autoprompt.run.loading import load_inputs
 from autoprompt.search.starting_edits import starting_edits
 from tests.support.world import trajectories, write_experiment
 

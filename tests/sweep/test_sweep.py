@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from autoprompt import InputError, RunError, check, evaluate, load_experiment, load_result
 from autoprompt.cli.main import main
-from autoprompt.run.inputs import load_inputs
+from autoprompt.run.loading import load_inputs
 from autoprompt.sweep.command import sweep
 from autoprompt.sweep.plan import load_variants, plan_sweep
 from autoprompt.tracking.optuna_storage import open_storage

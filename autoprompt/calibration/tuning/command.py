@@ -9,16 +9,17 @@ from rich.console import Console
 
 from autoprompt.calibration.perturbations import KINDS
 from autoprompt.calibration.plan import ExamPlan, StoredPlan, fit_to_budget
-from autoprompt.calibration.predictor import Predictor, judging_models
+from autoprompt.calibration.predictor import Predictor, judging_models, require_expected
 from autoprompt.calibration.questions import QUESTION_COST
 from autoprompt.calibration.result import RubricTuneResult
 from autoprompt.calibration.summary import print_rubric_summary
 from autoprompt.calibration.tuning.search import RubricSearch
 from autoprompt.calibration.tuning.target import TuningTarget
 from autoprompt.errors import InputError, RunError
-from autoprompt.experiment import Experiment
+from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command
 from autoprompt.job.runner import run_command
+from autoprompt.prompts.edits import PROPOSED
 from autoprompt.run.budget import searchable
 from autoprompt.run.figures import mean
 from autoprompt.run.final_test import open_test
@@ -27,11 +28,12 @@ from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.result import RunStatus, Trial
 from autoprompt.run.session import RunOptions
 from autoprompt.search.edit_search import agent_rounds, no_proposals
+from autoprompt.search.proposer import proposer_hashes
 from autoprompt.search.schedule import least_evaluations
 
 
 def tune_rubric(
-    experiment: Experiment | Path | str,
+    experiment: ExperimentSource,
     out: Path | str,
     *,
     replay: bool = False,
@@ -39,7 +41,7 @@ def tune_rubric(
     progress: bool = False,
 ) -> RubricTuneResult:
     """Tune each domain's rubric. The same call again resumes."""
-    return run_command(TuneRubric, experiment, RunOptions(Path(out), replay, reuse, progress))
+    return run_command(TuneRubric, experiment, RunOptions.of(out, replay, reuse, progress))
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,16 @@ class TuneRubric(Command[RubricTuneResult]):
 
     def __init__(self, experiment: Experiment, inputs: Inputs) -> None:
         _check(experiment)
+        require_expected(inputs.domains)
         optimizer = experiment.models.optimizer
-        domains, self.too_small = searchable(inputs.domains, has_agent=optimizer is not None)
+        domains, self.too_small = searchable(inputs.domains, has_agent=experiment.has_proposer)
         predictor = _predictor(experiment, domains)
         models = judging_models(experiment, predictor)
         super().__init__(experiment, inputs, [*models, (optimizer, "optimizer")] if optimizer else models)
         if predictor:
             self.hashes |= predictor.hashes
             self.other_inputs |= predictor.sources
+        self.hashes |= proposer_hashes(experiment.search.proposer)
         self.targets = [TuningTarget(experiment, domain, predictor) for domain in domains]
         self.searches: list[RubricSearch] = []
 
@@ -148,7 +152,7 @@ def _test_cost(plan: ExamPlan) -> int:
 
 
 def _status(searches: Sequence[RubricSearch]) -> tuple[RunStatus, str]:
-    refused = [r for search in searches for r in search.pool.refused if r.source == "agent" or not search.pool.edits]
+    refused = [r for search in searches for r in search.pool.refused if r.source in PROPOSED or not search.pool.edits]
     if refused and not any(search.has_agent_edits for search in searches):
         return no_proposals(refused[-1])
     return "complete", ""

@@ -21,10 +21,11 @@ from autoprompt.run.verdict import SIDE_COVERAGE, Pair, decide
 from autoprompt.scoring.rubric import Rubric
 from autoprompt.scoring.rubric_files import dump_rubric
 from autoprompt.search.agent.agent import SMALL_CONTEXT, Advice, Agent
-from autoprompt.search.agent.briefing import Failure
+from autoprompt.search.agent.briefing import Case
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.edit_search import EditSearch, Shown, Start, default_strategy
 from autoprompt.search.problem import Rollout, SearchState
+from autoprompt.search.proposer import ask_proposer
 
 
 class RubricSearch(EditSearch):
@@ -47,7 +48,7 @@ class RubricSearch(EditSearch):
 
     async def run(self, questions: int) -> None:
         journal, domain = self.session.journal, self.target.domain
-        train = await self._cases("train", questions // 4) if self._agent else []
+        train = await self._cases("train", questions // 4) if self.session.experiment.has_proposer else []
         validation = await self._cases("validation", questions // 2)
         if not validation:
             raise RunError(f"{domain.name}: validation gives no case to tune on. Add trajectories or predictions.")
@@ -100,11 +101,15 @@ class RubricSearch(EditSearch):
 
     async def advise(self, step: str, state: SearchState, shown: Shown, room: int) -> Advice:
         measured = {name: each for rollout, own in shown for name, each in zip(rollout.samples, own, strict=True)}
-        failures = []
+        cases = []
         for name, each in measured.items():
-            if each.score not in (None, 100):
-                case = self._perturbations[name].changed
-                failures.append(Failure(case.sample, case.text, self.session.journal.details(each.details)["critique"]))
+            if each.score is not None:
+                case, details = self._perturbations[name].changed, self.session.journal.details(each.details)
+                cases.append(Case(case.sample, case.text, each.score, details["critique"]))
+        if proposer := self.session.experiment.search.proposer:
+            rules = "\n\n".join(block.text for block in self.pool.template(state.best).blocks)
+            return await ask_proposer(proposer, self.pool, state, rules, cases, room)
+        failures = [case for case in cases if case.score < 100]
         if not self._agent or not failures:
             return Advice()
         return await self._agent.propose(self.pool, state, failures[: self._agent.reads(room)], room)

@@ -36,12 +36,17 @@ class RuleScore:
     """The share of this turn's `checks` that were met, from 0 to 100, or None if it has none."""
 
 
-def verify(sample: Sample, prediction: str, extra: Sequence[Verifier] = ()) -> RuleScore:
+def verify(sample: Sample, prediction: str, extra: Sequence[Verifier] = (), metric: Finding | None = None) -> RuleScore:
+    """A `metric` takes the place of all but what the user asked for: the trajectory's checks, and `extra`."""
     checks = obeys_checks(sample, prediction)
-    findings = [checks, answer_kept(sample, prediction), *(verifier(sample, prediction) for verifier in extra)]
+    findings = [
+        checks,
+        metric or answer_kept(sample, prediction),
+        *(verifier(sample, prediction) for verifier in extra),
+    ]
     # A recording that was made without the instruction is no standard for a prediction that must obey it.
     recorded = obeys_checks(sample, strip_marker(sample.observation))
-    if recorded is None or recorded.share == 1:
+    if not metric and sample.expected is not None and (recorded is None or recorded.share == 1):
         findings += _against_truth(sample, prediction)
     share = math.prod(finding.share for finding in findings if finding)
     reasons = tuple(finding.reason for finding in findings if finding and finding.reason)

@@ -11,8 +11,9 @@ from autoprompt.models.calls import Model
 from autoprompt.prompts.demonstrations import format_turns
 from autoprompt.prompts.edits import Edit
 from autoprompt.prompts.excerpts import clip
+from autoprompt.prompts.template import Layout
 from autoprompt.run.result import Refusal
-from autoprompt.search.agent.briefing import Failure, show_failure, show_failures, show_prompt, show_tried
+from autoprompt.search.agent.briefing import Case, show_failure, show_failures, show_prompt, show_tried
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.problem import SearchState
 
@@ -36,22 +37,27 @@ class Agent:
     style: str = "Plain and precise."
     instructions: str | None = None
     """Replaces the signature's own, for a text other than a world model's prompt."""
+    is_task: bool = False
+
+    @property
+    def _signatures(self) -> Any:
+        from autoprompt.search.agent import signatures, task_signatures
+
+        return task_signatures if self.is_task else signatures
 
     def reads(self, room: int) -> int:
         """How many failures it can read at once."""
         return min(room, SMALL_READS) if self.context_chars < SMALL_CONTEXT else min(self.context_chars // 3000, 16)
 
-    async def propose(self, pool: EditPool, state: SearchState, failures: Sequence[Failure], room: int) -> Advice:
+    async def propose(self, pool: EditPool, state: SearchState, failures: Sequence[Case], room: int) -> Advice:
         if self.context_chars < SMALL_CONTEXT:
             return await self._propose_rules(pool, state, failures)
-        from autoprompt.search.agent.signatures import ProposeEdits
-
         reply = await self._ask(
-            ProposeEdits,
+            self._signatures.ProposeEdits,
             state.round,
             prompt=show_prompt(pool.template(state.best), pool.guards.locked, self.context_chars // 3),
             tried=show_tried(pool.table(state), pool.refused, self.context_chars // 6),
-            failures=show_failures(failures, self.context_chars // 2),
+            failures=show_failures(failures, self.context_chars // 2, self.is_task),
             style=self.style,
             most_edits=room,
         )
@@ -59,24 +65,25 @@ class Agent:
             return Advice(unusable=(reply,))
         return Advice(
             edits=tuple(_as_edit(pool, change) for change in reply.edits),
-            diagnoses=tuple(f"{cause.cause} ({cause.values})" for cause in reply.causes),
+            diagnoses=tuple(
+                cause.cause if self.is_task else f"{cause.cause} ({cause.values})" for cause in reply.causes
+            ),
             unusable=() if reply.edits else (Refusal(text="", reason="the reply proposed no edit"),),
         )
 
     async def draft(self, pool: EditPool, train: Sequence[Trajectory], attempt: int) -> Advice:
         """A new text for each section that holds plain text and no locked block."""
-        from autoprompt.search.agent.signatures import DraftTemplate
-
         seed, locked = pool.seed, pool.guards.locked
         fixed = {block.section for block in seed.blocks if block.id in locked or block.section in locked}
         plain = dict.fromkeys(b.section for b in seed.blocks if b.literal and b.text and b.section not in fixed)
         sections = list(plain) or [pool.guards.open_section]
+        layout: Layout = "task" if self.is_task else "agentworld"
         turns = [trajectory.turns[0] for trajectory in train[:8]]
         reply = await self._ask(
-            DraftTemplate,
+            self._signatures.DraftTemplate,
             attempt,
             prompt=show_prompt(seed, locked, self.context_chars // 2),
-            examples=clip(format_turns(turns, self.context_chars // 48), self.context_chars // 3),
+            examples=clip(format_turns(turns, self.context_chars // 48, layout=layout), self.context_chars // 3),
             style=self.style,
             sections=", ".join(sections),
             refused=show_tried((), pool.refused, self.context_chars // 6),
@@ -87,14 +94,16 @@ class Agent:
         kind: Any = "rewrite" if plain else "add"
         return Advice(edits=tuple(Edit(kind, texts.get(name.lower(), ""), section=name) for name in sections))
 
-    async def _propose_rules(self, pool: EditPool, state: SearchState, failures: Sequence[Failure]) -> Advice:
-        from autoprompt.search.agent.signatures import RULE_EXAMPLES, ProposeRule
-
+    async def _propose_rules(self, pool: EditPool, state: SearchState, failures: Sequence[Case]) -> Advice:
         tried = show_tried(pool.table(state), pool.refused[-2:], self.context_chars // 4)
-        examples = () if self.instructions else RULE_EXAMPLES  # they are about a world model
+        examples = () if self.instructions else self._signatures.RULE_EXAMPLES  # they are about a prompt
         replies = [
             await self._ask(
-                ProposeRule, state.round, examples, tried=tried, failure=show_failure(f, self.context_chars // 2)
+                self._signatures.ProposeRule,
+                state.round,
+                examples,
+                tried=tried,
+                failure=show_failure(f, self.context_chars // 2, self.is_task),
             )
             for f in failures
         ]

@@ -11,20 +11,28 @@ from autoprompt.run.result import EditEffect, Refusal
 
 
 @dataclass(frozen=True)
-class Failure:
+class Case:
+    """A sample of `train`, as the best prompt so far answered it."""
+
     sample: Sample
     prediction: str
+    score: float
+    """From 0 to 100."""
     critique: str
+    """What the metric, the rules or the judge found wrong, or why the model failed."""
 
 
-def show_failure(failure: Failure, limit: int) -> str:
+def show_failure(failure: Case, limit: int, is_task: bool = False) -> str:
     """The latest history that fits, and both observations around their first difference."""
     sample, share = failure.sample, max(limit // 8, 120)
     real, predicted = around_difference(sample.observation, failure.prediction, 2 * share)
-    case = (
-        f"Action:\n{fenced(clip(sample.action, share))}\nReal:\n{fenced(real)}\nPredicted:\n{fenced(predicted)}\n"
-        f"Critique: {clip(failure.critique, share)}"
-    )
+    parts = {"Action": clip(sample.action, share), "Real": real, "Predicted": predicted}
+    if is_task:  # whose input is often long, and its output short
+        room = max(5 * share - len(real) - len(predicted), share)
+        expected = {} if sample.expected is None else {"Expected": real}
+        parts = {"Input": clip(sample.action, room), **expected, "Output": predicted}
+    case = "".join(f"{name}:\n{fenced(text)}\n" for name, text in parts.items())
+    case += f"Critique: {clip(failure.critique, share)}"
     earlier = [("Initial state", sample.trajectory.initial_state), ("Instruction", sample.trajectory.instruction)]
     earlier += [(f"Turn {n}", f"{turn.action}\n->\n{turn.observation}") for n, turn in enumerate(sample.history, 1)]
     for heading, text in reversed(earlier):
@@ -35,8 +43,9 @@ def show_failure(failure: Failure, limit: int) -> str:
     return case
 
 
-def show_failures(failures: Sequence[Failure], limit: int) -> str:
-    return "\n\n".join(f"# Failure {n}\n{show_failure(f, limit // len(failures))}" for n, f in enumerate(failures, 1))
+def show_failures(failures: Sequence[Case], limit: int, is_task: bool = False) -> str:
+    shown = (show_failure(failure, limit // len(failures), is_task) for failure in failures)
+    return "\n\n".join(f"# Failure {n}\n{text}" for n, text in enumerate(shown, 1))
 
 
 def show_prompt(template: Template, locked: Collection[str], limit: int) -> str:

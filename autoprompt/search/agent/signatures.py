@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 ValueKind = Literal["derivable", "established earlier", "unknowable", "layout"]
 
 
-class _Forgiving(BaseModel):
+class Forgiving(BaseModel):
     # A server with no structured output lets small slips through, and one must not cost a whole round.
     @model_validator(mode="before")
     @classmethod
@@ -21,13 +21,13 @@ class _Forgiving(BaseModel):
         return mended | {name: text.strip().lower().replace("_", " ") for name, text in choices.items()}
 
 
-class Cause(_Forgiving):
+class Cause(Forgiving):
     cause: str
     cases: list[int] = Field(description="Numbers of the failures that it explains.")
     values: ValueKind
 
 
-class Change(_Forgiving):
+class Change(Forgiving):
     reason: str = Field(description="The cause that it removes.")
     kind: Literal["add", "replace", "delete", "rewrite"]
     target: str = Field(description="A block id for replace and delete; a section for add and rewrite.")
@@ -66,7 +66,7 @@ class ProposeEdits(dspy.Signature):
 
 
 # A small model writes a usable rule only when its reply is forced into one short sentence.
-_Sentence = Annotated[str, Field(json_schema_extra={"pattern": r"^[A-Z][A-Za-z0-9 ,'`$>|*/-]{15,150}\.$"})]
+Sentence = Annotated[str, Field(json_schema_extra={"pattern": r"^[A-Z][A-Za-z0-9 ,'`$>|*/-]{15,150}\.$"})]
 
 
 class ProposeRule(dspy.Signature):
@@ -75,8 +75,8 @@ class ProposeRule(dspy.Signature):
 
     tried: str = dspy.InputField(desc="Do not repeat these.")
     failure: str = dspy.InputField()
-    mistake: _Sentence = dspy.OutputField()
-    instruction: _Sentence = dspy.OutputField()
+    mistake: Sentence = dspy.OutputField()
+    instruction: Sentence = dspy.OutputField()
 
 
 # From no built-in domain, so that they teach the form of a rule and not its content.

@@ -50,8 +50,9 @@ function marked(words, tag) {
 
 function sampleBody(row, names) {
   if (row.action === undefined) return make("p", "note", "This sample's texts are in outcomes.jsonl.");
+  const headings = document.getElementById("browser").dataset;
   const compared = (side) => differences(row.observation, side.prediction ?? "");
-  const real = make("div", "", make("h3", "", "Real observation"), marked(compared(row.last)[0], "del"));
+  const real = make("div", "", make("h3", "", headings.truth), marked(compared(row.last)[0], "del"));
   const predictions = row.sides.map((side, n) =>
     make(
       "div",
@@ -63,7 +64,7 @@ function sampleBody(row, names) {
       make("small", "", side.parts, side.shortened && " · its oldest turns were left out"),
     ),
   );
-  const action = make("div", "", make("h3", "", "Action"), make("pre", "", visible(row.action)));
+  const action = make("div", "", make("h3", "", headings.input), make("pre", "", visible(row.action)));
   return make("div", "body", action, make("div", "sides", real, ...predictions));
 }
 

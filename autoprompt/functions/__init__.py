@@ -1,0 +1,1 @@
+"""Users' own Python functions: naming them, telling when they have changed, and calling them."""

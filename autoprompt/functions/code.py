@@ -1,0 +1,84 @@
+"""A function that an experiment names as FILE.py:FUNCTION. It is text until it is loaded."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import ValidationInfo
+
+from autoprompt.config import beside_file
+from autoprompt.errors import InputError
+from autoprompt.files import digest, read_text
+from autoprompt.functions.calling import explain
+from autoprompt.functions.fingerprint import instructions
+from autoprompt.functions.function import check_parameters
+
+
+def function_in_file(text: str, info: ValidationInfo) -> str:
+    file, _, function = text.rpartition(":")
+    if not file.endswith(".py") or not function.isidentifier():
+        raise ValueError(f"'{text}' names no function. Write FILE.py:FUNCTION, such as my_checks.py:no_secrets")
+    return f"{beside_file(Path(file), info)}:{function}"
+
+
+@dataclass(frozen=True)
+class FunctionCode:
+    path: Path
+    name: str
+    source: str
+
+    @classmethod
+    def read(cls, reference: str) -> "FunctionCode":
+        file, _, name = reference.rpartition(":")
+        return cls(Path(file), name, read_text(Path(file)))
+
+    @property
+    def hash(self) -> str:
+        return digest(self.source, self.name)
+
+    def version(self) -> str:
+        """A hash that also covers the files beside it that it imports."""
+        sources, waiting = {self.path: self.source}, [self.source]
+        while waiting:
+            with suppress(SyntaxError, ValueError):  # loading reports it
+                for name in instructions(compile(waiting.pop(), "", "exec"), "IMPORT_NAME"):
+                    place = self.path.parent / name.partition(".")[0]
+                    for file in (Path(f"{place}.py"), *(sorted(place.glob("*.py")) if name else ())):
+                        if file.is_file() and file not in sources:
+                            sources[file] = read_text(file)
+                            waiting.append(sources[file])
+        return digest(self.name, list(sources.values()))
+
+    def load(self, key: str, *parameters: str) -> Callable[..., Any]:
+        """This runs the file. `key` is the experiment's that names it."""
+        function: Callable[..., Any] | None = getattr(_module(self.path, self.source), self.name, None)
+        if not callable(function):
+            raise InputError(f"{self.path}: there is no function '{self.name}'. Define it, or correct {key}.")
+        try:
+            check_parameters(function, *parameters)
+        except ValueError:
+            wanted = f"def {self.name}({', '.join(parameters)}):"
+            raise InputError(f"{self.path}: {self.name} cannot be called as {key} needs. Write `{wanted}`.") from None
+        return function
+
+
+@cache
+def _module(path: Path, source: str) -> ModuleType:
+    module = ModuleType(f"autoprompt_functions_{digest(str(path), source)}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # Dataclasses look their module up.
+    sys.path.append(str(path.parent))  # As a script would, it can import the files beside it.
+    try:
+        exec(compile(source, path, "exec"), module.__dict__)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SyntaxError) and error.filename == str(path):
+            raise InputError(f"{path}:{error.lineno}: {error.msg}. Correct the file.") from None
+        raise InputError(f"{explain(error, file=str(path))}. Correct the file.") from None
+    finally:
+        sys.path.remove(str(path.parent))
+    return module

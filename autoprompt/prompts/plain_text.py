@@ -1,0 +1,38 @@
+"""Whether a template can do without Jinja2."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from autoprompt.prompts.parsing import parse_template
+from autoprompt.prompts.template import VARYING, Template
+
+_KEPT_SLOTS = (("tool_definitions", "demonstrations"), ("tool_definitions",), ("demonstrations",), ())
+
+
+class NotPlainError(Exception):
+    """It says why plain text cannot hold a template."""
+
+
+def plain_text(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
+    """A template as plain text, where that gives the very same system prompts.
+
+    Text that loads back as a template which renders as this one does, under each of `fillings`.
+    """
+    if template.retrieval:
+        raise NotPlainError("it retrieves demonstrations for each request")
+    for slots in _KEPT_SLOTS:
+        text = template.render({**fillings[0], **{slot: f"{{{slot}}}" for slot in slots}})
+        plain = parse_template(text, jinja=False)
+        if "\r" not in text and all(plain.render(values) == template.render(values) for values in fillings):
+            return text
+    raise NotPlainError(_why(template, fillings))
+
+
+def _why(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
+    names: Iterable[str] = sorted(VARYING & template.names)
+    if varying := [name for name in names if any(values[name] != fillings[0][name] for values in fillings)]:
+        return (
+            f"its Jinja2 depends on what varies by trajectory ({', '.join(varying)}), and plain text can only fill "
+            "{tool_definitions} and {demonstrations} as they stand"
+        )
+    return "it holds a carriage return or a slot's name in braces, which would not read back as written"

@@ -1,0 +1,45 @@
+"""A result in a few lines of HTML, as notebooks display it."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+
+from autoprompt.reporting.formats import cut, plain, points, span, usage_sentence
+from autoprompt.reporting.headline import cautions, headline, side_names
+from autoprompt.run.result import Comparison, Result
+
+
+def result_html(result: Result) -> str:
+    seed, best = side_names(result)
+    return _template().render(
+        head=headline(result),
+        name=result.name,
+        domains=getattr(result, "domains", {}),
+        seed=seed,
+        best=best,
+        cautions=cautions(result),
+        spent=usage_sentence(result.usage),
+    )
+
+
+def comparison_html(result: Comparison, domains: Any, warnings: tuple[str, ...]) -> str:
+    head = {"title": (result.verdict or "No verdict").capitalize(), "sentence": result.reason, "advice": ""}
+    return _template().render(
+        head=head, name="B against A", domains=domains, seed="A", best="B", cautions=warnings, spent=""
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "html" / "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: plain(value).plain if type(value) is str else value,
+    )
+    environment.filters |= {"points": points, "span": span, "cut": cut}
+    return environment.get_template("notebook.html.j2")

@@ -1,0 +1,137 @@
+"""From an experiment to its `Inputs`, with what its user should know of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+from autoprompt.data.rows import BENCHMARK_DOMAINS
+from autoprompt.data.splits import NAMES, Splits, load_splits
+from autoprompt.errors import InputError
+from autoprompt.experiment import Experiment
+from autoprompt.prompts.demonstrations import Retriever, format_turns
+from autoprompt.prompts.jinja import unescape
+from autoprompt.prompts.parsing import builtin_template, load_template, of_kind, parse_template
+from autoprompt.prompts.prompt import Context, Prompt
+from autoprompt.prompts.template import Template
+from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.scoring.scorer import load_scoring
+from autoprompt.scoring.verifiers.custom import place_of
+
+
+def load_inputs(experiment: Experiment) -> Inputs:
+    """Reads and checks every file that a run needs, before it costs anything."""
+    splits = load_splits(experiment)
+    domains = tuple(_domain(experiment, name, splits.of(name)) for name in splits.domains)
+    return Inputs(
+        domains, (*splits.warnings, *_layout_note(experiment, splits, domains), *_warnings(experiment, domains))
+    )
+
+
+def context_of(experiment: Experiment, splits: Splits, row_template: Template | None) -> Context:
+    return Context(experiment.variables, Retriever(splits.train), row_template, experiment.max_history_chars)
+
+
+def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
+    origin = experiment.row_template_for(name)
+    row_template = load_template(origin) if origin else None
+    template = _given_seed(experiment, name) or row_template
+    if experiment.kind == "task" and not row_template:
+        template, splits = _task_seed(template, splits)
+    elif template is None:
+        # Rows' own prompts are the seed, and what is tuned is added to them.
+        template = Template() if all(t.system_prompt is not None for t in splits.all) else builtin_template(name)
+    template = of_kind(template, experiment.kind)
+    context = context_of(experiment, splits, row_template)
+    if row_template and "tool_definitions" in row_template.names - template.names:
+        raise InputError(
+            f"{template.origin} has no tool_definitions slot, so the {name} rows would lose their tools. "
+            "Add the slot, or remove `row_template` to add the template to each row's own prompt."
+        )
+    # An unknown variable, or a row that is not from `row_template`, would otherwise stop the run halfway.
+    kinds = {tuple(map(bool, values.values())): values for values in map(context.values, splits.all)}
+    for values in kinds.values():
+        template.render(values)
+        template.render(values | {"demonstrations": "An example."})
+    domain = Domain(name, splits, Prompt(template, context), load_scoring(experiment, name))
+    _check_expected(experiment, domain)
+    if experiment.search.plain_text:
+        domain.require_plain_text(template, "the seed")
+    return domain
+
+
+def _given_seed(experiment: Experiment, name: str) -> Template | None:
+    if (text := experiment.prompt_for(name)) is not None:
+        return parse_template(text, jinja=False, origin="prompt")
+    return load_template(chosen) if (chosen := experiment.template_for(name)) else None
+
+
+def _task_seed(given: Template | None, splits: Splits) -> tuple[Template, Splits]:
+    """The system message that all chats share is the seed, or gives way to the one given. Others' own are kept."""
+    own = {trajectory.system_prompt for trajectory in splits.all} - {None}
+    if len(own) != 1:
+        return given or Template(), splits
+    bare = {name: tuple(replace(t, system_prompt=None) for t in getattr(splits, name)) for name in NAMES}
+    shared = parse_template(own.pop() or "", jinja=False, origin="the data's system message")
+    return given or shared, Splits(bare["train"], bare["validation"], bare["test"], splits.warnings)
+
+
+def _check_expected(experiment: Experiment, domain: Domain) -> None:
+    """A row may lack its expected output only where nothing compares with it."""
+    scoring, metric = domain.scoring, domain.scoring.metric
+    by_rules = "rules" in (experiment.objective, experiment.search.objective) and not scoring.verifiers
+    if metric.is_builtin if metric else by_rules:
+        for sample in (sample for sample in domain.samples.values() if sample.expected is None):
+            columns = f" Its columns are {', '.join(sample.row)}." if sample.row else ""
+            raise InputError(
+                f"data: {place_of(sample)} has no expected output, which {metric.name if metric else 'the rule score'} "
+                f"needs.{columns} Name that column with `columns: {{output: …}}`, fill it in, or score with a judge "
+                "or a metric of your own."
+            )
+    if metric and metric.is_builtin:
+        metric.check(domain.samples.values())
+
+
+def _layout_note(experiment: Experiment, splits: Splits, domains: Sequence[Domain]) -> Iterator[str]:
+    if splits.has_table and "kind" not in experiment.model_fields_set:
+        layout = "bare, as plain turns"
+        if not all(domain.seed.template.plain_turns for domain in domains):
+            layout = "under a '### Turn 1' heading, with a request for <predicted_observation> tags"
+        yield (
+            f"The table is read as a world model's turns, and each input is sent {layout}. For an ordinary prompt, "
+            "set `kind: task`. To keep this layout, set `kind: world`."
+        )
+
+
+def _warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[str]:
+    names = [domain.name for domain in domains]
+    for key in ("template", "prompt", "row_template", "rubric"):
+        if isinstance(choice := getattr(experiment, key), dict):
+            for name in sorted({name.lower() for name in choice} - {*names}):
+                yield f"{key}.{name} is not used: the data's domains are {', '.join(names)}."
+    for domain in domains:
+        near = get_close_matches(domain.name, BENCHMARK_DOMAINS, n=1, cutoff=0.75)
+        seeded = experiment.template_for(domain.name) or experiment.prompt_for(domain.name) or experiment.kind == "task"
+        if near and near[0] != domain.name and not seeded:
+            yield f"Domain '{domain.name}' is not built in, and gets the general template. Did you mean '{near[0]}'?"
+        yield from _template_warnings(domain)
+
+
+def _template_warnings(domain: Domain) -> Iterator[str]:
+    template, splits, start = domain.seed.template, domain.splits, f"The {domain.name} template"
+    if "tool_definitions" not in template.names:
+        if any(trajectory.tools and not trajectory.system_prompt for trajectory in splits.all):
+            yield f"{start} has no tool_definitions slot, so the model never sees the data's tools."
+    elif not domain.seed.context.row_template and any(trajectory.system_prompt for trajectory in splits.all):
+        yield f"{start} is a whole prompt, and follows each row's own. For rows, leave it out or set row_template."
+    if template.is_task and any(trajectory.system_prompt for trajectory in splits.all):
+        yield f"The {domain.name} chats have different system messages. Each is kept, and what is tuned follows it."
+    if template.retrieval and "demonstrations" not in template.names:
+        yield f"{start} asks to retrieve examples, but has no demonstrations slot to show them in."
+    if not any(block.text.strip() for block in template.blocks) and not any(t.system_prompt for t in splits.all):
+        yield f"{start} is empty, so the model gets no system prompt."
+    text = unescape(template.source)
+    for split in NAMES:
+        openings = (format_turns(t.turns[:1], layout=template.layout) for t in getattr(splits, split))
+        if shown := sum(opening in text for opening in openings):
+            yield f"{start} shows the answers of {shown} {split} trajectories, so its score on {split} flatters it."
+            break
