@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import time
 import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
@@ -11,6 +12,7 @@ from typing import Any
 
 CALLERS_LOOP: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 """The loop that awaits the run. The user's async clients belong to it, so their functions run there."""
+_QUICK_SECONDS = 0.02
 
 
 async def call(function: Callable[..., Any], *arguments: Any, threads: Executor | None = None) -> Any:
@@ -20,11 +22,37 @@ async def call(function: Callable[..., Any], *arguments: Any, threads: Executor 
     else:
         work = partial(copy_context().run, _guarded, function, *arguments)
         result = await asyncio.get_running_loop().run_in_executor(threads, work)
-    if not inspect.isawaitable(result):
+    return await _finished(result)
+
+
+class MostlyQuick:
+    """For a function that can be called twice and is usually instant, as a metric is: a thread would cost more than it.
+
+    It runs on the event loop once it has been quick, and goes back to threads for good if it is slow or fails there.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._was_quick = self._was_slow = False
+
+    async def __call__(self, *arguments: Any) -> Any:
+        if self._was_quick and not self._was_slow:
+            try:
+                result = _guarded(self._timed, *arguments)
+            except Exception:  # It may need an event loop of its own.
+                self._was_slow = True
+            else:
+                return await _finished(result)
+        return await call(self._timed, *arguments)
+
+    def _timed(self, *arguments: Any) -> Any:
+        started = time.monotonic()
+        result = self.function(*arguments)
+        if time.monotonic() - started < _QUICK_SECONDS:
+            self._was_quick = True
+        else:
+            self._was_slow = True
         return result
-    if (loop := CALLERS_LOOP.get()) is None:
-        return await result
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_awaited(result), loop))
 
 
 def explain(error: BaseException, function: Callable[..., Any] | None = None, file: str = "") -> str:
@@ -48,6 +76,14 @@ def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
     except (StopIteration, SystemExit) as error:
         raise _EscapedError from error
+
+
+async def _finished(result: Any) -> Any:
+    if not inspect.isawaitable(result):
+        return result
+    if (loop := CALLERS_LOOP.get()) is None:
+        return await result
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_awaited(result), loop))
 
 
 async def _awaited(result: Awaitable[Any]) -> Any:

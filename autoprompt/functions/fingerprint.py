@@ -14,6 +14,7 @@ import sysconfig
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
@@ -33,10 +34,16 @@ def fingerprint(function: Callable[..., Any]) -> str:
 
 def instructions(code: CodeType, *operations: str) -> Iterator[str]:
     """The names that these operations take, in `code` and in the functions defined inside it."""
-    yield from (each.argval for each in dis.get_instructions(code) if each.opname in operations)
+    return (name for operation, name in _named_operations(code) if operation in operations)
+
+
+@lru_cache(maxsize=1024)
+def _named_operations(code: CodeType) -> list[tuple[str, str]]:
+    found = [(each.opname, each.argval) for each in dis.get_instructions(code) if each.opcode in dis.hasname]
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from instructions(constant, *operations)
+            found += _named_operations(constant)
+    return found
 
 
 class _Walk:

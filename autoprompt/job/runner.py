@@ -1,8 +1,9 @@
 """Start, resume or replay a command in its folder."""
 
+import gc
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,6 +32,7 @@ from autoprompt.run.trust import all_powers, remember
 from autoprompt.run.workers import check_workers, more_workers
 
 _log = logging.getLogger(__name__)
+_OBJECTS_BEFORE_COLLECTING = 100_000
 
 
 def run_command(kind: type[Command[R]], source: ExperimentSource, options: RunOptions, **flags: Any) -> R:
@@ -38,8 +40,22 @@ def run_command(kind: type[Command[R]], source: ExperimentSource, options: RunOp
     if options.replay:
         return _replay(kind, source, options, flags).stored_in(options.out)
     experiment = load_experiment(source)
-    with keeping_versions(experiment):
+    with keeping_versions(experiment), _collecting_seldom():
         return _run(kind, experiment, experiment_file(source), options, flags).stored_in(options.out)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A run holds millions of small objects and few cycles, and looking for those took a fifth of its CPU."""
+    before = gc.get_threshold()
+    if not 0 < before[0] < _OBJECTS_BEFORE_COLLECTING:
+        yield
+        return
+    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _run(

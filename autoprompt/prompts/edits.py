@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from autoprompt.files import digest
@@ -32,7 +33,7 @@ class Edit:
     when: tuple[str, ...] = ()
     """It is expected to matter where the action holds one of these texts."""
 
-    @property
+    @cached_property
     def id(self) -> str:
         return digest(self.kind, self.text, self.block, self.section)[:8]
 
@@ -44,7 +45,8 @@ class Edit:
 
     def claims(self, template: Template) -> frozenset[str]:
         """Edits that claim one block are alternatives."""
-        return frozenset(block.id for block in self.touches(template)) or frozenset({self.block or f"new.{self.id}"})
+        touched = () if self.kind == "add" else self.touches(template)
+        return frozenset(block.id for block in touched) or frozenset({self.block or f"new.{self.id}"})
 
 
 def one_rule_each(edit: Edit) -> list[Edit]:
@@ -90,11 +92,15 @@ def _append(blocks: list[Block], new: Block) -> None:
     """As a paragraph at the end of its section. A new section goes last."""
     at = max((n + 1 for n, block in enumerate(blocks) if block.section == new.section), default=len(blocks))
     if at == len(blocks):
-        new = replace(new, gap=blocks[-1].gap if blocks else "")
+        new = Block(new.id, new.section, new.source, blocks[-1].gap if blocks else "")
     if at:  # a closing `-%}` would swallow the gap
         last = blocks[at - 1]
-        source = last.source if last.literal else re.sub(r"-([%}#]\})\Z", r"\1", last.source)
-        blocks[at - 1] = replace(last, source=source, gap="\n\n")
+        source = (
+            last.source
+            if not last.source.endswith("}") or last.literal
+            else re.sub(r"-([%}#]\})\Z", r"\1", last.source)
+        )
+        blocks[at - 1] = Block(last.id, last.section, source, "\n\n")
     blocks.insert(at, new)
 
 

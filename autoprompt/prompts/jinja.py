@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 import jinja2
+from jinja2 import meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 SANDBOX = ImmutableSandboxedEnvironment(
@@ -25,7 +26,12 @@ def unescape(source: str) -> str:
 
 
 def is_literal(source: str) -> bool:
-    return not re.search(r"\{[{%#]", source.replace(_BRACE, " ").replace(_RETURN, " "))
+    return "{" not in source or not re.search(r"\{[{%#]", source.replace(_BRACE, " ").replace(_RETURN, " "))
+
+
+@lru_cache(maxsize=256)
+def names_in(source: str) -> frozenset[str]:
+    return frozenset(meta.find_undeclared_variables(SANDBOX.parse(source)))
 
 
 @lru_cache(maxsize=256)

@@ -7,12 +7,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from jinja2 import meta
 from pydantic import PlainSerializer
 
 from autoprompt.errors import InputError
 from autoprompt.files import digest
-from autoprompt.prompts.jinja import SANDBOX, compiled, is_literal, unescape
+from autoprompt.prompts.jinja import compiled, is_literal, names_in, unescape
 
 SLOTS = ("tool_definitions", "initial_state", "demonstrations", "instruction")
 """The texts that vary by trajectory."""
@@ -72,7 +71,27 @@ class Template:
     @cached_property
     def names(self) -> frozenset[str]:
         """The slots and variables that it reads."""
-        return frozenset(meta.find_undeclared_variables(SANDBOX.parse(self.source)))
+        source, texts = self._skeleton
+        return names_in(source) - texts.keys()
+
+    @cached_property
+    def _skeleton(self) -> tuple[str, dict[str, str]]:
+        """Its source with each stretch of plain text as a variable, and those texts.
+
+        Candidates differ in plain text alone, so they share one compiled template. White space stays in the source,
+        where the tags around it can still trim it.
+        """
+        parts: list[str] = []
+        texts: dict[str, str] = {}
+        for _, section in groupby(self.blocks, lambda block: block.section):
+            parts.append("{# section #}\n")
+            for is_plain, blocks in groupby(section, lambda block: block.literal):
+                source = "".join(block.source + block.gap for block in blocks)
+                if is_plain and (core := source.strip()) and "\r" not in core:
+                    name = f"_text_{len(texts)}"
+                    texts[name], source = unescape(core), source.replace(core, f"{{{{ {name} }}}}", 1)
+                parts.append(source)
+        return "".join(parts), texts
 
     @cached_property
     def hash(self) -> str:
@@ -91,8 +110,9 @@ class Template:
         return replace(self, blocks=tuple(block for block in self.blocks if block.section not in sections))
 
     def render(self, values: Mapping[str, Any]) -> str:
+        source, texts = self._skeleton
         try:
-            return compiled(self.source).render(values)
+            return compiled(source).render({**values, **texts})
         except Exception as error:  # a user's expression can raise anything
             known = ", ".join(sorted(values))
             raise InputError(

@@ -255,4 +255,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def _pack(value: Any) -> bytes:
-    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 3)
+    data = json.dumps(value, separators=(",", ":")).encode()
+    # Setting up zlib's usual tables takes longer than packing a short text.
+    packer = zlib.compressobj(3, wbits=10, memLevel=3) if len(data) < 1024 else zlib.compressobj(3)
+    return packer.compress(data) + packer.flush()

@@ -19,6 +19,7 @@ from autoprompt.scoring.verifiers.rules import RULES_VERSION
 
 SEARCH_COVERAGE = 0.5
 """A search bears a few unscored samples, but would waste its budget on a judge that is down."""
+_TOKENS_BEFORE_TRIM = 500_000
 
 
 class Measurement(NamedTuple):
@@ -144,8 +145,10 @@ async def _run(session: Session, step: str, batch: Batch, own: dict[int, Measure
     # Samples that were given up before the run had a journal.
     skipped = session.journal.plan(f"{step.partition('#')[0]}/skipped") or {}
     noted = session.journal.notes(step)
+    unreturned = 0
 
     async def run(index: int) -> Measurement:
+        nonlocal unreturned
         if index in noted:
             own[index] = Measurement(*noted[index])
         else:
@@ -153,7 +156,8 @@ async def _run(session: Session, step: str, batch: Batch, own: dict[int, Measure
             if own[index].score is not None:
                 session.journal.note(step, index, own[index])
         session.progress.advance(cost)
-        if len(own) % 32 == 0:
+        if (unreturned := unreturned + own[index].tokens) > _TOKENS_BEFORE_TRIM:
+            unreturned = 0
             _return_freed_memory()
         return own[index]
 

@@ -3,11 +3,10 @@
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
-from autoprompt.functions.calling import call, explain
+from autoprompt.functions.calling import MostlyQuick, explain
 from autoprompt.functions.code import FunctionCode
 from autoprompt.functions.function import Function
 from autoprompt.scoring.metrics import METRICS, number, unusable
@@ -57,8 +56,8 @@ class Metric:
     def load(self) -> Measure:
         """This runs the user's file."""
         if self.code:
-            return partial(self._users, self.code.load("metric", "sample", "prediction"))
-        return partial(self._users, self.function.loaded("metric")) if self.function else self._builtin
+            return partial(self._users, MostlyQuick(self.code.load("metric", "sample", "prediction")))
+        return partial(self._users, MostlyQuick(self.function.loaded("metric"))) if self.function else self._builtin
 
     def check(self, samples: Iterable[Sample]) -> None:
         """Refuses an expected output that would score 0 whatever was predicted."""
@@ -74,13 +73,13 @@ class Metric:
             return number(sample.observation, prediction, self.tolerance, self.relative)
         return METRICS[self.name](sample.observation, prediction)
 
-    async def _users(self, function: Callable[..., Any], sample: Sample, prediction: str) -> Finding:
+    async def _users(self, metric: MostlyQuick, sample: Sample, prediction: str) -> Finding:
         try:
-            result = await call(function, sample, prediction)
+            result = await metric(sample, prediction)
         except Exception as error:
             raise InputError(
-                f"metric: {explain(error, function)}, on {place_of(sample)} with the prediction {prediction[:60]!r}. "
-                f"Correct {self.name}, so that it scores any text. Finished calls are kept."
+                f"metric: {explain(error, metric.function)}, on {place_of(sample)} with the prediction "
+                f"{prediction[:60]!r}. Correct {self.name}, so that it scores any text. Finished calls are kept."
             ) from error
         if (finding := read_finding(result)) is None:
             raise InputError(

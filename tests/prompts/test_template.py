@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autoprompt import InputError
@@ -127,3 +127,15 @@ def test_a_rule_is_added_on_a_line_of_its_own_whatever_the_jinja_before_it(sourc
     tuned = apply_edits(parse_template(source), [Edit("add", "Rule.")])
     assert tuned.render(VALUES).split() == ["Role.", "Rule."]
     assert parse_template(tuned.source).render(VALUES) == tuned.render(VALUES)
+
+
+PIECES = ["text", " ", "\n", "\n\n", "- a", "{{ domain }}", "{{- domain -}}", '{{ "{" }}', "{# note #}", "}"]
+PIECES += ["{% if domain %}x{% endif %}", "{%- set a = 1 -%}", "\n{# section: one #}\n", "\n{# section: two #}\n"]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.text(" \n\r{%#a"))
+def test_a_template_renders_just_as_its_exported_file_does(source, added):
+    template = apply_edits(parse_template(source), [Edit("add", added, section="one")])
+    assert template.render({"domain": "d"}) == SANDBOX.from_string(template.source).render(domain="d")
+    assert template.names <= {"domain", "a"}

@@ -1,5 +1,6 @@
 """Functions as models, metrics and proposers."""
 
+import asyncio
 import json
 import os
 import threading
@@ -223,3 +224,14 @@ def test_a_judge_is_examined_and_tuned_from_python(tmp_path):
     assert [edit.state for edit in tuned.edits] == ["kept"] and tuned.gain > 0
     again = keys | {"rubric": tmp_path / "tuned" / tuned.rubric_file}
     assert autoprompt.calibrate(again, tmp_path / "again").cards[0].rubric_hash == tuned.rubric_hash
+
+
+def test_a_metric_that_blocks_or_needs_its_own_loop_gets_threads(tmp_path):
+    threads = set()
+
+    def slow(sample, prediction):
+        threads.add(threading.get_ident())
+        return asyncio.run(asyncio.sleep(0.03, True))
+
+    assert autoprompt.evaluate(experiment(metric=slow), tmp_path, limit=20).score == 100
+    assert len(threads) > 2

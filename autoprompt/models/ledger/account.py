@@ -95,7 +95,7 @@ class Account:
         """Swap a hold for the real cost, inside the caller's transaction."""
         peaks = {"peak_tokens": cost.tokens, "peak_nanodollars": cost.nanodollars}
         if cost.tokens or cost.nanodollars:
-            connection.execute(self._charge, {"run": self._run, "role": role, **vars(cost), **peaks})
+            self._database.first(self._charge, {"run": self._run, "role": role, **vars(cost), **peaks})
         if hold:
             connection.execute(_RELEASE, {"of": self._run, "hold": hold})
 

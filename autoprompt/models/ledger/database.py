@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -48,6 +48,7 @@ class Database:
         self.is_full = False
         """The disk filled up, and writes now go to the space that was kept back."""
         self._lock = threading.RLock()
+        self._compiled: dict[Any, tuple[str, Mapping[str, Any]]] = {}
         self.spare = SpareRoom(self.file and self.file.parent)
         self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else _locking(run)
         try:
@@ -73,6 +74,20 @@ class Database:
     def write(self, work: Callable[[Connection], Result]) -> Result:
         """Run `work` as one transaction. It is on disk, safe from a kill, when this returns."""
         return self._attempt(lambda: self._transact(self._begin, work))
+
+    def first(self, statement: Any, values: Mapping[str, Any]) -> Sequence[Any] | None:
+        """The first row of a statement that every call needs, from inside `read` or `write`.
+
+        SQLite takes a tenth of the time that SQLAlchemy spends around it, so it is asked directly.
+        """
+        if not self.is_sqlite:
+            result = self._connection.execute(statement, values)
+            return result.first() if result.returns_rows else None
+        if statement not in self._compiled:
+            compiled = statement.compile(dialect=sqlite.dialect(paramstyle="named"), column_keys=list(values))
+            self._compiled[statement] = str(compiled), compiled.construct_params(values)
+        sql, fixed = self._compiled[statement]
+        return next(iter(self._directly(sql, {**fixed, **values})), None)
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
@@ -109,11 +124,19 @@ class Database:
                 time.sleep(0.02)
         self._connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
 
-    def _transact(self, begin: str, work: Callable[[Connection], Result]) -> Result:
+    def _directly(self, sql: str, values: Mapping[str, Any] | tuple[()] = ()) -> list[Any]:
+        driver: Any = self._connection.connection.dbapi_connection
         try:
-            self._connection.exec_driver_sql(begin)
+            return list(driver.execute(sql, values))
+        except sqlite3.Error as error:
+            raise DBAPIError(sql, None, error) from None
+
+    def _transact(self, begin: str, work: Callable[[Connection], Result]) -> Result:
+        execute = self._directly if self.is_sqlite else self._connection.exec_driver_sql
+        try:
+            execute(begin)
             result = work(self._connection)
-            self._connection.exec_driver_sql("COMMIT")
+            execute("COMMIT")
         except BaseException:
             if not self._connection.invalidated:
                 with suppress(DBAPIError):

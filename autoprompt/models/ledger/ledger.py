@@ -76,7 +76,7 @@ class Ledger:
         self.database.close()
 
     def call(self, key: str) -> Call | None:
-        row = self.database.read(lambda connection: connection.execute(_CALL, {"of": self.run, "key": key}).first())
+        row = self.database.read(lambda _: self.database.first(_CALL, {"of": self.run, "key": key}))
         return None if row is None else Call(*row)
 
     def add_call(self, call: Call, hold: str | None = None) -> Call:
@@ -85,7 +85,7 @@ class Ledger:
         def work(connection: Connection) -> Call:
             if not call.reused:
                 self.account.charge(connection, call.role, call.cost, hold)
-            if connection.execute(self._add_call, {"run": self.run, **vars(call)}).first():
+            if self.database.first(self._add_call, {"run": self.run, **vars(call)}):
                 return call
             return Call(*connection.execute(_CALL, {"of": self.run, "key": call.key}).one())
 

@@ -26,7 +26,7 @@ class CustomVerifier:
         function = code.load("judging.verifiers", "sample", "prediction")
         if iscoroutinefunction(function):
             wanted = f"def {code.name}(sample, prediction):"
-            raise InputError(f"{code.path}: {code.name} is async, which a verifier cannot be. Write `{wanted}`.")
+            raise InputError(f"{code.path}: {code.name} is async, and cannot be called as a verifier. Write `{wanted}`.")
         return cls(code.path, code.name, function)
 
     def __call__(self, sample: Sample, prediction: str) -> Finding | None:
@@ -58,4 +58,6 @@ def place_of(sample: Sample) -> str:
     trajectory = sample.trajectory
     if trajectory.id:
         return f"turn {sample.index + 1} of trajectory '{trajectory.id}'"
-    return f"the sample whose input is {sample.action[:60]!r}"
+    if trajectory.row_values:
+        return f"the sample whose input is {sample.action[:60]!r}"
+    return f"turn {sample.index + 1} of the trajectory that begins {trajectory.turns[0].action[:60]!r}"
