@@ -47,7 +47,7 @@ class Tracking(Section):
 
 
 class Experiment(DataConfig):
-    """All that a run is made from. [Its keys](experiment.md) are the same in a file and in a dict."""
+    """All that a run is made from. Its keys are the same in a file and in a dict."""
 
     name: str = "experiment"
     """Names the run in reports, MLflow and Optuna."""

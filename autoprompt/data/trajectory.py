@@ -42,7 +42,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Trajectory:
-    """One episode or conversation. Its fields are the keys of [a trajectory file](../data.md#trajectories).
+    """One episode or conversation. Its fields are the keys of a trajectory file.
 
     >>> trajectory = autoprompt.Trajectory((autoprompt.Turn("echo hi", "hi"), autoprompt.Turn("pwd", "/home")))
     >>> [(len(sample.history), sample.action) for sample in trajectory.samples()]

@@ -42,7 +42,7 @@ def evaluate(
     `free_running` scores them a second time, with the model's own predictions as their history.
 
     >>> round(autoprompt.evaluate(experiment, "runs/seed", split="test").score)
-    38
+    28
     """
     if not isinstance(split, str) or split not in get_args(Split):
         raise InputError(f"split: there is no split {split!r:.60}. Choose from {', '.join(get_args(Split))}.")

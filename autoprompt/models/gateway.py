@@ -70,11 +70,13 @@ class Gateway:
     async def check(
         self, spec: ModelSpec, role: Role, *, api_key: str | None = None, names: Mapping[str, str] | None = None
     ) -> None:
-        """Raise the `InputError` that a run would meet, for a few tokens at most. It loads and serves no model."""
+        """Raise the `InputError` that a run would meet, for a few tokens at most. It loads and serves no model,
+        and calls no function, which may expect a real request.
+        """
         model = self._model(spec, role, api_key, names)
         if spec.serve or is_embedded(spec):
             await asyncio.to_thread(check_unstarted, spec)
-        else:
+        elif not spec.function:
             await model.endpoint.check()
 
     def price(self, spec: ModelSpec) -> Price | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from autoprompt.config import as_count
+from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, ExperimentSource, load_experiment
 from autoprompt.functions.function import keeping_versions
 from autoprompt.models.ledger.ledger import Ledger
@@ -17,8 +18,9 @@ from autoprompt.run.figures import failure_warnings
 from autoprompt.run.inputs import Domain
 from autoprompt.run.loading import load_inputs
 from autoprompt.run.manifest import Manifest
-from autoprompt.run.session import RunOptions, open_session, search_models
+from autoprompt.run.session import RunOptions, Session, open_session, search_models
 from autoprompt.run.verdict import LEAST_TRAJECTORIES
+from autoprompt.scoring.evaluator import Job
 from autoprompt.sweep.command import name_models
 from autoprompt.sweep.plan import load_variants, plan_sweep
 
@@ -54,6 +56,8 @@ async def _check(experiment: Experiment, options: RunOptions, size: int) -> Chec
             await session.gateway.check(spec, role)
         pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in searched if size}
         usage = session.usage()
+        if experiment.world_model().function and not size:
+            await _try_function(session, searched[0])
     domains = {domain.name: _describe(domain, pilots.get(domain.name)) for domain in inputs.domains}
     experiment = _as_swept(experiment, plan) if sweep else experiment
     costs = estimate_costs(experiment, searched, plan, usage if size else None)
@@ -90,6 +94,14 @@ async def _check(experiment: Experiment, options: RunOptions, size: int) -> Chec
         tokens=tokens,
         usd=usd,
     )
+
+
+async def _try_function(session: Session, domain: Domain) -> None:
+    """On one real sample, and with it the metric."""
+    (sample,) = domain.choose_samples("validation", 1, session.experiment.seed)
+    outcome = await session.evaluator(domain, "rules").evaluate(Job(domain.seed, sample))
+    if outcome.status == "unscored":
+        raise InputError(f"models.world: {outcome.cause} Correct it, and run again.")
 
 
 def _as_swept(experiment: Experiment, plan: BudgetPlan) -> Experiment:

@@ -105,7 +105,7 @@ class DomainResult(Figures):
     """One domain's prompt, and how it scored."""
 
     prompt: str | None = None
-    """Its text; of a search, the best prompt's."""
+    """Its text; of a search, the best prompt's. None in a result of format 1: use `load_prompt`."""
     prompt_format: Literal["text", "jinja2"] | None = None
     """`text` is the system message as it was sent. `jinja2` differs by input: `load_prompt` writes its requests."""
     metric: str | None = None

@@ -6,6 +6,8 @@ data: tickets.csv  # the columns `input` and `output` are found by name
 domain: tickets  # any name of your own
 template: prompt.txt
 metric: json_equal  # or exact_match, normalized_match, token_f1, number, or your own as FILE.py:FUNCTION
+objective: metric  # with models.judge, `rubric` or `hybrid` would score by the next line too
+rubric: task  # or a judge's prompt of your own, as a text file
 models:
   world: {model: openai/gpt-5.2, max_tokens: 8192}  # the model that runs the prompt: any of LiteLLM's, or a base_url
   optimizer: {model: anthropic/claude-sonnet-4-6, max_tokens: 16384}  # proposes the edits; reads ANTHROPIC_API_KEY

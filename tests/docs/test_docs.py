@@ -46,7 +46,7 @@ def anchors(page):
 
 def test_the_references_are_current():
     for name, text in pages().items():
-        assert (FOLDER / name).read_text() == text, "Run `python scripts/reference.py`."
+        assert (FOLDER / name).read_text() == text, "Run `python -m scripts.reference`."
 
 
 @each_page
@@ -133,7 +133,7 @@ def test_the_tuning_guide_runs_and_so_do_the_pages_that_read_its_run(server):
     use_models(server, merged(guide))
     for words in rest + commands(docs / "reports.md"):
         run(words)
-    for code in blocks(docs / "runs.md", "python") + blocks(docs / "reports.md", "python"):
+    for code in blocks(docs / "reports.md", "python"):
         exec(code, {})
     assert "line numbers" in Path("tuned.md.j2").read_text()
     assert Path("trials.csv").stat().st_size

@@ -182,9 +182,11 @@ def test_the_reward_is_the_metric(tmp_path):
 
 
 def test_check_tries_a_function_and_prices_the_run():
-    model = Recorder(lambda messages: "OK")
+    model = Recorder()
     checked = autoprompt.check(experiment(model))
     assert (len(model.requests), checked.usd, [cost.role for cost in checked.costs]) == (1, None, ["world"])
+    with pytest.raises(InputError, match="metric: lambda returned 50"):
+        autoprompt.check(experiment(metric=lambda sample, prediction: 50))
 
 
 @pytest.mark.slow

@@ -84,7 +84,7 @@ def test_results_display_as_compact_html_in_which_text_stays_text(tmp_path):
         tickets.RULES["shipping"]: tuned,
         "Paused": paused,
         "B against A": autoprompt.compare(seed, tuned),
-        "Estimate": autoprompt.check(keys | {"models": {"world": lambda messages: "OK"}}),
+        "Estimate": autoprompt.check(keys),
     }
     for text, result in shown.items():
         html = result._repr_html_()

@@ -26,7 +26,9 @@ class CustomVerifier:
         function = code.load("judging.verifiers", "sample", "prediction")
         if iscoroutinefunction(function):
             wanted = f"def {code.name}(sample, prediction):"
-            raise InputError(f"{code.path}: {code.name} is async, and cannot be called as a verifier. Write `{wanted}`.")
+            raise InputError(
+                f"{code.path}: {code.name} is async, and cannot be called as a verifier. Write `{wanted}`."
+            )
         return cls(code.path, code.name, function)
 
     def __call__(self, sample: Sample, prediction: str) -> Finding | None:

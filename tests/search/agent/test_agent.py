@@ -6,12 +6,12 @@ from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.search.agent.agent import Agent
-from autoprompt.search.agent.briefing import Failure
+from autoprompt.search.agent.briefing import Case
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.problem import SearchState
 
 SEED = parse_template("{# section: task #}\nRole.\n\nFiller.\n\n{# section: actions #}\nKeys.\n")
-FAILURE = Failure(Sample(Trajectory((Turn("pwd", "/home"),)), 0), "/root", "Wrong folder.")
+FAILURE = Case(Sample(Trajectory((Turn("pwd", "/home"),)), 0), "/root", 0, "Wrong folder.")
 
 
 class Scripted:
