@@ -56,7 +56,10 @@ def from_chat(line: Line, config: DataConfig, notes: Notes) -> Trajectory | None
         return None
     spoken = [(_role(message), _text(message["content"])) for message in messages]
     system = spoken.pop(0)[1] if spoken[0][0] == "system" else None
-    if not all(role in ("user", "assistant") and text is not None for role, text in spoken):
+    for role in sorted({role for role, _ in spoken} - {"system", "user", "assistant"}):
+        notes.add(f"Skipped conversations with the unknown role {role[:30]!r}", line.place)
+        return None
+    if any(role == "system" or text is None for role, text in spoken):
         notes.add("Skipped conversations with more than text, or with a later system message", line.place)
         return None
     if all(role != "user" for role, _ in spoken):
@@ -113,7 +116,8 @@ def _is_chat(cell: Any) -> bool:
 
 
 def _role(message: Message) -> str:
-    return "system" if message["role"] == "developer" else str(message["role"])
+    role = str(message["role"]).strip()
+    return "system" if role == "developer" else role
 
 
 def _text(content: Any) -> str | None:

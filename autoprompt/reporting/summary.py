@@ -101,7 +101,8 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
         elif domain.validation_score is not None:
             yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
         keep = f"Use {domain.prompt_file} in the run folder" if domain.recommended == "best" else "Keep the seed"
-        yield plain(f"{keep}.")
+        as_text = domain.recommended == "best" and domain.prompt_format == "text"
+        yield plain(f"{keep}." + " `autoprompt export prompt` writes it as plain text." * as_text)
 
 
 def _labels(labels: Classification) -> Iterator[RenderableType]:

@@ -89,7 +89,8 @@ def _most_telling(briefs: Sequence[_Brief]) -> Iterator[_Brief]:
 
 
 def _details(outcome: Outcome, view: RunView) -> dict[str, Any]:
-    scores = {"rubric": outcome.rubric, "rules": outcome.rules, "obeyed": outcome.obeyed}
+    rules = "metric" if "metric" in view.manifest.experiment else "rules"
+    scores = {"rubric": outcome.rubric, rules: outcome.rules, "obeyed": outcome.obeyed}
     parts = [(name, score) for name, score in scores.items() if score is not None] + list(outcome.dimensions.items())
     details = {
         "prediction": _clip(outcome.prediction),

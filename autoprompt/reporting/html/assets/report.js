@@ -75,7 +75,7 @@ function sampleRow(row, names, open) {
     "summary",
     "",
     make("span", "action", visible((row.action ?? "(no texts here)").slice(0, 200))),
-    make("span", "place", `${row.domain} · ${row.trajectory} · turn ${row.turn}`),
+    make("span", "place", [row.domain, row.trajectory, `turn ${row.turn}`].filter(Boolean).join(" · ")),
     failure && make("span", "pill unsure", failure.status.replace("_", " ")),
     make("span", "scores", row.sides.map((side) => points(side.score)).join(" → ")),
     row.sides.length > 1 && make("span", `pill gain ${tone}`, row.gain === null ? "–" : signed(row.gain)),
