@@ -18,7 +18,7 @@ from autoprompt.functions.function import with_current_versions
 from autoprompt.models.settings import Budget, Models, ModelSpec
 from autoprompt.scoring.rubric_schema import RubricFile
 from autoprompt.scoring.settings import Judging, MetricChoice, Objective
-from autoprompt.search.settings import Search
+from autoprompt.search.settings import Search, with_implied_keys
 from autoprompt.sweep.settings import Sweep
 
 
@@ -100,6 +100,13 @@ class Experiment(DataConfig):
         if data.get("metric") is not None:
             return data if has_judge else data | {"objective": "rules"}
         return data | {"objective": "rubric"} if data.get("kind") == "task" else data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_demonstrations(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return data | {"search": with_implied_keys(data.get("search"), is_task=data.get("kind") == "task")}
 
     @model_validator(mode="after")
     def _check_seed(self) -> Self:

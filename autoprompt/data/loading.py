@@ -10,7 +10,7 @@ from autoprompt.data.lines import write_lines
 from autoprompt.data.memory import InMemory
 from autoprompt.data.notes import Note, Notes
 from autoprompt.data.packed import TextPool
-from autoprompt.data.paths import SUFFIXES, find_files, suffix_of
+from autoprompt.data.paths import PARQUET, SUFFIXES, Found, find_files, suffix_of
 from autoprompt.data.reading import Reader
 from autoprompt.data.records import to_record
 from autoprompt.data.settings import DataConfig
@@ -69,10 +69,13 @@ def _read_files(
     readers: dict[Path, Reader] = {}
     absorbed: set[Path] = set()
     unknown = []
-    for file in find_files(paths):
+    for file in sorted(find_files(paths), key=_is_stray_parquet):
         if file.path.resolve() in absorbed or (not file.named and without and file.path.resolve() == without.resolve()):
             continue
-        if not file.named and suffix_of(file.path) not in SUFFIXES:
+        if _is_stray_parquet(file) and any(suffix_of(each.path) != PARQUET for each in readers.values()):
+            notes.add("Skipped Parquet files beside other data; name them to read them", str(file.path))
+            continue
+        if not file.named and suffix_of(file.path) not in (*SUFFIXES, PARQUET):
             notes.add(f"Skipped files that are not {', '.join(SUFFIXES)}", str(file.path))
             continue
         reader = new_reader(file.path)
@@ -86,6 +89,11 @@ def _read_files(
             unknown.append(reader.unknown)
             notes.add("Skipped files that are empty or in no known format", str(file.path))
     return [reader for path, reader in readers.items() if path not in absorbed], unknown
+
+
+def _is_stray_parquet(file: Found) -> bool:
+    """A folder's Parquet is often the raw form of what lies beside it, so it counts only where nothing else does."""
+    return file.in_folder and suffix_of(file.path) == PARQUET
 
 
 def write_trajectories(path: Path, trajectories: Iterable[Trajectory]) -> None:

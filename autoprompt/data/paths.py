@@ -2,14 +2,15 @@
 
 import glob
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autoprompt.data.hub import download, is_on_hub
 from autoprompt.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv")
-SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", ".parquet", *TABLE_SUFFIXES)
+SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", *TABLE_SUFFIXES)
+PARQUET = ".parquet"
 _RUN_FILES = (
     "manifest.json",
     "ledger.sqlite",
@@ -27,6 +28,8 @@ class Found:
     path: Path
     named: bool
     """The user named this very file, so it must hold data. A folder may hold other things too."""
+    in_folder: bool = False
+    """Nothing but its local folder, or a pattern for any ending, asked for it."""
 
 
 def suffix_of(path: Path) -> str:
@@ -37,7 +40,8 @@ def find_files(paths: Iterable[Path]) -> list[Found]:
     """Each file once, however many of `paths` reach it. Hidden files, and what a run wrote, must be named."""
     found: dict[Path, Found] = {}
     for path in map(Path, paths):
-        for file in _expand(download(path, SUFFIXES) if is_on_hub(path) else path):
+        for file in _expand(download(path, (*SUFFIXES, PARQUET)) if is_on_hub(path) else path):
+            file = replace(file, in_folder=not is_on_hub(path) and suffix_of(path) != PARQUET)
             if file.named or not (file.path.resolve() in found or belongs_to_run(file.path)):
                 found[file.path.resolve()] = file
     return list(found.values())

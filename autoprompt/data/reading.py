@@ -16,7 +16,7 @@ from autoprompt.data.masking import mask_credentials
 from autoprompt.data.notes import Notes
 from autoprompt.data.packed import TextPool
 from autoprompt.data.parquet import read_parquet
-from autoprompt.data.paths import TABLE_SUFFIXES, suffix_of
+from autoprompt.data.paths import PARQUET, TABLE_SUFFIXES, suffix_of
 from autoprompt.data.records import domain_name, from_record, ignored_keys, lower_keys
 from autoprompt.data.rows import from_row, is_row
 from autoprompt.data.settings import DataConfig
@@ -48,7 +48,7 @@ class Reader:
     def read_file(self) -> None:
         self.unknown = f"{self.path}: the file holds no records. Add some, or leave it out."
         if (suffix := suffix_of(self.path)) not in TABLE_SUFFIXES:
-            self.read(read_parquet(self.path, self.notes) if suffix == ".parquet" else read_lines(self.path))
+            self.read(read_parquet(self.path, self.notes) if suffix == PARQUET else read_lines(self.path))
         elif (rows := read_csv(self.path, self._table, self.notes)) is not None:
             self._convert_all((TABLE, row) for row in rows)
         else:
@@ -82,7 +82,7 @@ class Reader:
                 continue
             for line in lines:
                 if trajectory := self._convert(name, line):
-                    self._add(trajectory, line.place, mask=self.mask_all)
+                    self._add(trajectory, line.place, mask=self.mask_all or name == CHAT)
 
     def _labelled(self, lines: Iterable[Line]) -> Iterator[tuple[str, Line]]:
         strays, first = 0, ""

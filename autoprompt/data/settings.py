@@ -128,6 +128,13 @@ class DataConfig(Section):
     mask_credentials: bool = True
     """Mask what looks like a key, token or password in agent logs."""
 
+    @property
+    def paths(self) -> list[Path]:
+        """All that `data` names."""
+        data = self.data
+        sources = (*data.train, *data.validation, *data.test) if isinstance(data, SplitFiles) else data
+        return [source for source in sources if isinstance(source, Path)]
+
     @field_validator("curate", mode="before")
     @classmethod
     def _switch(cls, value: Any) -> Any:

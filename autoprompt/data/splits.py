@@ -78,7 +78,7 @@ def load_splits(config: DataConfig) -> Splits:
 
 def _clean(trajectories: Sequence[Trajectory], config: DataConfig, warnings: list[str]) -> list[Trajectory]:
     """Without duplicates, curated, and in an order that keeps a unit's turns together, earliest first."""
-    kept = distinct(trajectories)
+    kept = distinct(_told_apart(trajectories))
     if copies := len(trajectories) - len(kept):
         warnings.append(f"Duplicates are used once: {copies} of {len(trajectories)} trajectories repeat another.")
     if config.curate:
@@ -90,6 +90,20 @@ def _clean(trajectories: Sequence[Trajectory], config: DataConfig, warnings: lis
             )
         kept = curated.trajectories
     return sorted(kept, key=lambda t: (t.domain, digest(t.unit), len(t.turns), t.key))
+
+
+def _told_apart(trajectories: Sequence[Trajectory]) -> Iterator[Trajectory]:
+    """Rows with one input that differ in another column all count, as a metric may read it. They stay one unit."""
+    forms: dict[str, set[str]] = {}
+    for trajectory in trajectories:
+        forms.setdefault(trajectory.key, set()).add(digest(trajectory.row_values))
+    units: dict[str, str] = {}
+    for trajectory in sorted(trajectories, key=lambda trajectory: trajectory.unit):
+        if len(forms[trajectory.key]) == 1:
+            yield trajectory
+        else:
+            unit = units.setdefault(trajectory.key, trajectory.unit)
+            yield replace(trajectory, group=unit, variant=digest(trajectory.row_values))
 
 
 def _check_apart(parts: dict[str, tuple[Trajectory, ...]]) -> Iterator[str]:

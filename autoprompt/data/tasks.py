@@ -106,6 +106,9 @@ def _expected(table: Table, cells: Mapping[str, Any], place: str, notes: Notes) 
         return None
     cell = cells[name := table.choose("output", cells, place)]
     notes.add(f"Rows kept with an empty `{name}`", place, cell == "")
+    if isinstance(cell, bool) or (isinstance(cell, float) and cell.is_integer()):
+        spelt = "true or false" if isinstance(cell, bool) else "a number with .0"
+        notes.add(f"Rows whose `{name}` is no text, and is expected as {spelt}", place)
     if _is_chat(cell):
         return _text(lower_keys(cell[-1]).get("content"))
     return None if is_missing(cell) else as_text(cell)

@@ -73,13 +73,16 @@ class Trajectory:
     """The last turn has no expected output."""
     row_values: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """All the columns of the task's row that it was made from."""
+    variant: str = ""
+    """Set by a run, to tell apart rows that differ only in columns that are not sent."""
 
     @cached_property
     def key(self) -> str:
         """A hash of the content. Ids can repeat, so nothing is keyed by them."""
         turns = [(turn.action, turn.observation) for turn in self.turns]
         own = [] if self.system_prompt is None else [self.system_prompt]
-        return digest(self.domain, self.initial_state, self.instruction, turns, *own)
+        variant = [{"variant": self.variant}] if self.variant else []
+        return digest(self.domain, self.initial_state, self.instruction, turns, *own, *variant)
 
     @property
     def unit(self) -> str:

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from autoprompt.data.hub import is_on_hub
 from autoprompt.data.paths import belongs_to_run, find_files
-from autoprompt.data.settings import SplitFiles
 from autoprompt.errors import InputError
 from autoprompt.run.result import RunUsage, Stored
 from autoprompt.run.source import Source
@@ -50,10 +49,7 @@ def check_output(source: Source, output: Path) -> None:
         names = choice.values() if isinstance(choice := getattr(stored, key), dict) else [choice]
         if any(isinstance(name, str) and Path(name).resolve() == place for name in names):
             raise InputError(f"{output} is the experiment's {key}, which a replay needs. Give -o another place.")
-    data = source.experiment.data
-    for path in (*data.train, *data.validation, *data.test) if isinstance(data, SplitFiles) else data:
-        if not isinstance(path, Path) or is_on_hub(path):
-            continue
+    for path in (path for path in source.experiment.paths if not is_on_hub(path)):
         # A new file in a folder of data would be read as data too.
         if place.is_relative_to(path.resolve()) or (place.exists() and place in _files(path)):
             raise InputError(f"{output} is among the experiment's data. Give -o another place.")

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -155,6 +155,8 @@ class Reward:
             if str(self.judge_failed).rstrip("0") == "1":  # the 1st, 10th, 100th, …
                 message = "Warning: the judge has failed on %d of %d completions, the last because: %s"
                 logging.getLogger(__name__).warning(message, self.judge_failed, self.completions, score.error)
+        if self._experiment.objective == "rubric" and (self._by_metric or self._experiment.kind == "task"):
+            score = replace(score, rules=None)
         return hybrid_reward(score, by_metric=self._by_metric)
 
     def _for_verl(self, reward: float | None) -> dict[str, float]:

@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,8 +14,8 @@ from autoprompt.config import beside_file
 from autoprompt.errors import InputError
 from autoprompt.files import digest, read_text
 from autoprompt.functions.calling import explain
-from autoprompt.functions.fingerprint import instructions
 from autoprompt.functions.function import check_parameters
+from autoprompt.functions.imports import beside, imported_files, imports_in
 
 
 def function_in_file(text: str, info: ValidationInfo) -> str:
@@ -43,20 +42,14 @@ class FunctionCode:
 
     def version(self) -> str:
         """A hash that also covers the files beside it that it imports."""
-        sources, waiting = {self.path: self.source}, [self.source]
-        while waiting:
-            with suppress(SyntaxError, ValueError):  # loading reports it
-                for name in instructions(compile(waiting.pop(), "", "exec"), "IMPORT_NAME"):
-                    place = self.path.parent / name.partition(".")[0]
-                    for file in (Path(f"{place}.py"), *(sorted(place.glob("*.py")) if name else ())):
-                        if file.is_file() and file not in sources:
-                            sources[file] = read_text(file)
-                            waiting.append(sources[file])
-        return digest(self.name, list(sources.values()))
+        return digest(self.name, self.source, [source.decode(errors="replace") for source in self._helpers().values()])
+
+    def _helpers(self) -> dict[Path, bytes]:
+        return imported_files(imports_in(self.source), partial(beside, self.path))
 
     def load(self, key: str, *parameters: str) -> Callable[..., Any]:
         """This runs the file. `key` is the experiment's that names it."""
-        function: Callable[..., Any] | None = getattr(_module(self.path, self.source), self.name, None)
+        function: Callable[..., Any] | None = getattr(_module(self.path, self.source, self._helpers()), self.name, None)
         if not callable(function):
             raise InputError(f"{self.path}: there is no function '{self.name}'. Define it, or correct {key}.")
         try:
@@ -67,8 +60,24 @@ class FunctionCode:
         return function
 
 
-@cache
-def _module(path: Path, source: str) -> ModuleType:
+_loaded: dict[tuple[Path, str], tuple[dict[Path, bytes], ModuleType]] = {}
+_helpers_as_loaded: dict[Path, bytes] = {}
+
+
+def _module(path: Path, source: str, helpers: dict[Path, bytes]) -> ModuleType:
+    """It is run once, and again with its helpers if one of those was edited, as happens beside a notebook."""
+    if any(_helpers_as_loaded.get(file, text) != text for file, text in helpers.items()):
+        files = set(map(str, helpers))
+        for name, module in list(sys.modules.items()):
+            if type(module) is ModuleType and vars(module).get("__file__") in files:
+                del sys.modules[name]
+    _helpers_as_loaded.update(helpers)
+    if (path, source) not in _loaded or _loaded[path, source][0] != helpers:
+        _loaded[path, source] = helpers, _run(path, source)
+    return _loaded[path, source][1]
+
+
+def _run(path: Path, source: str) -> ModuleType:
     module = ModuleType(f"autoprompt_functions_{digest(str(path), source)}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Dataclasses look their module up.

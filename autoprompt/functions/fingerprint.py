@@ -4,50 +4,36 @@ It is the same in every process, and moving the function or editing a comment do
 environment variables, remote services, or what a library keeps in private or global state.
 """
 
-import dis
 import hashlib
 import inspect
+import os
 import re
-import site
 import sys
-import sysconfig
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
+
+from autoprompt.functions.imports import INSTALLED, imported_files, instructions, on_path
 
 _LIBRARY_DEPTH = 3
 """Steps into a library's objects: enough for a client's model name, and short of its connections."""
 _MOST_DEPTH = 60
 _SECRET = re.compile(r"(api_?key|secret|password|(access|auth|hf)_?token)$", re.IGNORECASE)
 _WRAPPED = ("__self__", "__func__", "__wrapped__", "func", "args", "keywords", "fget", "pattern", "flags", "template")
-_INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_first_seen: dict[Path, bytes] = {}
 
 
-def fingerprint(function: Callable[..., Any]) -> str:
-    return _Walk(function).hash(function, _LIBRARY_DEPTH)[:12]
-
-
-def instructions(code: CodeType, *operations: str) -> Iterator[str]:
-    """The names that these operations take, in `code` and in the functions defined inside it."""
-    return (name for operation, name in _named_operations(code) if operation in operations)
-
-
-@lru_cache(maxsize=1024)
-def _named_operations(code: CodeType) -> list[tuple[str, str]]:
-    found = [(each.opname, each.argval) for each in dis.get_instructions(code) if each.opcode in dis.hasname]
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            found += _named_operations(constant)
-    return found
+def fingerprint(function: Callable[..., Any], *, without_state: bool = False) -> str:
+    """`without_state` leaves out all that calling it could change: objects, and the names that it assigns."""
+    return _Walk(function, without_state).hash(function, _LIBRARY_DEPTH)[:12]
 
 
 class _Walk:
-    def __init__(self, root: Callable[..., Any]) -> None:
+    def __init__(self, root: Callable[..., Any], without_state: bool) -> None:
+        self._without_state = without_state
         self._package = str(getattr(root, "__module__", "")).partition(".")[0] if inspect.isroutine(root) else ""
         self._seen: dict[tuple[int, int], tuple[str, Any]] = {}
         self._depth = 0
@@ -69,6 +55,8 @@ class _Walk:
 
     def _parts(self, value: Any, reach: int) -> Iterable[str]:
         kind = type(value)
+        if value is os.environ or (self._without_state and kind not in (tuple, CodeType, FunctionType)):
+            return []
         if issubclass(kind, dict):
             return [self.hash(part, reach) for pair in list(value.items()) for part in pair]
         if issubclass(kind, list | tuple | deque):
@@ -100,8 +88,10 @@ class _Walk:
             read = instructions(code, "LOAD_GLOBAL", "LOAD_NAME")
             values |= {name: function.__globals__[name] for name in read if name in function.__globals__}
             values |= self._in_modules(values, list(instructions(code, "LOAD_ATTR", "LOAD_METHOD")))
-            values |= {f"import {name}": _users_source(name) for name in instructions(code, "IMPORT_NAME")}
+            values["imports"] = _imported_later(code)
             values["attributes"] = dict(vars(function))
+        if self._without_state:
+            values |= dict.fromkeys(instructions(code, "STORE_GLOBAL", "STORE_DEREF"))
         yield from self._named(values, reach)
 
     def _in_modules(self, values: Mapping[str, Any], attributes: list[str]) -> dict[str, Any]:
@@ -155,7 +145,7 @@ class _Walk:
         if package in sys.stdlib_module_names or package == "autoprompt":
             return False
         file = getattr(sys.modules.get(module), "__file__", None)
-        return package == self._package or not file or not file.startswith(_INSTALLED)
+        return package == self._package or not file or not file.startswith(INSTALLED)
 
 
 def _attributes(value: Any) -> dict[str, Any]:
@@ -164,10 +154,10 @@ def _attributes(value: Any) -> dict[str, Any]:
     return {str(name): inner for part in parts if isinstance(part, dict) for name, inner in list(part.items())}
 
 
-def _users_source(module: str) -> bytes | None:
-    """Of a module that is imported inside a function, and so may not be loaded yet."""
-    with suppress(ImportError, ValueError, OSError):
-        spec = find_spec(module.partition(".")[0])
-        if spec and spec.origin and spec.has_location and not spec.origin.startswith(_INSTALLED):
-            return Path(spec.origin).read_bytes()
-    return None
+def _imported_later(code: CodeType) -> list[tuple[bytes, bytes]]:
+    """The user's modules that are imported inside a function, and so may not be loaded yet.
+
+    One that was edited after we first saw it may be running in either form, so both count.
+    """
+    files = imported_files(instructions(code, "IMPORT_NAME"), on_path)
+    return [(_first_seen.setdefault(file, source), source) for file, source in files.items()]

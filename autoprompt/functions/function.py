@@ -1,6 +1,7 @@
 """A Python function in an experiment. A run stores its name and version, never the function."""
 
 import inspect
+import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -126,12 +127,17 @@ def with_current_versions(value: T) -> T:
 @contextmanager
 def keeping_versions(section: Section) -> Iterator[None]:
     """What functions change while a run calls them, such as a counter or a log, does not make them new ones."""
+    hashed = [each for each in _functions(section) if each.call and "autoprompt_version" not in dir(each.call)]
+    before = [(each, each.call, fingerprint(each.call, without_state=True)) for each in hashed if each.call]
     try:
         yield
     finally:
-        for function in _functions(section):
-            if function.call and "autoprompt_version" not in dir(function.call):
-                _after_runs[fingerprint(function.call)] = function.version
+        for function, call, fixed in before:
+            if fingerprint(call, without_state=True) == fixed:
+                _after_runs[fingerprint(call)] = function.version
+            else:
+                message = "Warning: %s, or a value that it reads, was changed during the run, which may mix the two."
+                logging.getLogger(__name__).warning(message, function.name)
 
 
 def how_changed(key: str, old: Any, new: Any) -> str:

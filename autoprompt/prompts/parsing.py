@@ -35,6 +35,11 @@ def builtin_template(domain: str) -> Template:
     return load_template(domain if (builtin_root() / "templates" / f"{domain}{SUFFIX}").is_file() else "custom")
 
 
+def literal_template(text: str) -> Template:
+    """With no slots and no settings."""
+    return Template(tuple(_blocks(escape(text), bullets=False)), origin="prompt")
+
+
 def of_kind(template: Template, kind: str) -> Template:
     """Under the experiment's `kind`."""
     return replace(template, plain_turns=True, is_task=True) if kind == "task" else template

@@ -20,6 +20,8 @@ def plain_text(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str
     """
     if template.retrieval:
         raise NotPlainError("it retrieves demonstrations for each request")
+    if template.is_task and VARYING.isdisjoint(template.names):
+        return template.render(fillings[0])
     for slots in _KEPT_SLOTS:
         text = template.render({**fillings[0], **{slot: f"{{{slot}}}" for slot in slots}})
         plain = parse_template(text, jinja=False)

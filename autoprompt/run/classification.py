@@ -27,8 +27,10 @@ def classify(domain: Domain, journal: Journal, measured: Sequence[Measurement]) 
             outcome = read_outcome(journal, each.details)
             expected = domain.samples[outcome.sample].observation.strip()
             found = labels.read(outcome.prediction) if outcome.status == "scored" else OTHER
-            # The score decides what is right, so that the diagonal agrees with it.
-            pairs.append((expected, expected if outcome.rules == 100 else OTHER if found == expected else found))
+            # A metric decides what is right, so that the diagonal agrees with it.
+            if domain.scoring.metric and (outcome.rules == 100) != (found == expected):
+                found = expected if outcome.rules == 100 else OTHER
+            pairs.append((expected, found))
     return _figures(pairs) if pairs else None
 
 

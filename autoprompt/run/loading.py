@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from typing import Any
 
 from autoprompt.data.rows import BENCHMARK_DOMAINS
 from autoprompt.data.splits import NAMES, Splits, load_splits
+from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.prompts.demonstrations import Retriever, format_turns
 from autoprompt.prompts.jinja import unescape
-from autoprompt.prompts.parsing import builtin_template, load_template, of_kind, parse_template
+from autoprompt.prompts.parsing import builtin_template, literal_template, load_template, of_kind, parse_template
 from autoprompt.prompts.prompt import Context, Prompt
 from autoprompt.prompts.template import Template
 from autoprompt.run.inputs import Domain, Inputs
-from autoprompt.scoring.scorer import load_scoring
+from autoprompt.scoring.scorer import Scoring, load_scoring
 from autoprompt.scoring.verifiers.custom import place_of
 
 
@@ -40,7 +42,10 @@ def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
     elif template is None:
         # Rows' own prompts are the seed, and what is tuned is added to them.
         template = Template() if all(t.system_prompt is not None for t in splits.all) else builtin_template(name)
-    template = of_kind(template, experiment.kind)
+    template, scoring = of_kind(template, experiment.kind), load_scoring(experiment, name)
+    _check_expected(experiment, scoring, [sample for trajectory in splits.all for sample in trajectory.samples()])
+    if template.is_task and not scoring.reads_rows:  # the other columns may be private, and a run keeps its data
+        splits = _with(splits, row_values={})
     context = context_of(experiment, splits, row_template)
     if row_template and "tool_definitions" in row_template.names - template.names:
         raise InputError(
@@ -52,8 +57,7 @@ def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
     for values in kinds.values():
         template.render(values)
         template.render(values | {"demonstrations": "An example."})
-    domain = Domain(name, splits, Prompt(template, context), load_scoring(experiment, name))
-    _check_expected(experiment, domain)
+    domain = Domain(name, splits, Prompt(template, context), scoring)
     if experiment.search.plain_text:
         domain.require_plain_text(template, "the seed")
     return domain
@@ -61,7 +65,9 @@ def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
 
 def _given_seed(experiment: Experiment, name: str) -> Template | None:
     if (text := experiment.prompt_for(name)) is not None:
-        return parse_template(text, jinja=False, origin="prompt")
+        return (
+            literal_template(text) if experiment.kind == "task" else parse_template(text, jinja=False, origin="prompt")
+        )
     return load_template(chosen) if (chosen := experiment.template_for(name)) else None
 
 
@@ -70,17 +76,20 @@ def _task_seed(given: Template | None, splits: Splits) -> tuple[Template, Splits
     own = {trajectory.system_prompt for trajectory in splits.all} - {None}
     if len(own) != 1:
         return given or Template(), splits
-    bare = {name: tuple(replace(t, system_prompt=None) for t in getattr(splits, name)) for name in NAMES}
-    shared = parse_template(own.pop() or "", jinja=False, origin="the data's system message")
-    return given or shared, Splits(bare["train"], bare["validation"], bare["test"], splits.warnings)
+    return given or literal_template(own.pop() or ""), _with(splits, system_prompt=None)
 
 
-def _check_expected(experiment: Experiment, domain: Domain) -> None:
+def _with(splits: Splits, **fields: Any) -> Splits:
+    train, validation, test = (tuple(replace(t, **fields) for t in getattr(splits, name)) for name in NAMES)
+    return Splits(train, validation, test, splits.warnings)
+
+
+def _check_expected(experiment: Experiment, scoring: Scoring, samples: Sequence[Sample]) -> None:
     """A row may lack its expected output only where nothing compares with it."""
-    scoring, metric = domain.scoring, domain.scoring.metric
+    metric = scoring.metric
     by_rules = "rules" in (experiment.objective, experiment.search.objective) and not scoring.verifiers
     if metric.is_builtin if metric else by_rules:
-        for sample in (sample for sample in domain.samples.values() if sample.expected is None):
+        for sample in (sample for sample in samples if sample.expected is None):
             columns = f" Its columns are {', '.join(sample.row)}." if sample.row else ""
             raise InputError(
                 f"data: {place_of(sample)} has no expected output, which {metric.name if metric else 'the rule score'} "
@@ -88,7 +97,7 @@ def _check_expected(experiment: Experiment, domain: Domain) -> None:
                 "or a metric of your own."
             )
     if metric and metric.is_builtin:
-        metric.check(domain.samples.values())
+        metric.check(samples)
 
 
 def _layout_note(experiment: Experiment, splits: Splits, domains: Sequence[Domain]) -> Iterator[str]:

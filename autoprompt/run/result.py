@@ -38,7 +38,7 @@ class ClassFigures(Stored):
 
 
 class Classification(Stored):
-    """Where the expected outputs are labels. A prediction is right if the metric gave it full marks."""
+    """Where the expected outputs are labels. With a metric, a prediction is right if it got full marks."""
 
     accuracy: float
     macro_f1: float

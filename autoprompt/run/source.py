@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from autoprompt.config import RunPath, as_path
+from autoprompt.data.hub import hub_name, is_on_hub
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, ExperimentSource, experiment_file, load_experiment
 from autoprompt.models.secrets import with_secrets, without_secrets
@@ -61,6 +62,7 @@ class Source:
     def inputs(self) -> Inputs:
         if self.folder and self.header:
             return read_inputs(self.folder.inputs, self.experiment)
+        self._allow([f"download {hub_name(path)}" for path in self.experiment.paths if is_on_hub(path)])
         try:
             return load_inputs(self.experiment)
         except InputError as error:
@@ -125,7 +127,15 @@ class Source:
             self._allow([f"run {each.path}:{each.name}" for each in scoring.code])
             return scoring
         self._allow(code_powers(self.experiment))
-        return load_scoring(self.experiment, name)
+        scoring, rubric = load_scoring(self.experiment, name), self.experiment.rubric_for(name)
+        is_builtin = rubric is None or (isinstance(rubric, str) and Path(rubric).name == rubric)
+        if (
+            self.folder
+            and not is_builtin
+            and self.folder.manifest().inputs.get(f"the rubric of {name}") != scoring.hash
+        ):
+            self._allow([f"send its judge a rubric that it was not run with ({rubric!s:.200})"])  # any text is one
+        return scoring
 
     def template(self, name: str) -> Template:
         """As it was tested, whatever has become of its file since."""

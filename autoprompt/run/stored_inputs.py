@@ -27,7 +27,17 @@ from autoprompt.run.loading import context_of
 from autoprompt.scoring.scorer import Scoring
 
 _LONG_FIELDS = ("initial_state", "instruction", "task", "answer", "system_prompt")
-_SHORT_FIELDS = ("id", "domain", "group", "tools_inferred", "targets", "simulated", "unanswered", "row_values")
+_SHORT_FIELDS = (
+    "id",
+    "domain",
+    "group",
+    "tools_inferred",
+    "targets",
+    "simulated",
+    "unanswered",
+    "row_values",
+    "variant",
+)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from autoprompt.data.settings import SplitFiles
 from autoprompt.data.splits import load_splits
 from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.experiment import Experiment, load_experiment
@@ -117,11 +116,10 @@ def _stored_scorings(folder: RunFolder) -> list[Scoring]:
 
 def _experiments_beside_data(folder: RunFolder) -> Iterator[Experiment]:
     stored, run = folder.experiment(), folder.path.resolve()
-    data = stored.data
-    first = next(iter(data.train if isinstance(data, SplitFiles) else data), None)
+    first = next(iter(stored.paths), None)
     # A path through the run folder or through a link is one that a sender could aim at files of their own.
     if (
-        not isinstance(first, Path)
+        first is None
         or first.is_relative_to(folder.path.absolute())
         or first.resolve() != Path(os.path.normpath(first))
     ):
@@ -136,6 +134,4 @@ def _experiments_beside_data(folder: RunFolder) -> Iterator[Experiment]:
 
 
 def _data_files(experiment: Experiment) -> list[Path]:
-    data = experiment.data
-    files = (*data.train, *data.validation, *data.test) if isinstance(data, SplitFiles) else data
-    return [file.resolve() for file in files if isinstance(file, Path)]
+    return [file.resolve() for file in experiment.paths]

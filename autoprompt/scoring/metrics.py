@@ -10,14 +10,15 @@ from typing import Any
 
 from autoprompt.scoring.verifiers.finding import Finding, excerpt
 
-_FENCE = re.compile(r"\A```[\w-]*\n(.*?)\n?```\Z", re.DOTALL)
+_FENCE = re.compile(r"\A```[\w-]*[ \r]*\n(.*?)\n?```\Z", re.DOTALL)
 _ARTICLES = frozenset(("a", "an", "the"))
 _UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
 _NUMBER = re.compile(
     rf"(?<![^\W{_UNSPACED}])(?<!\d\.)"  # not the end of a word or of a version
-    r"([-+−]?)[$€£¥]?"
+    r"([-+−–]?)[$€£¥]?"
     r"((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<!\.)\.\d+)"
     r"([eE][-+]?\d{1,3}(?!\d))?"
+    r"(?:/([1-9]\d*))?"
 )
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _KEPT_MARKS = "#%&@"
@@ -76,11 +77,12 @@ def unusable(metric: str, expected: str) -> str:
 
 def words(text: str) -> list[str]:
     """Without case, punctuation and English articles. A number keeps its sign and its point."""
-    text = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    text = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold().replace("−", "-"))
     kept = "".join(char if _counts(text, at) else " " * (char not in "'’.") for at, char in enumerate(text))
     found = re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", kept)
-    # The answer "A" is no article, and one of punctuation alone is not empty.
-    return [word for word in found if word not in _ARTICLES] or found or text.split()
+    # In "A, B" and "vitamin A" it is no article. An answer of punctuation alone is not empty.
+    pairs = zip(found, [*found[1:], ""], strict=False)
+    return [word for word, after in pairs if word not in _ARTICLES or len(after) < 2] or text.split()
 
 
 def canonical_json(text: str) -> str:
@@ -96,15 +98,16 @@ def last_number(text: str) -> Decimal | None:
     """The last, since an answer follows its working."""
     if not (found := _NUMBER.findall(text)):
         return None
-    sign, digits, exponent = found[-1]
-    return Decimal(sign.replace("−", "-") + digits.replace(",", "") + exponent)
+    sign, digits, exponent, denominator = found[-1]
+    value = Decimal(("" if sign in ("", "+") else "-") + digits.replace(",", "") + exponent)
+    return value / Decimal(denominator) if denominator else value
 
 
 def _counts(text: str, at: int) -> bool:
     char = text[at]
     if char in _KEPT_MARKS or not (char == "`" or unicodedata.category(char).startswith("P")):
         return True
-    before_digit = text[at + 1 : at + 2].isdigit()
+    before_digit = text[at + 1 : at + 3].lstrip("$€£¥")[:1].isdigit()
     return before_digit and (char == "." or (char == "-" and not text[max(at - 1, 0) : at].isalnum()))
 
 

@@ -1,5 +1,6 @@
 """From a prediction to its score: the rule verifiers, a panel of judges, and the objective that mixes them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -54,7 +55,7 @@ class Scorer:
     metric: Measure | None = None
 
     def has_rules(self, sample: Sample) -> bool:
-        return bool(self.metric or self.verifiers) or sample.expected is not None
+        return self.metric is not None or sample.expected is not None
 
     async def score(
         self, sample: Sample, prediction: str, *, objective: Objective = "hybrid", shortcut: bool = False
@@ -63,11 +64,13 @@ class Scorer:
         rules = verify(
             sample, prediction, self.verifiers, await self.metric(sample, prediction) if self.metric else None
         )
-        known = rules.score if self.has_rules(sample) else None
+        known = rules.score if rules.applies else None
         score = Score(known, known, critique="\n".join(rules.reasons), passed=rules.passed)
         score = replace(score, obeyed=rules.obeyed)
         if objective == "rules":
-            return score
+            return (
+                score if rules.applies else replace(score, error="It has no expected output, and no verifier applies.")
+            )
         if not self.judges:
             raise InputError(f"The objective '{objective}' needs models.judge. Add it, or set `objective: rules`.")
         score = replace(score, rubric_hash=self.prompt.hash)
@@ -116,6 +119,12 @@ class Scoring:
     repeats: int
     expected_value: bool
     metric: Metric | None = None
+
+    @property
+    def reads_rows(self) -> bool:
+        """Whether anything may look at a task's other columns."""
+        in_prompt = re.search(r"\brow\b", self.prompt.system + self.prompt.user)
+        return bool(self.verifiers or in_prompt or (self.metric and not self.metric.is_builtin))
 
     @property
     def code(self) -> tuple[FunctionCode, ...]:

@@ -1,6 +1,6 @@
 """The `search` section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, NonNegativeInt, PositiveInt, Tag
 
@@ -56,3 +56,20 @@ class Search(Section):
     """No edit may make the template longer than this."""
     context_chars: PositiveInt = 60_000
     """How much the agent reads at once. Lower it for an optimizer model with a short context."""
+
+
+def with_implied_keys(search: Any, *, is_task: bool) -> Any:
+    """The section as it was given, and the demonstrations that other keys turn off, so that a run records them."""
+    keys = _as_given(search)
+    if not isinstance(keys, dict) or not isinstance(given := _as_given(keys.get("demonstrations")), dict):
+        return search
+    implied = {"retrieved": 0} if is_task else {}
+    if keys.get("notes") is not None and not keys["notes"]:
+        implied = {"fixed": 0, "retrieved": 0}
+    return keys | {"demonstrations": implied | given} if implied else search
+
+
+def _as_given(section: Any) -> Any:
+    if isinstance(section, Section):
+        return {name: getattr(section, name) for name in section.model_fields_set}
+    return {} if section is None else section

@@ -9,7 +9,7 @@ from autoprompt.prompts.demonstrations import fixed_demonstrations
 from autoprompt.prompts.edits import Edit
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import Retrieval, Template
-from autoprompt.search.settings import Demonstrations, Search
+from autoprompt.search.settings import Search
 
 
 @dataclass(frozen=True)
@@ -20,26 +20,21 @@ class StartingEdits:
 
 
 def starting_edits(search: Search, seed: Template, train: Sequence[Trajectory], random_seed: int) -> StartingEdits:
-    guards, wanted = Guards(seed, search.locked), _wanted(search, seed)
+    guards, wanted = Guards(seed, search.locked), search.demonstrations
     edits = [Edit("add", idea.strip(), section=guards.open_section, source="idea") for idea in search.ideas]
     fixed: dict[str, str] = {}
     if any(not trajectory.unanswered for trajectory in train) and "demonstrations" not in search.locked:
         count = min(wanted.fixed, len({trajectory.unit for trajectory in train}) // 2)
         fixed = fixed_demonstrations(train, count, limit=search.max_edit_chars, seed=random_seed, layout=seed.layout)
         edits += [Edit("add", text, section="demonstrations", source="demonstration") for text in fixed.values()]
-        if wanted.retrieved and seed.retrieval != (retrieval := Retrieval(wanted.retrieved, wanted.per)):
+        if (
+            wanted.retrieved
+            and not search.plain_text
+            and seed.retrieval != (retrieval := Retrieval(wanted.retrieved, wanted.per))
+        ):
             edits.append(Edit("retrieve", section="demonstrations", source="demonstration", retrieval=retrieval))
     if search.ablate:
         rules = [block for block in seed.blocks if re.search(r"(?m)^(?!#).*\w", block.text)]  # not a bare heading
         removals = [Edit("delete", block=block.id, source="ablation") for block in rules]
         edits += [edit for edit in removals if guards.refusal(edit) is None]
     return StartingEdits(tuple(edits), frozenset(fixed))
-
-
-def _wanted(search: Search, seed: Template) -> Demonstrations:
-    wanted = search.demonstrations
-    unasked = {"fixed", "retrieved"} - wanted.model_fields_set
-    left_out = set() if search.notes else set(unasked)
-    if search.plain_text or (seed.is_task and "retrieved" in unasked):
-        left_out.add("retrieved")
-    return wanted.model_copy(update=dict.fromkeys(left_out, 0))

@@ -103,3 +103,13 @@ def test_the_benchmark_runs_from_the_hub(on_hub, server, tmp_path):
     assert on_hub("infer", "--data-dir", name, *flags).returncode == 0
     assert len((tmp_path / "out" / "predictions.jsonl").read_text().splitlines()) == 12
     assert on_hub.fetched == ["terminal_test.jsonl"]
+
+
+def test_a_folders_parquet_counts_only_where_it_has_no_other_data(tmp_path):
+    pandas.DataFrame(tickets.rows(3)).to_parquet(tmp_path / "a.parquet")
+    assert len(loaded(tmp_path)) == 3
+    world.write_lines(tmp_path / "b.jsonl", world.trajectories(2))
+    both = load_trajectories([tmp_path])
+    assert len(both.trajectories) == 2 and "name them to read them" in both.warnings[0]
+    assert len(load_trajectories([tmp_path, tmp_path / "a.parquet"]).trajectories) == 5
+    assert len(load_trajectories([tmp_path / "b.jsonl", tmp_path / "*.parquet"]).trajectories) == 5

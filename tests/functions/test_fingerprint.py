@@ -51,11 +51,15 @@ def test_keys_locks_and_unread_names_are_no_change():
     assert version(source.replace("@", "a")) == version(source.replace("@", "b"))
 
 
-@pytest.mark.parametrize("use", ["import helpers\ndef f(m): return helpers.ask()", "def f(m):\n  import helpers"])
+@pytest.mark.parametrize(
+    "use", ["import helpers\ndef f(m): return helpers.ask()", "def f(m):\n  from app.llm import ask"]
+)
 def test_it_is_the_same_in_each_process_and_sees_the_users_modules(tmp_path, use):
     script = f"{use}\nf.words = {{'x', 'y', 'z'}}\n"
     script += "from autoprompt.functions.fingerprint import fingerprint\nprint(fingerprint(f))"
     (tmp_path / "script.py").write_text(script)
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "llm.py").write_text("from helpers import ask")
 
     def run(answer):
         (tmp_path / "helpers.py").write_text(f"def ask(): return {answer!r}")

@@ -237,3 +237,40 @@ def test_a_metric_that_blocks_or_needs_its_own_loop_gets_threads(tmp_path):
 
     assert autoprompt.evaluate(experiment(metric=slow), tmp_path, limit=20).score == 100
     assert len(threads) > 2
+
+
+def test_a_value_that_someone_else_changes_during_a_run_makes_a_new_version(tmp_path, caplog):
+    answer = "billing"
+
+    def metric(sample, prediction):
+        nonlocal answer
+        answer = "shipping"
+        return True
+
+    keys = experiment(lambda messages: answer, metric=metric)
+    first = autoprompt.evaluate(keys, tmp_path / "a", limit=3)
+    assert "lambda, or a value that it reads, was changed during the run" in caplog.text
+    assert autoprompt.evaluate(keys, tmp_path / "b", limit=3, reuse=first).usage.reused_calls == 0
+
+
+def test_a_metrics_helper_is_loaded_again_once_it_is_edited(tmp_path):
+    (tmp_path / "mine.py").write_text("import my_share\ndef score(sample, prediction): return my_share.SHARE")
+    for share in (0.5, 0.25):
+        (tmp_path / "my_share.py").write_text(f"SHARE = {share}")
+        keys = experiment(metric=f"{tmp_path}/mine.py:score")
+        assert autoprompt.evaluate(keys, tmp_path / str(share), limit=3).score == 100 * share
+
+
+def test_a_received_run_names_neither_a_text_of_ours_as_its_rubric_nor_a_download(tmp_path):
+    run = tmp_path / "run"
+    autoprompt.evaluate(experiment(), run, limit=3)
+    (run / "inputs.jsonl.gz").unlink()
+    (tmp_path / "private.txt").write_text("My notes.")
+    manifest = json.loads((run / "manifest.json").read_text())
+    # No such name can be fetched, even if the refusal were to fail.
+    manifest["experiment"] |= {"rubric": str(tmp_path / "private.txt"), "data": ["hf://datasets/alone"]}
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match="would send its judge a rubric that it was not run with"):
+        autoprompt.Reward(run)
+    with pytest.raises(InputError, match="would download hf://datasets/alone"):
+        autoprompt.load_prompt(run)

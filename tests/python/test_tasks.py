@@ -1,5 +1,6 @@
 """`kind: task` sends what the user's own application would, and its winner can be deployed."""
 
+import gzip
 import json
 
 import pandas
@@ -25,9 +26,9 @@ def sent(tmp_path, **keys):
     return sorted(model.requests, key=json.dumps), result
 
 
-TEXTS = st.lists(st.sampled_from([*"{}%# \t\r\n`-aé", "{{", "{%", "{#", "```", "\n\n"])).map(
-    lambda p: "x".join(["".join(p)] * 2)
-)
+TEXTS = st.lists(
+    st.sampled_from([*"{}%# \t\r\n`-aé", "{demonstrations}", "{# turns: plain #}", "{{", "{%", "{#", "```", "\n\n"])
+).map(lambda p: "x".join(["".join(p)] * 2))
 
 
 @given(TEXTS, TEXTS)
@@ -192,3 +193,37 @@ def test_wrong_replies_are_counted_under_the_label_that_they_name(tmp_path):
     }
     assert found.score == found.classification.accuracy == 37.5
     assert found.classification.macro_f1 == pytest.approx((50 + 200 / 3 + 40) / 3)
+
+
+def test_rows_that_differ_in_a_column_all_count_and_stay_in_one_split(tmp_path):
+    data = [{"input": f"Write slogan {n % 5}", "must": "ok" if n < 10 else f"word {n}", "n": n} for n in range(40)]
+    _, result = sent(tmp_path, data=data + data[:1], metric=lambda sample, text: sample.row["must"] in text)
+    scored = result.domains["custom"]
+    assert (scored.samples, scored.trajectories, scored.score) == (40, 5, 25)
+
+
+def test_a_run_keeps_neither_a_chats_credentials_nor_columns_that_nothing_reads(tmp_path):
+    key = "sk-abcd1234abcd1234abcd1234abcd1234"
+    data = [{"messages": chat(f"use {key}", "a")}, {"input": "b", "output": True, "phone": "555-0199"}]
+    _, result = sent(tmp_path, data=data)
+    stored = gzip.decompress((tmp_path / "run" / "inputs.jsonl.gz").read_bytes()).decode()
+    assert "use <masked-1>" in stored and key not in stored and "555-0199" not in stored
+    assert any("expected as true or false" in warning for warning in result.warnings)
+
+
+def test_asking_for_retrieval_is_a_change_and_dumping_the_experiment_is_none(tmp_path):
+    keys = experiment(search={"notes": True})
+    first = autoprompt.optimize(keys, tmp_path, test=False)
+    assert autoprompt.optimize(autoprompt.load_experiment(keys).model_dump(), tmp_path, test=False) == first
+    with pytest.raises(InputError, match=r"demonstrations.retrieved was 0"):
+        autoprompt.optimize(experiment(search={"notes": True, "demonstrations": {"retrieved": 3}}), tmp_path)
+
+
+def test_without_a_metric_labels_are_read_and_an_idle_verifier_scores_nothing(tmp_path):
+    keys = {"metric": None, "rubric": {"dimensions": {"a": "?"}}, "models": {"judge": lambda messages: '{"a": 1}'}}
+    judged = autoprompt.evaluate(experiment(lambda messages: "Billing.", **keys), tmp_path / "a").domains["custom"]
+    assert judged.classification.classes["billing"].recall == 100
+    (tmp_path / "idle.py").write_text("def check(sample, prediction): return None")
+    keys |= {"data": [{"input": "a"}], "judging": {"verifiers": f"{tmp_path}/idle.py:check"}}
+    assert sent(tmp_path / "b", objective="hybrid", **keys)[1].score == 0
+    assert sent(tmp_path / "c", objective="rules", **keys)[1].status == "incomplete"

@@ -33,6 +33,7 @@ def test_a_prompt_in_the_official_form_scores_the_five_dimensions(tmp_path):
     [
         ("Is it helpful?", '{"scores": {"score": 2}}', 25),
         ("In 1-5 sentences, say why. Rate it from 0 to 10.", "It is good.\nScore: 8", 80),
+        ("Give a score from 0 to 100. Then list 1-5 problems.", '{"score": 40}', 40),
         ("Rules: be strict.\nScale: 1 (bad) to 10 (good)", '{"score": 10}', 100),
     ],
 )

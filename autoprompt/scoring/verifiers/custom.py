@@ -60,6 +60,4 @@ def place_of(sample: Sample) -> str:
     trajectory = sample.trajectory
     if trajectory.id:
         return f"turn {sample.index + 1} of trajectory '{trajectory.id}'"
-    if trajectory.row_values:
-        return f"the sample whose input is {sample.action[:60]!r}"
-    return f"turn {sample.index + 1} of the trajectory that begins {trajectory.turns[0].action[:60]!r}"
+    return f"the sample whose input is {sample.action[:60]!r} (turn {sample.index + 1})"

@@ -34,6 +34,8 @@ class RuleScore:
     reasons: tuple[str, ...] = ()
     obeyed: float | None = None
     """The share of this turn's `checks` that were met, from 0 to 100, or None if it has none."""
+    applies: bool = True
+    """Something looked at the prediction, as nothing may where there is no expected output."""
 
 
 def verify(sample: Sample, prediction: str, extra: Sequence[Verifier] = (), metric: Finding | None = None) -> RuleScore:
@@ -50,7 +52,7 @@ def verify(sample: Sample, prediction: str, extra: Sequence[Verifier] = (), metr
         findings += _against_truth(sample, prediction)
     share = math.prod(finding.share for finding in findings if finding)
     reasons = tuple(finding.reason for finding in findings if finding and finding.reason)
-    return RuleScore(100.0 * share, share == 1, reasons, 100 * checks.share if checks else None)
+    return RuleScore(100.0 * share, share == 1, reasons, 100 * checks.share if checks else None, any(findings))
 
 
 def _against_truth(sample: Sample, prediction: str) -> list[Finding | None]:
