@@ -40,7 +40,7 @@ def python_page() -> Iterator[str]:
         yield f"## {title}\n"
         for name in names:
             yield from _entry(name, getattr(autoprompt, name))
-    yield "## Results\n\nScores run from 0 to 100. `result.json` has the same fields.\n"
+    yield "## Results\n\nRuns return these, and `result.json` has the same fields. Scores run from 0 to 100.\n"
     for kind in RESULTS:
         yield from _entry(kind.__name__, kind)
 

@@ -56,7 +56,10 @@ def load_trajectories(
             raise InputError(reader.unknown)
     loaded = _gather(readers, notes)
     if not loaded.trajectories:
-        why = " ".join(unknown[:1] or loaded.warnings) or "Name files that hold some, or give some rows."
+        why = (
+            " ".join(unknown[:1] or loaded.warnings)
+            or "Name files that hold some, or give rows. An iterator gives its own only once."
+        )
         cure = " For chat without tool calls, set `kind: task`." if "OpenAI chat" in loaded.formats else ""
         raise InputError(f"{', '.join(map(str, paths)) or key}: no trajectories. {why}{cure}")
     return loaded

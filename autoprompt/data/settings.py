@@ -28,6 +28,8 @@ _GIVE = "Give a path, a DataFrame, or a list of dicts or trajectories"
 
 def _gathered(value: Any) -> Any:
     """A list of rows is one source, and a list of paths or tables is several."""
+    if type(value).__name__ == "Series":
+        raise ValueError("this is one column. Give a DataFrame, such as `series.to_frame('input')`")
     if is_frame(value) or isinstance(value, str | bytes | Mapping | Section) or not isinstance(value, Iterable):
         return value
     items = list(value)
@@ -134,6 +136,13 @@ class DataConfig(Section):
         data = self.data
         sources = (*data.train, *data.validation, *data.test) if isinstance(data, SplitFiles) else data
         return [source for source in sources if isinstance(source, Path)]
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _not_columns(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "input" in data:
+            raise ValueError("a dict here holds train, validation and test. For columns, give `pandas.DataFrame(data)`")
+        return data
 
     @field_validator("curate", mode="before")
     @classmethod

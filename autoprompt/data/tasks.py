@@ -7,7 +7,7 @@ from typing import Any
 from autoprompt.data.importers.conversation import Message, is_message, messages_of
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
-from autoprompt.data.records import as_text, from_record, is_missing, lower_keys
+from autoprompt.data.records import as_name, as_text, from_record, is_missing, lower_keys
 from autoprompt.data.settings import DataConfig
 from autoprompt.data.tables import DEFAULT_DOMAIN, Table, column_key
 from autoprompt.data.trajectory import Trajectory
@@ -32,7 +32,8 @@ def user_text(row: Mapping[str, Any], config: DataConfig, place: str) -> str:
     table, cells = task_table(config), {column_key(name): cell for name, cell in row.items()}
     values = {}
     for role in table.wanted:
-        values[role] = cells[name := table.choose(role, cells, place)]
+        name = table.choose(role, cells, place)
+        values[role] = row.get(role, cells[name])  # two columns may differ in case alone
         if is_missing(values[role]):
             raise InputError(f"{place}: `{name}` has no value. Fill it in, or remove the row.")
     return fill(config.user_message, values) if config.user_message else as_text(values["input"])
@@ -65,6 +66,9 @@ def from_chat(line: Line, config: DataConfig, notes: Notes) -> Trajectory | None
     if all(role != "user" for role, _ in spoken):
         notes.add("Skipped conversations in which no user speaks", line.place)
         return None
+    notes.add(
+        "Conversations whose messages are sent without their `name`", line.place, any(m.get("name") for m in messages)
+    )
     turns: list[tuple[str, str | None]] = []
     for role, run in groupby(spoken, lambda pair: pair[0]):
         texts = [text or "" for _, text in run]
@@ -106,9 +110,9 @@ def _expected(table: Table, cells: Mapping[str, Any], place: str, notes: Notes) 
         return None
     cell = cells[name := table.choose("output", cells, place)]
     notes.add(f"Rows kept with an empty `{name}`", place, cell == "")
-    if isinstance(cell, bool) or (isinstance(cell, float) and cell.is_integer()):
-        spelt = "true or false" if isinstance(cell, bool) else "a number with .0"
-        notes.add(f"Rows whose `{name}` is no text, and is expected as {spelt}", place)
+    notes.add(f"Rows whose `{name}` is a boolean, and so expected as true or false", place, isinstance(cell, bool))
+    if isinstance(cell, float) and cell.is_integer():  # as pandas holds whole numbers once a column has had a gap
+        return as_name(cell)
     if _is_chat(cell):
         return _text(lower_keys(cell[-1]).get("content"))
     return None if is_missing(cell) else as_text(cell)

@@ -21,8 +21,9 @@ from autoprompt.functions.imports import INSTALLED, imported_files, instructions
 _LIBRARY_DEPTH = 3
 """Steps into a library's objects: enough for a client's model name, and short of its connections."""
 _MOST_DEPTH = 60
-_SECRET = re.compile(r"(api_?key|secret|password|(access|auth|hf)_?token)$", re.IGNORECASE)
+_SECRET = re.compile(r"(api_?key|_secret|_password|(access|auth|hf)_?token)$", re.IGNORECASE)
 _WRAPPED = ("__self__", "__func__", "__wrapped__", "func", "args", "keywords", "fget", "pattern", "flags", "template")
+_DSPY_STATE = ("stage", "history", "traces", "callbacks")
 _first_seen: dict[Path, bytes] = {}
 
 
@@ -72,6 +73,8 @@ class _Walk:
             return [value.__name__]
         if issubclass(kind, type):
             return self._of_class(value, reach)
+        if any(base.__module__.startswith("dspy.") for base in kind.__mro__):
+            return self._of_dspy(value)
         if kind is SimpleNamespace or self._is_users(kind.__module__):
             return [self.hash(kind, reach), *self._named(_attributes(value), reach)]
         if kind.__module__.partition(".")[0] in sys.stdlib_module_names:
@@ -112,7 +115,16 @@ class _Walk:
             # The other special names are filled in by Python or a library, some with addresses.
             own = {k: v for k, v in vars(kind).items() if k[:2] != "__" or k == "__doc__" or inspect.isfunction(v)}
             yield from self._named(own | {"bases": kind.__bases__}, reach)
-        yield from self._named({"fields": vars(kind).get("__pydantic_fields__")}, reach)
+        if "__pydantic_fields__" in vars(kind):  # a schema or a signature, which a library may have built
+            yield from self._named({"fields": vars(kind)["__pydantic_fields__"], "doc": kind.__doc__}, _LIBRARY_DEPTH)
+
+    def _of_dspy(self, value: Any) -> Iterator[str]:
+        """A program's signatures, examples and model count. Its random id and its logs do not."""
+        own = {k: v for k, v in _attributes(value).items() if k == "_store" or not (k[0] == "_" or k in _DSPY_STATE)}
+        if own.get("lm", "") is None:
+            own["lm"] = sys.modules["dspy"].settings.lm
+        yield self.hash(type(value), _LIBRARY_DEPTH)
+        yield from self._named(own, _LIBRARY_DEPTH)
 
     def _of_standard(self, value: Any, reach: int) -> Iterator[str]:
         """Paths, dates and the like print their value. Locks and queues print an address, and are left out."""
@@ -132,6 +144,8 @@ class _Walk:
             yield self.hash([value.to_numpy(), *(axis.to_numpy() for axis in getattr(value, "axes", ()))], reach)
         elif reach:
             public = {k: v for k, v in _attributes(value).items() if k[0] != "_" or k == "__wrapped__"}
+            if "base_url" in dir(value):  # API clients keep it behind a property
+                public["base_url"] = str(value.base_url)
             yield from self._named(public, reach - 1)
 
     def _named(self, values: Mapping[str, Any], reach: int) -> Iterator[str]:

@@ -33,8 +33,8 @@ class Function:
     @classmethod
     def of(cls, call: Callable[..., Any]) -> "Function":
         name = name_of(call)
-        if "autoprompt_version" in dir(call):
-            return cls(name, str(cast(Any, call).autoprompt_version), call)
+        if declared := _declared_version(call):
+            return cls(name, declared, call)
         found = fingerprint(call)
         return cls(name, _after_runs.get(found, found), call)
 
@@ -46,7 +46,7 @@ class Function:
         if self.call is None:
             raise InputError(
                 f"{key} was the Python function {self.name}, and a run folder holds no function. "
-                "From Python, give the experiment that has it, as `experiment=`."
+                "Give the experiment that has it, as `experiment=`, or a file that names another, as --experiment."
             )
         return self.call
 
@@ -94,6 +94,14 @@ def check_parameters(call: Callable[..., Any], *names: str, **keywords: Any) -> 
         return
 
 
+def _declared_version(call: Any) -> str:
+    """`functools.wraps` copies it to a wrapper, which is another function."""
+    if "autoprompt_version" not in dir(call):
+        return ""
+    copied = getattr(getattr(call, "__wrapped__", None), "autoprompt_version", None) == call.autoprompt_version
+    return "" if copied else str(call.autoprompt_version)
+
+
 def _dumped(function: Any, info: core_schema.SerializationInfo) -> Any:
     """In Python it stays a function, so that a dumped experiment can be loaded again."""
     if not isinstance(function, Function):  # A union tries each of its forms.
@@ -127,7 +135,7 @@ def with_current_versions(value: T) -> T:
 @contextmanager
 def keeping_versions(section: Section) -> Iterator[None]:
     """What functions change while a run calls them, such as a counter or a log, does not make them new ones."""
-    hashed = [each for each in _functions(section) if each.call and "autoprompt_version" not in dir(each.call)]
+    hashed = [each for each in _functions(section) if each.call and not _declared_version(each.call)]
     before = [(each, each.call, fingerprint(each.call, without_state=True)) for each in hashed if each.call]
     try:
         yield

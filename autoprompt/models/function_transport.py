@@ -37,6 +37,8 @@ class FunctionTransport:
         except Exception as error:
             kind = Kind.THROTTLED if getattr(error, "status_code", None) == 429 else Kind.GARBLED
             raise FaultError(kind, explain(error, self._function)) from error
+        if text is None:  # as a client gives for a refusal
+            raise FaultError(Kind.GARBLED, "it returned None, not the reply's text")
         if not isinstance(text, str):
             raise InputError(f"{self._key}: {spec.model} returned {text!r:.80}. Return the reply's text, as a str.")
         kept = text[: spec.max_tokens * CHARS_A_TOKEN] if spec.max_tokens else text

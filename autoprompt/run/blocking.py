@@ -73,7 +73,8 @@ def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
 
         future = asyncio.wrap_future(_start(work))
         try:
-            await asyncio.wait([future])
+            while not future.done():
+                await asyncio.wait([future], timeout=_LOOK_EVERY)  # A kernel's interrupt does not wake an idle loop.
         except asyncio.CancelledError:
             interrupt.request()
             await asyncio.gather(future, return_exceptions=True)  # until the folder is saved and free

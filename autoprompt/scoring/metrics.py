@@ -107,6 +107,8 @@ def _counts(text: str, at: int) -> bool:
     char = text[at]
     if char in _KEPT_MARKS or not (char == "`" or unicodedata.category(char).startswith("P")):
         return True
+    if char == "-" and text[max(at - 1, 0) : at].isalpha() and not text[at + 1 : at + 2].strip(" ."):  # a grade
+        return True
     before_digit = text[at + 1 : at + 3].lstrip("$€£¥")[:1].isdigit()
     return before_digit and (char == "." or (char == "-" and not text[max(at - 1, 0) : at].isalnum()))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from autoprompt.config import RunPath
+from autoprompt.data.importers.conversation import is_message
 from autoprompt.data.memory import Row, plain_row
 from autoprompt.data.notes import Notes
 from autoprompt.data.records import as_text
@@ -65,15 +66,19 @@ class TunedPrompt:
         sample = Sample(episode.trajectory(), len(episode.turns) - 1)
         return [{"role": message.role, "content": message.content} for message in self._prompt.messages(sample)]
 
-    def read(self, reply: str) -> str:
+    def read(self, reply: str | None) -> str:
         """The part of a model's reply that the run scored: without thinking, and without a world model's tags."""
-        return read_reply(reply, is_task=self._prompt.template.is_task) or ""
+        return read_reply(reply or "", is_task=self._prompt.template.is_task) or ""
 
     def _action(self, given: Any) -> str:
         if isinstance(given, str):
             return given
         if hasattr(given, "keys") and self._prompt.template.is_task:
             return user_text(plain_row(Row(Path("input"), 0, given), Notes()).value, self._config, "input")
+        if isinstance(given, list) and any(map(is_message, given)):
+            raise InputError(
+                "input: this is a chat. Give its last message's text, and the pairs before it as `history`."
+            )
         if isinstance(given, Mapping | list):
             with suppress(TypeError, ValueError):
                 return as_text(given)

@@ -1,5 +1,6 @@
 """The public surface as lines of text. To add new names: python -m tests.compatibility.surface"""
 
+import dataclasses
 import inspect
 import json
 from pathlib import Path
@@ -40,7 +41,10 @@ def _python():
         yield f"python {name}"
         value = getattr(autoprompt, name)
         functions = {name: value} if inspect.isfunction(value) else {}
-        if name in ("Simulator", "Reward"):
+        if name in ("Briefing", "Case", "Edit", "Sample", "Trajectory", "TriedEdit", "Turn"):
+            members = {*(field.name for field in dataclasses.fields(value)), *dir(value)}
+            yield from (f"python {name}.{member}" for member in members if member[0] != "_")
+        if name in ("Simulator", "Reward", "TunedPrompt"):
             members = inspect.getmembers(value, inspect.isfunction)
             functions = {f"{name}.{key}": f for key, f in members if key in ("__init__", "__call__") or key[0] != "_"}
         for label, function in functions.items():

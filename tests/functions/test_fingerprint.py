@@ -71,3 +71,33 @@ def test_it_is_the_same_in_each_process_and_sees_the_users_modules(tmp_path, use
 def test_cycles_and_deep_values_end():
     source = "v = []\nv.append(v)\nfor _ in range(5000): v = [v, v]\nf = lambda m: v"
     assert version(source) == version(source)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "source",
+    [
+        "p = dspy.Predict(dspy.Signature('q -> a', '@'))",
+        "p = dspy.ChainOfThought('q -> a')\np.predict.demos = [dspy.Example(q='@')]",
+        "class S(dspy.Signature):\n  q: str = dspy.InputField(desc='@')\np = dspy.Predict(S)",
+        "class M(dspy.Module):\n  def __init__(s):\n    super().__init__()\n    s.p = dspy.Predict('q -> @')\np = M()",
+        "p = dspy.LM('openai/@')\np.history.append(time.time())",
+        "p = openai.OpenAI(base_url='http://127.0.0.1:1/@', api_key=str(time.time()))",
+    ],
+)
+def test_clients_and_dspy_programs_count_by_what_shapes_their_answers(source):
+    def of(letter):
+        return version(f"import dspy, openai, time\n{source.replace('@', letter)}\nf = lambda m: p")
+
+    assert of("a") == of("a") != of("b")
+
+
+@pytest.mark.slow
+def test_the_model_that_dspy_is_configured_with_counts():
+    import dspy
+
+    def under(model):
+        with dspy.context(lm=dspy.LM(model)):
+            return version("import dspy\np = dspy.Predict('q -> a')\nf = lambda m: p")
+
+    assert under("openai/a") == under("openai/a") != under("openai/b")

@@ -1,6 +1,7 @@
 """Functions as models, metrics and proposers."""
 
 import asyncio
+import functools
 import json
 import os
 import threading
@@ -274,3 +275,13 @@ def test_a_received_run_names_neither_a_text_of_ours_as_its_rubric_nor_a_downloa
         autoprompt.Reward(run)
     with pytest.raises(InputError, match="would download hf://datasets/alone"):
         autoprompt.load_prompt(run)
+
+
+def test_a_wrapper_does_not_inherit_a_declared_version(tmp_path):
+    def base(messages):
+        return "billing"
+
+    base.autoprompt_version = "1"
+    autoprompt.evaluate(experiment(base), tmp_path, limit=3)
+    with pytest.raises(InputError, match="has changed"):
+        autoprompt.evaluate(experiment(functools.wraps(base)(lambda messages: "other")), tmp_path, limit=3)

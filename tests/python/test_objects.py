@@ -127,6 +127,8 @@ def test_a_trajectory_keeps_a_domain_that_it_names(tmp_path):
         ({"template": "custom"}, "`prompt` and `template` both"),
         ({"prompt": None, "template": "You route tickets."}, "text goes under `prompt`"),
         ({"data": 5}, "data: this is no data, but int"),
+        ({"data": {"input": ["a"]}}, r"For columns, give `pandas.DataFrame"),
+        ({"data": pandas.Series(["a"])}, "data: this is one column"),
         ({"data": []}, "data: no trajectories"),
         ({"data": ["Help me.\nNow."]}, "data.0: a text here names a file"),
         ({"data": [{"input": "a", "output": "b"}, ("a", "b")]}, r"data\[1\]: expected a dict or a Trajectory"),

@@ -227,3 +227,10 @@ def test_without_a_metric_labels_are_read_and_an_idle_verifier_scores_nothing(tm
     keys |= {"data": [{"input": "a"}], "judging": {"verifiers": f"{tmp_path}/idle.py:check"}}
     assert sent(tmp_path / "b", objective="hybrid", **keys)[1].score == 0
     assert sent(tmp_path / "c", objective="rules", **keys)[1].status == "incomplete"
+
+
+def test_whole_labels_stay_whole_after_a_gap_and_columns_keep_their_case(tmp_path):
+    frame = pandas.DataFrame({"Text": list("ABC"), "text": list("abc"), "output": [1, 0, None]}).dropna()
+    model = Recorder(lambda messages: "1")
+    assert autoprompt.evaluate(experiment(model, data=frame, user_message="{Text} {text}"), tmp_path).score == 50
+    assert {messages[1]["content"] for messages in model.requests} == {"A a", "B b"}

@@ -34,6 +34,11 @@ def test_a_prompt_in_the_official_form_scores_the_five_dimensions(tmp_path):
         ("Is it helpful?", '{"scores": {"score": 2}}', 25),
         ("In 1-5 sentences, say why. Rate it from 0 to 10.", "It is good.\nScore: 8", 80),
         ("Give a score from 0 to 100. Then list 1-5 problems.", '{"score": 40}', 40),
+        ("Give 1 if correct, and 0 otherwise.", '{"score": 1}', 100),
+        ("Give a score between 0.0 and 1.0.", '{"score": 0.5}', 50),
+        ("Score it out of 10.", '{"score": 5}', 50),
+        ("Rate from 1 to 3.", '{"score": 3}', 100),
+        ("Answers have 1-5 bullet points. Rate from 0 to 100.", '{"score": 5}', 5),
         ("Rules: be strict.\nScale: 1 (bad) to 10 (good)", '{"score": 10}', 100),
     ],
 )

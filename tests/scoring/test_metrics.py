@@ -30,6 +30,7 @@ from autoprompt.scoring.metrics import METRICS, json_equal, number, token_f1
         ("normalized_match", "-$5", "$5", 0),
         ("normalized_match", "A, B", "B", 0),
         ("normalized_match", "vitamin A", "vitamin", 0),
+        ("normalized_match", "B-", "B", 0),
         ("number", "3/4", "1/4", 0),
         ("number", "3/4", "0.75", 1),
         ("number", "5", "x = –5", 0),
