@@ -15,6 +15,8 @@ from autoprompt.models.faults import FaultError, retry_after
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
 from tests.support.server import Answer, Fault, ScriptedServer
 
+pytestmark = pytest.mark.slow
+
 FAULTS = [429, 500, 503, "reset", "hang", "garbage", "truncated", "no choices"]
 
 

@@ -8,6 +8,8 @@ from autoprompt.models.batch import run_all
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
 from tests.support.server import Answer, Fault, ScriptedServer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def servers():

@@ -8,6 +8,8 @@ from autoprompt import InputError, check, compare, evaluate, optimize
 from autoprompt.cli.main import main
 from tests.support.world import DIMENSIONS, HELPFUL, respond, trajectories, world, write_experiment, write_lines
 
+pytestmark = pytest.mark.slow
+
 
 def patient(body):
     return "Hello." if len(body["messages"]) == 1 and "Action" not in str(body) else respond(body)

@@ -16,6 +16,8 @@ from autoprompt.cli.main import main
 from tests.support import tickets
 from tests.support.tickets import RULES, Recorder, experiment
 
+pytestmark = pytest.mark.slow
+
 
 def judge(messages):
     text = messages[-1]["content"]
@@ -190,7 +192,6 @@ def test_check_tries_a_function_and_prices_the_run():
         autoprompt.check(experiment(metric=lambda sample, prediction: 50))
 
 
-@pytest.mark.slow
 def test_workers_get_the_functions_and_the_data(tmp_path):
     def slow(messages):
         time.sleep(0.05)
@@ -205,7 +206,6 @@ def test_workers_get_the_functions_and_the_data(tmp_path):
         autoprompt.optimize(experiment(lambda messages: str(lock)), tmp_path / "c", workers=2)
 
 
-@pytest.mark.slow
 def test_a_judge_is_examined_and_tuned_from_python(tmp_path):
     def strict(messages):
         shown = messages[-1]["content"].split("```")

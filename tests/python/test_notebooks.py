@@ -12,6 +12,8 @@ import autoprompt
 from tests.support import tickets
 from tests.support.tickets import Recorder, experiment
 
+pytestmark = pytest.mark.slow
+
 
 async def test_an_awaited_run_leaves_the_loop_free_and_calls_async_functions_on_it(tmp_path):
     loops, gate = set(), asyncio.Event()

@@ -14,6 +14,8 @@ from autoprompt.run.loading import load_inputs
 from tests.support import tickets, world
 from tests.support.tickets import Recorder, experiment
 
+pytestmark = pytest.mark.slow
+
 
 def chat(*texts):
     roles = {"s": "system", "u": "user", "a": "assistant"}
@@ -127,7 +129,6 @@ def test_a_table_without_kind_says_which_layout_it_gets(tmp_path):
     assert sent(tmp_path / "b", kind="world")[1].warnings == ()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("context", [60_000, 4000])
 def test_the_agent_is_told_of_a_task(tmp_path, context):
     def answer(messages):

@@ -20,6 +20,8 @@ from tests.support.stored_runs import copy_project
 from tests.support.sweeps import SPACE, write_sweep
 from tests.support.world import trajectories, write_experiment
 
+pytestmark = pytest.mark.slow
+
 RECORDS = trajectories(12, turns=1)
 KEYED = {role: {"api_key_env": "MY_KEY"} for role in ("world", "judge")}
 
