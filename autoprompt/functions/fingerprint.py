@@ -1,7 +1,7 @@
 """A hash of what a function does: its code, and the values and functions that this code can reach.
 
 It is the same in every process, and moving the function or editing a comment does not change it. It cannot see files,
-environment variables, remote services, or what a library keeps in private or global state.
+environment variables, remote services, or what a library keeps in private.
 """
 
 import hashlib

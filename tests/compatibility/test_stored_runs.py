@@ -118,7 +118,7 @@ def later_release(folder):
     settings = package / "search" / "settings.py"
     assert "max_edit_chars: PositiveInt = 1500" in settings.read_text()
     settings.write_text(settings.read_text().replace("PositiveInt = 1500", "PositiveInt = 20"))
-    for file in (*(folder / "judges" / "prompts").iterdir(), folder / "templates" / "terminal.md.j2"):
+    for file in (*(folder / "judges" / "prompts").rglob("*.j2"), folder / "templates" / "terminal.md.j2"):
         file.write_text(f"REWORDED\n{file.read_text()}")
     return folder
 

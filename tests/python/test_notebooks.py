@@ -52,8 +52,16 @@ def stopped_and_resumes(model, keys, out):
     assert resumed.status == "complete" and resumed.usage.calls >= made + 3
 
 
+@pytest.fixture
+def ctrl_c():
+    """A job in the background starts with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("how", ["signal", "no signal", "no loop"])
-def test_an_interrupt_stops_the_spending(tmp_path, how):
+def test_an_interrupt_stops_the_spending(tmp_path, ctrl_c, how):
     model, keys = interrupting(
         _thread.interrupt_main if how == "no signal" else lambda: os.kill(os.getpid(), signal.SIGINT)
     )
