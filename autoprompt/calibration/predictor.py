@@ -61,10 +61,11 @@ class Predictor:
 
 
 def require_expected(domains: Sequence[Domain]) -> None:
-    for sample in (sample for domain in domains for sample in domain.samples.values() if sample.expected is None):
+    lacking = [sample for domain in domains for sample in domain.samples.values() if sample.expected is None]
+    if lacking:
         raise InputError(
-            f"data: {place_of(sample)} has no expected output, and a judge is examined on changed copies of those. "
-            "Give only the rows that have one."
+            f"data: {place_of(lacking[0])} has no expected output, and a judge is examined on changed copies of "
+            "those. Give only the rows that have one."
         )
 
 

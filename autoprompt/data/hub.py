@@ -7,8 +7,6 @@ from urllib.parse import unquote
 
 from autoprompt.errors import InputError, RunError
 
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
 _FORM = "Write hf://datasets/OWNER/NAME, and after it perhaps @REVISION and a file, folder or glob."
 
 
@@ -38,6 +36,7 @@ def download(path: Path, suffixes: Sequence[str]) -> Path:
 
 
 def _snapshot(name: str, revision: str | None, patterns: list[str], place: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # the client reads it once, when it is imported
     from huggingface_hub import errors, snapshot_download
 
     try:

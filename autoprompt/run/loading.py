@@ -89,7 +89,8 @@ def _check_expected(experiment: Experiment, scoring: Scoring, samples: Sequence[
     metric = scoring.metric
     by_rules = "rules" in (experiment.objective, experiment.search.objective) and not scoring.verifiers
     if metric.is_builtin if metric else by_rules:
-        for sample in (sample for sample in samples if sample.expected is None):
+        sample = next((sample for sample in samples if sample.expected is None), None)
+        if sample:
             columns = f" Its columns are {', '.join(sample.row)}." if sample.row else ""
             raise InputError(
                 f"data: {place_of(sample)} has no expected output, which {metric.name if metric else 'the rule score'} "

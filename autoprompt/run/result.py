@@ -18,7 +18,7 @@ FINISHED = ("complete", "no_proposals")
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True)
 
 
 class RunUsage(Usage):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from autoprompt.scoring.verifiers.finding import Finding, excerpt
+from autoprompt.scoring.verifiers.finding import Finding, excerpt, overlap
 
 _FENCE = re.compile(r"\A```[\w-]*[ \r]*\n(.*?)\n?```\Z", re.DOTALL)
 _ARTICLES = frozenset(("a", "an", "the"))
@@ -39,7 +39,7 @@ def token_f1(expected: str, prediction: str) -> Finding:
         return Finding(1.0)
     faults = {"Missing": wanted - given, "Extra": given - wanted}
     reason = " ".join(f"{kind} words: {excerpt(' '.join(found))}." for kind, found in faults.items() if found)
-    return Finding(2 * (wanted & given).total() / (wanted.total() + given.total()), reason)
+    return Finding(overlap(wanted, given), reason)
 
 
 def json_equal(expected: str, prediction: str) -> Finding:

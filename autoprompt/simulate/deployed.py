@@ -20,8 +20,7 @@ from autoprompt.run.result import TunedDomain
 from autoprompt.run.source import Deployment, open_run
 from autoprompt.scoring.extraction import read_reply
 from autoprompt.simulate.episode import Episode
-from autoprompt.simulate.start import Starts
-from autoprompt.simulate.tools import given_tools
+from autoprompt.simulate.start import Starts, overridden
 
 Which = Literal["best", "seed", "recommended"]
 
@@ -55,11 +54,8 @@ class TunedPrompt:
         `history` holds the earlier pairs of input and output. The other arguments are a trajectory's keys: left out,
         they are what all of the run's data shared.
         """
-        given: dict[str, Any] = {"initial_state": initial_state, "instruction": instruction, "task": task}
-        if tools is not None:
-            given |= {"tools": given_tools(tools), "tools_inferred": False}
         start = self._starts.with_system_prompt(system_prompt)
-        start = replace(start, **{name: value for name, value in given.items() if value is not None})
+        start = overridden(start, tools, initial_state=initial_state, instruction=instruction, task=task)
         episode = Episode(start, closing=self._starts.closing)
         for action, observation in (*map(_pair, history), (self._action(input), "")):
             episode = episode.after(action, observation)

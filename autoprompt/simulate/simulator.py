@@ -24,8 +24,7 @@ from autoprompt.run.source import open_source
 from autoprompt.scoring.extraction import extract_observation
 from autoprompt.simulate.episode import Episode, NoObservationError
 from autoprompt.simulate.perturbation import Perturbations
-from autoprompt.simulate.start import Starts
-from autoprompt.simulate.tools import given_tools
+from autoprompt.simulate.start import Starts, overridden
 from autoprompt.simulate.wording import render
 
 Action = str | Mapping[str, Any] | Sequence[Any]
@@ -105,11 +104,9 @@ class Simulator:
         kinds = (perturbations,) if isinstance(perturbations, str) else tuple(perturbations)
         faults = Perturbations(perturb, kinds)
         start = self._starts.shared if like is None else self._starts.like(str(like))
-        given: dict[str, Any] = {"initial_state": initial_state, "instruction": instruction, "task": task}
-        if tools is not None:
-            given |= {"tools": given_tools(tools), "tools_inferred": False}
+        start = overridden(start, tools, initial_state=initial_state, instruction=instruction, task=task)
         name = _new_id()
-        start = replace(start, id=name, group=start.group or name, **{k: v for k, v in given.items() if v is not None})
+        start = replace(start, id=name, group=start.group or name)
         seed = next(self._seeds) if seed is None else seed
         self._episode = Episode(start, seed, faults, fiction.strip(), self._starts.closing)
         self._saves = True

@@ -1,7 +1,7 @@
 """How an episode begins, where the caller does not say."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,16 @@ from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 from autoprompt.run.source import Deployment
 from autoprompt.simulate.actions import ActionForm
-from autoprompt.simulate.tools import Tools
+from autoprompt.simulate.tools import Tools, given_tools
 
 _START = ("initial_state", "instruction", "task", "tools", "tools_inferred", "system_prompt")
+
+
+def overridden(start: Trajectory, tools: Iterable[Mapping[str, Any]] | None, **texts: Any) -> Trajectory:
+    """`start` with what the caller gave. None leaves a key as it is."""
+    if tools is not None:
+        start = replace(start, tools=given_tools(tools), tools_inferred=False)
+    return replace(start, **{name: text for name, text in texts.items() if text is not None})
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,15 @@ def test_a_prompt_in_the_official_form_scores_the_five_dimensions(tmp_path):
     assert "a.txt" in user["content"] and "b.txt" in user["content"]
 
 
+@pytest.mark.parametrize("domain", ["android", "mcp", "os", "search", "swe", "terminal", "web"])
+def test_each_official_prompt_is_sent_whole_and_scores_the_five_dimensions(tmp_path, public_data, domain):
+    file = public_data / "agentworld-prompts" / "prompts" / domain / "judge_system_prompt.txt"
+    scores = json.dumps({"scores": {name.capitalize(): 4 for name in world.DIMENSIONS}})
+    result, (system, _) = judged(tmp_path, file, f"Fine. <final_evaluation>{scores}</final_evaluation>")
+    assert (result.score, tuple(result.dimensions)) == (75, world.DIMENSIONS)
+    assert system["content"] == file.read_text().strip()
+
+
 @pytest.mark.parametrize(
     ("text", "reply", "score"),
     [
