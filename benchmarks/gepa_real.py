@@ -24,9 +24,10 @@ from autoprompt.prompts.parsing import parse_template
 from autoprompt.prompts.template import Block
 from autoprompt.reporting.formats import points, span
 from autoprompt.run.budget import sealed_samples
-from autoprompt.run.final_test import Finalist, final_test
+from autoprompt.run.final_test import final_test
 from autoprompt.run.loading import load_inputs
 from autoprompt.run.manifest import Manifest
+from autoprompt.run.passes import Finalist
 from autoprompt.run.session import RunOptions, open_session
 from autoprompt.scoring.evaluator import Job
 

@@ -9,12 +9,13 @@ says where they come from. Regret is how far the winner's score on all examples 
 import argparse
 import json
 import sys
+from collections import deque
 from pathlib import Path
 
 import numpy as np
 
 from autoprompt.run.steps import Measurement
-from autoprompt.sweep.pruner import Pruner
+from autoprompt.sweep.pruner import LAG, Pruner
 from autoprompt.sweep.scoreboard import Scoreboard
 
 
@@ -41,9 +42,15 @@ def race(matrix):
     board, pruner = Scoreboard([("all", 1)] * matrix.shape[1]), Pruner(len(matrix) - 1, matrix.size)
     for row in range(len(matrix)):
         board.enter(str(row))
-    while tasks := pruner.next_rung(board, sys.maxsize):
-        board.add(((key, number), [Measurement(matrix[int(key), number], 1)]) for key, number in tasks)
-        board.prune(pruner.losers(board))
+    running = deque()
+    while (tasks := pruner.next_rung(board, sys.maxsize)) or running:
+        if tasks:
+            board.plan(tasks)
+            running.append(tasks)
+        if len(running) > LAG or not tasks:  # as in a sweep, scores arrive after the next rung is planned
+            scored = running.popleft()
+            board.add(((key, number), [Measurement(matrix[int(key), number], 1)]) for key, number in scored)
+            board.prune(pruner.losers(board))
     return int(board.ranking()[0]), board.spent
 
 

@@ -50,4 +50,6 @@ def _row(sample: Sample, prompt: Prompt, *, chosen: bool) -> dict[str, Any]:
     texts = [message.content for message in prompt.messages(sample) if message.role != "system"]
     row["prompt"] = texts[::2]
     row["response"] = [*texts[1::2], prompt.exchange(sample.trajectory, sample.index)[1]]
-    return row if own is not None else row | {"current_prompt": texts[-1].removesuffix(CLOSING_REQUEST)}
+    # The judge reads `current_prompt`, and must not see what is being tested.
+    action = texts[-1].removesuffix(prompt.after_history(sample)).removesuffix(CLOSING_REQUEST)
+    return row if own is not None else row | {"current_prompt": action}

@@ -72,8 +72,11 @@ class Calibrate(Command[CalibrationResult]):
         self.examined: list[Examined] = []
 
     def check(self) -> None:
-        for exam in self._exams(self._plan()):
+        for exam in self.planned_exams():
             exam.check()
+
+    def planned_exams(self) -> list[Exam]:
+        return self._exams(self._plan())
 
     async def run(self) -> tuple[RunStatus, str]:
         try:

@@ -8,7 +8,7 @@ from autoprompt.calibration.result import ReweightedDomain, ReweightResult, Weig
 from autoprompt.errors import InputError
 from autoprompt.run.figures import mean
 from autoprompt.run.folder import RunFolder
-from autoprompt.run.result import Result
+from autoprompt.run.result import OptimizeResult, Result
 from autoprompt.run.verdict import Pair, decide
 from autoprompt.scoring.outcome import Outcome
 from autoprompt.scoring.rubric import check_weights
@@ -34,9 +34,11 @@ def reweight_run(run: Path | str, weights: Mapping[str, float]) -> ReweightResul
     for names in filter(None, dimensions):
         check_weights({name: weight for name, weight in weights.items() if name in names}, names, "weights")
     objective, domains = folder.experiment().objective, {}
+    tuned = folder.result(OptimizeResult).domains if result.command in ("optimize", "sweep") else {}
     for name, own in by_domain.items():
-        before = _weigh(own, [outcome.score for outcome in own], len(by_domain))
-        after = _weigh(own, [_score(outcome, weights, objective) for outcome in own], len(by_domain))
+        risk_share = tuned[name].risk_share if name in tuned else 1.0
+        before = _weigh(own, [outcome.score for outcome in own], len(by_domain), risk_share)
+        after = _weigh(own, [_score(outcome, weights, objective) for outcome in own], len(by_domain), risk_share)
         domains[name] = ReweightedDomain(before=before, after=after, winner_changed=before.winner != after.winner)
     return ReweightResult(
         weights=dict(weights),
@@ -51,11 +53,15 @@ def _score(outcome: Outcome, weights: Mapping[str, float], objective: Objective)
     return reweight(stored, weights, objective).value
 
 
-def _weigh(outcomes: Sequence[Outcome], scores: Sequence[float | None], comparisons: int) -> Weighing:
+def _weigh(
+    outcomes: Sequence[Outcome], scores: Sequence[float | None], comparisons: int, risk_share: float
+) -> Weighing:
     rows = list(zip(outcomes, scores, strict=True))
-    if not (best := {outcome.sample: score for outcome, score in rows if outcome.prompt == "best"}):
+    if not (best := {(o.sample, o.repeat): score for o, score in rows if o.prompt == "best"}):
         return Weighing(score=mean(scores))
-    pairs = [Pair(o.unit, score, best.get(o.sample)) for o, score in rows if o.prompt == "seed"]
-    verdict = decide(pairs, comparisons=comparisons)
+    pairs = [
+        Pair(o.unit, score, best.get((o.sample, o.repeat)), sample=o.sample) for o, score in rows if o.prompt == "seed"
+    ]
+    verdict = decide(pairs, comparisons=comparisons, risk_share=risk_share)
     winner = "tie" if abs(gain := verdict.gain or 0) < 1e-9 else "best" if gain > 0 else "seed"
     return Weighing.model_validate(verdict.model_dump() | {"winner": winner})

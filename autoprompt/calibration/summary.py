@@ -7,6 +7,7 @@ from rich.rule import Rule
 
 from autoprompt.calibration.card_table import card_parts, pair_line
 from autoprompt.calibration.result import Accuracy, CalibrationResult, ReweightResult, RubricTuneResult, TunedRubric
+from autoprompt.reporting.evidence import outlook
 from autoprompt.reporting.formats import plain, points, span, table, usage_sentence, verdict_sentence
 
 
@@ -73,11 +74,13 @@ def _verdict(tuned: TunedRubric) -> Iterator[RenderableType]:
         title = f"\nPercent right on {tuned.trajectories} test trajectories"
         yield table(title, ("", "cases", "seed", "tuned", "gain", "interval"), [*rows, _row("verdict", tuned)])
     yield plain(f"\n{verdict_sentence(tuned)}", "bold")
+    if note := outlook(tuned, "the tuned rubric"):
+        yield plain(note)
     if tuned.unseen and tuned.rubric_hash != tuned.seed_hash:
         yield plain(f"On the kinds that it never saw: {verdict_sentence(tuned.unseen)}")
-    yield plain(
-        f"Use {tuned.rubric_file} in the run folder.\n" if tuned.recommended == "best" else "Keep the seed rubric.\n"
-    )
+    doubt = "" if tuned.verdict == "improved" else " It is likely better, but not proven."
+    use = f"Use {tuned.rubric_file} in the run folder.{doubt}"
+    yield plain(f"{use}\n" if tuned.recommended == "best" else "Keep the seed rubric.\n")
 
 
 def _row(name: str, accuracy: Accuracy) -> tuple[str, ...]:

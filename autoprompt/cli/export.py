@@ -30,7 +30,7 @@ def export() -> None:
 @export.command()
 @_from_a_run
 @click.option("--domain", help="Whose prompt, if there are several.")
-@click.option("--force", is_flag=True, help="Export the best prompt found, although its verdict is not `improved`.")
+@click.option("--force", is_flag=True, help="Export the best prompt found, although the run does not recommend it.")
 def prompt(run: Path, output: Path, as_json: bool, **options: Any) -> None:
     """The winner: as Jinja2 if FILE ends in .j2, else as plain text."""
     from autoprompt.export.prompt import export_prompt, provenance_file

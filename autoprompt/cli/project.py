@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -38,20 +39,26 @@ def init_command(folder: Path, domain: str) -> None:
 @click.command("check")
 @click.argument("experiment", type=PATH)
 @click.option(
+    "--for",
+    "command",
+    type=click.Choice(["evaluate", "optimize", "sweep", "calibrate", "tune"]),
+    help="The command to price.  [default: sweep if the experiment has one, else optimize]",
+)
+@click.option(
     "--pilot",
     type=click.IntRange(min=2),
     is_flag=False,
     flag_value=8,
     metavar="[N]",
-    help="Run N validation trajectories of each domain twice, to measure the noise.  [N: 8]",
+    help="Run N validation trajectories of each domain twice, to measure noise and pace.  [N: 8]",
 )
 @json_flag
-def check_command(experiment: Path, pilot: int | None, as_json: bool) -> None:
+def check_command(experiment: Path, command: Any, pilot: int | None, as_json: bool) -> None:
     """Try an experiment's files and endpoints, and estimate its cost."""
     from autoprompt.project.check import check
     from autoprompt.project.result import print_check
 
-    show(check(experiment, pilot=pilot or 0, progress=True), print_check, as_json)
+    show(check(experiment, command=command, pilot=pilot or 0, progress=True), print_check, as_json)
 
 
 COMMANDS = (demo_command, init_command, check_command)

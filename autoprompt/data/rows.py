@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from autoprompt.data.layout import action_text, exchange
+from autoprompt.data.layout import CLOSING_REQUEST, action_text, exchange
 from autoprompt.data.packed import TextPool
 from autoprompt.data.records import as_name, domain_name
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
@@ -44,6 +44,8 @@ def from_row(
     pool = pool or TextPool()
     current = _text(row, "current_prompt", place) or prompts[count - 1]
     closing = prompts[count - 1].removeprefix(current) if prompts[count - 1].startswith(current) else ""
+    if closing.startswith(CLOSING_REQUEST) and not prompts[0].endswith(closing):
+        closing = CLOSING_REQUEST  # the rest is guidance, which only the last turn has
     actions = [prompt.removesuffix(closing) for prompt in prompts[: count - 1]] + [current]
     turns = tuple(
         pool.turn(action, (prompt, response))

@@ -1,8 +1,9 @@
 """`compare`: two runs, or two `judged.jsonl` files, paired on the samples that they share."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from pydantic import Field
 from rich.console import Console
@@ -10,11 +11,14 @@ from rich.console import Console
 from autoprompt.bench.judged import read_judged
 from autoprompt.config import RunPath, as_path
 from autoprompt.errors import InputError
+from autoprompt.reporting.evidence import outlook
 from autoprompt.reporting.formats import plain, points, span, table, verdict_sentence
 from autoprompt.reporting.notebook import comparison_html
+from autoprompt.run.figures import mean
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import Comparison, Result
 from autoprompt.run.verdict import Pair, decide, pool
+from autoprompt.scoring.outcome import Outcome
 
 
 class ComparedDomain(Comparison):
@@ -52,6 +56,8 @@ def print_comparison(result: CompareResult, console: Console) -> None:
         console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
     console.print(plain(f"B against A: {verdict_sentence(result)}", "bold"), soft_wrap=True)
     console.print(plain(f"B won {result.wins} samples, lost {result.losses} and tied {result.ties}."))
+    if note := outlook(result, "B"):
+        console.print(plain(note), soft_wrap=True)
 
 
 def _cells(part: Comparison) -> tuple[str, ...]:
@@ -146,12 +152,26 @@ def _read(path: Path) -> _Side:
     return _Side(rows, judges, is_run=False, warnings=(warning,) if unknown else ())
 
 
+def _mean_of_passes(outcomes: Iterable[Outcome]) -> dict[Hashable, _Row]:
+    passes: dict[str, dict[int, _Row]] = {}
+    # The best prompt's outcomes follow the seed's, and so take their place.
+    for each in outcomes:
+        passes.setdefault(each.sample, {})[each.repeat] = _Row(each.domain, each.unit, each.score, each.dimensions)
+    return {sample: _mean_row(list(own.values())) for sample, own in passes.items()}
+
+
+def _mean_row(rows: Sequence[_Row]) -> _Row:
+    scored = [row for row in rows if row.score is not None]
+    names = dict.fromkeys(name for row in scored for name in row.dimensions)
+    dimensions = {name: fmean(row.dimensions.get(name, 0) for row in scored) for name in names}
+    return _Row(rows[0].domain, rows[0].unit, mean(row.score for row in scored), dimensions)
+
+
 def _read_run(folder: RunFolder) -> _Side:
     if (status := folder.result(Result).status) in ("paused", "running"):
         raise InputError(f"{folder.path} is {status}, so it lacks samples. Run its command again to finish it.")
     manifest = folder.manifest()
-    # The best prompt's outcomes follow the seed's, and so take their place.
-    rows: dict[Hashable, _Row] = {o.sample: _Row(o.domain, o.unit, o.score, o.dimensions) for o in folder.outcomes()}
+    rows = _mean_of_passes(folder.outcomes())
     if not rows:
         raise InputError(
             f"{folder.path} has no scores to compare. Name an `evaluate` run, or a search without --no-test."

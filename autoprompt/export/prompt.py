@@ -15,12 +15,15 @@ from autoprompt.files import write_text
 from autoprompt.prompts.jinja import SANDBOX
 from autoprompt.prompts.plain_text import NotPlainError, plain_text
 from autoprompt.prompts.prompt import Context
-from autoprompt.prompts.template import VARYING, Template
+from autoprompt.prompts.template import AFTER_HISTORY_NOTE, VARYING, Template
+from autoprompt.reporting.evidence import outlook
 from autoprompt.run.folder import RunFolder, to_json
-from autoprompt.run.result import Comparison, Stored, TunedDomain
+from autoprompt.run.result import Comparison, OptimizeResult, Stored, TunedDomain
 from autoprompt.run.source import Source, open_run
 
 _JINJA = {name: getattr(SANDBOX, name) for name in ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")}
+_TOGETHER = "The gain is proven for the domains together, and for none alone."
+_TAKE_ALL = "To take it, export with --force the prompt of every domain where it is not worse."
 
 
 class Provenance(Stored):
@@ -36,6 +39,9 @@ class Provenance(Stored):
     test: Comparison
     """The seed against this prompt. Its `verdict` is None where the two never met on the test."""
     test_samples: int
+    test_passes: int
+    recommended: Literal["seed", "best"]
+    """By the run. `seed` means that the export was forced."""
     objective: str
     inputs: dict[str, Any]
     """Hashes of the run's data, seed and rubric."""
@@ -48,6 +54,8 @@ class Provenance(Stored):
     turns: Literal["agentworld", "plain"]
     closing_request: str
     """What ended each user message."""
+    after_history: str | None = None
+    """What followed that in the last user message, after a blank line. None if nothing did, or if it has slots."""
     max_history_chars: int | None
     notes: tuple[str, ...]
 
@@ -64,15 +72,19 @@ def export_prompt(
     force: bool = False,
     experiment: ExperimentSource | None = None,
 ) -> Provenance:
-    """As Jinja2 if `output` ends in .j2 or .jinja, else as plain text. Short of `improved`, it needs `force`."""
+    """As Jinja2 if `output` ends in .j2 or .jinja, else as plain text. One not recommended needs `force`."""
     source, output = open_run(run, experiment), Path(output)
     check_output(source, output)
     result = source.results[name := source.choose_domain(domain)]
     tuned = result if isinstance(result, TunedDomain) else None
     test = Comparison(**dict(tuned)) if tuned else Comparison(reason="`evaluate` tunes nothing.")
     doubt = f"The verdict for {name} is {test.verdict}." if test.verdict else f"There is no verdict for {name}."
-    if test.verdict != "improved" and not force:
-        raise InputError(f"{doubt} {test.reason} Keep the seed, or add --force to export this prompt all the same.")
+    recommended = tuned.recommended if tuned else "seed"
+    together = test.verdict == "inconclusive" and RunFolder(Path(run)).result(OptimizeResult).proven_only_together
+    evidence = [text for text in (outlook(test, "this prompt"), _TOGETHER if together else "") if text]
+    if recommended == "seed" and not force:
+        cure = _TAKE_ALL if together else "Keep the seed, or add --force to export this prompt all the same."
+        raise InputError(" ".join((doubt, test.reason, *evidence, cure)))
     template = source.template((tuned and tuned.prompt_file) or result.seed_file or "")
     jinja = output.suffix.lower() in (".j2", ".jinja", ".jinja2")
     try:
@@ -85,6 +97,7 @@ def export_prompt(
     manifest = RunFolder(Path(run)).manifest()
     # As it was tested, whatever `experiment` says now.
     world = open_run(run).best_world(name)
+    unproven = [] if test.verdict == "improved" else [" ".join((doubt, "It is not proven better.", *evidence))]
     provenance = Provenance(
         file=output.name,
         sha256=sha256(text.encode(errors="backslashreplace")).hexdigest(),
@@ -96,6 +109,8 @@ def export_prompt(
         domain=name,
         test=test,
         test_samples=tuned.samples if tuned else 0,
+        test_passes=tuned.passes if tuned else 0,
+        recommended=recommended,
         objective=manifest.experiment["objective"],
         inputs={key: value for key, value in manifest.inputs.items() if key.endswith(f" of {name}")},
         world=world.reply_keys() if world else {},
@@ -104,11 +119,9 @@ def export_prompt(
         jinja=_JINJA if jinja else None,
         turns="plain" if template.plain_turns else "agentworld",
         closing_request="" if template.plain_turns else CLOSING_REQUEST,
+        after_history=_after_history(source, name, template),
         max_history_chars=source.experiment.max_history_chars,
-        notes=(
-            *[f"{doubt} It is not proven better."] * (test.verdict != "improved"),
-            *_notes(source, name, template, jinja),
-        ),
+        notes=(*unproven, *_notes(source, name, template, jinja)),
     )
     write_text(output, text)
     write_text(provenance_file(output), to_json(provenance))
@@ -124,7 +137,16 @@ def _fillings(source: Source, name: str, template: Template) -> list[dict[str, A
     return [domain.seed.context.values(trajectory) for trajectory in domain.splits.all]
 
 
+def _after_history(source: Source, name: str, template: Template) -> str | None:
+    if not template.has_after_history or not VARYING.isdisjoint(template.after_history_part.names):
+        return None
+    texts = {template.render_after_history(values) for values in _fillings(source, name, template)}
+    return texts.pop() if len(texts) == 1 else None
+
+
 def _notes(source: Source, name: str, template: Template, jinja: bool) -> Iterator[str]:
+    if template.has_after_history:
+        yield AFTER_HISTORY_NOTE
     if not source.template(source.results[name].seed_file or "").blocks:
         yield "It was tested after each row's own system prompt and a blank line, and does not stand alone."
     if template.retrieval:

@@ -50,6 +50,11 @@ def export_cpt(
         domains[deployed.domain.name] = Kept.of(count, masked)
 
     deployments = trainable(source, Path(output))
+    if whole and any(deployed.prompt.template.has_after_history for deployed in deployments):
+        raise InputError(
+            "--whole: this prompt has guidance after the history, which one conversation can hold only for its last "
+            "turn. Leave out --whole, for a row for each turn."
+        )
     written = _write(output, chain.from_iterable(map(rows, deployments)), "Every turn is masked. Add data.")
     return ExportResult(output=str(output), rows=written, domains=domains, warnings=tuple(source.caveats(*domains)))
 

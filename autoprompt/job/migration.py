@@ -96,7 +96,7 @@ class _HandOver:
     reached: int
 
     def plan(self, history: History) -> Plan:
-        return (self.frozen if len(history.steps) < self.reached else self.current).plan(history)
+        return (self.frozen if history.next_number <= self.reached else self.current).plan(history)
 
 
 def _reached(journal: Journal, name: str) -> int:

@@ -1,7 +1,7 @@
 """Running many calls at once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sized
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -15,6 +15,8 @@ async def run_all(items: Iterable[Item], work: Callable[[Item], Awaitable[Result
     """
     if limit < 1:
         raise ValueError(f"limit must be at least 1, not {limit}.")
+    if isinstance(items, Sized):
+        limit = min(limit, len(items))
     pending = enumerate(items)
     results: dict[int, Result] = {}
     failed = False

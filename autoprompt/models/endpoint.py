@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import random
+import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -29,11 +31,26 @@ PROBE = Request((Message("user", "Say OK."),))
 logger = logging.getLogger(__name__)
 
 
+@dataclass
+class Pace:
+    """How long the answered calls took, from the moment that each had a slot."""
+
+    calls: int = 0
+    seconds: float = 0.0
+    slowest: float = 0.0
+
+    def add(self, seconds: float) -> None:
+        self.calls += 1
+        self.seconds += seconds
+        self.slowest = max(self.slowest, seconds)
+
+
 class Endpoint:
     def __init__(self, spec: ModelSpec, explainer: Explainer, connections: Connections) -> None:
         self.explainer = explainer
         self.is_proven = False
         """The model has given a reply, now or in the ledger, so a refusal is about the call and not the settings."""
+        self.pace = Pace()
         self._spec = spec
         self._connections = connections
         self._scheduler = Scheduler(len(spec.base_url) or 1, spec.concurrency)
@@ -79,6 +96,7 @@ class Endpoint:
         while True:
             slot = await self._scheduler.acquire(request.affinity)
             capacity = self._adapters[slot.replica.index].capacity
+            started = time.monotonic()
             try:
                 result = await attempt(partial(self._send, slot, request, timeouts), capacity)
             except FaultError as error:
@@ -86,6 +104,7 @@ class Endpoint:
                 self._note(slot.replica, fault, slot.started)
             else:
                 self._scheduler.succeeded(slot.replica)
+                self.pace.add(time.monotonic() - started)
                 self.is_proven, self._has_answered, self._failed_calls = True, True, 0
                 return result
             finally:

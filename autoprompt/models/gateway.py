@@ -1,7 +1,7 @@
 """The one way to a model. It answers from the ledger if it can, and else pays for a call and stores it."""
 
 import asyncio
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, Self
 from autoprompt.errors import CallError, InputError
 from autoprompt.models.calls import Model, Reply, Request, Role
 from autoprompt.models.connections import Connections, check_unstarted, is_embedded
-from autoprompt.models.endpoint import Endpoint
+from autoprompt.models.endpoint import Endpoint, Pace
 from autoprompt.models.entries import request_key, to_reply
 from autoprompt.models.explainer import Explainer
 from autoprompt.models.ledger.ledger import Call, Ledger
@@ -49,7 +49,7 @@ class Gateway:
         self._limits = Limits(ledger.account, budget)
         self._flights = SingleFlight()
         self._connections = Connections(logs or (ledger.database.file.parent if ledger.database.file else None))
-        self._endpoints: dict[Hashable, Endpoint] = {}
+        self._endpoints: dict[tuple[Role, str | None, str], Endpoint] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -84,6 +84,11 @@ class Gateway:
 
     def usage(self) -> Usage:
         return total_usage(self._ledger.tallies())
+
+    def paces(self) -> dict[str, Pace]:
+        """By role, that of its slowest model in this process."""
+        endpoints = sorted(self._endpoints.items(), key=lambda entry: entry[1].pace.slowest)
+        return {role: replace(endpoint.pace) for (role, *_), endpoint in endpoints}
 
     def _model(self, spec: ModelSpec, role: Role, api_key: str | None, names: Mapping[str, str] | None) -> "_Model":
         # Specs that differ only in sampling, as in a sweep, share their slots.

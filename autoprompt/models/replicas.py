@@ -3,10 +3,13 @@
 import asyncio
 import math
 import time
+from bisect import insort
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
+from operator import attrgetter, itemgetter
 
 from autoprompt.models.faults import PASSING, FaultError, Kind
+from autoprompt.models.priority import current_priority
 
 FAILURES_TO_REST = 3
 LONGEST_REST = 30.0
@@ -25,7 +28,7 @@ class Replica:
     paused_until: float = 0.0
     """It sent Retry-After."""
     lanes: list["Lane"] = field(default_factory=list)
-    """Its lanes in which calls wait."""
+    """Its lanes in which calls wait, by priority."""
 
     @property
     def is_healthy(self) -> bool:
@@ -40,7 +43,22 @@ class Lane:
     load: int = 0
     characters: int = 0
     """In the last prompt that left."""
-    waiting: deque["asyncio.Future[Slot]"] = field(default_factory=deque)
+    waiting: list[tuple[int, "asyncio.Future[Slot]"]] = field(default_factory=list)
+    """Each call with its priority, in the order in which they will leave."""
+    queue: list["Lane"] | None = None
+    """Where it stands while calls wait: among a replica's lanes, or those with no home."""
+
+    @property
+    def priority(self) -> int:
+        return self.waiting[0][0]
+
+    def move(self, queue: list["Lane"] | None) -> None:
+        """To its place in `queue`, behind the lanes that are as urgent."""
+        if self.queue is not None:
+            self.queue.remove(self)
+        self.queue = queue
+        if queue is not None:
+            insort(queue, self, key=attrgetter("priority"))
 
 
 @dataclass(frozen=True)
@@ -77,8 +95,10 @@ class Sharing:
 class Scheduler:
     """Calls with one affinity go to one replica, in order, so that their prefix is computed once.
 
-    They go together, which also keeps one copy of the prefix in the server's memory. If the server turns out not to
-    share it that way, each waits for the one before, for as long as there is other work to send.
+    Calls of an earlier step go before those of a later one. A slot is never left empty while a call waits.
+
+    Those of one affinity go together, which also keeps one copy of the prefix in the server's memory. If the server
+    turns out not to share it that way, each waits for the one before, for as long as there is other work to send.
 
     An affinity gets its home only when its first call leaves, so a faster replica takes more of them. It moves only
     if its home is dead, or if another replica would stand half empty.
@@ -92,17 +112,19 @@ class Scheduler:
         """The calls allowed in flight: cut at a 429, and regained with each success."""
         self._cut_at = 0.0
         self._lanes: OrderedDict[str, Lane] = OrderedDict()
-        self._homeless: deque[Lane] = deque()
+        self._homeless: list[Lane] = []
         self._is_due = False
 
     async def acquire(self, affinity: str) -> Slot:
         lane = self._lanes.setdefault(affinity, Lane()) if affinity else Lane()
         if len(self._lanes) > LANES_KEPT:
             self._lanes.popitem(last=False)
-        if not lane.waiting:
-            (lane.home.lanes if lane.home else self._homeless).append(lane)
         slot = asyncio.get_running_loop().create_future()
-        lane.waiting.append(slot)
+        insort(lane.waiting, (current_priority(), slot), key=itemgetter(0))
+        if lane.queue is None:
+            lane.move(lane.home.lanes if lane.home else self._homeless)
+        elif lane.waiting[0][1] is slot:
+            lane.move(lane.queue)
         self._dispatch_soon()
         try:
             granted: Slot = await slot
@@ -149,9 +171,11 @@ class Scheduler:
             if choice is None:
                 return
             replica, lane = choice
-            slot = lane.waiting.popleft()
+            priority, slot = lane.waiting.pop(0)
             if not lane.waiting:
-                replica.lanes.remove(lane)
+                lane.move(None)
+            elif lane.priority != priority:
+                lane.move(replica.lanes)
             if not slot.cancelled():
                 slot.set_result(Slot(replica, lane, now, overlaps=lane.load > 0))
                 replica.load += 1
@@ -165,25 +189,26 @@ class Scheduler:
             alive = [each for each in alive if each.is_healthy or (each.resting_until <= now and not each.load)]
         for replica in self.replicas:
             while replica.lanes and replica not in alive:
-                self._homeless.appendleft(replica.lanes.pop())
+                replica.lanes[0].move(self._homeless)
         return [each for each in alive if each.paused_until <= now]
 
     def _choose(self, ready: list[Replica]) -> tuple[Replica, Lane] | None:
         """The least loaded replica that has work, or can be given some."""
         for replica in sorted(ready, key=lambda each: each.load):
             lane = next((each for each in replica.lanes if not (each.load and self.sharing.is_absent)), None)
-            if lane is None and (lane := self._spare_lane(replica, ready)):
+            is_outranked = lane and self._homeless and self._homeless[0].priority < lane.priority
+            if (lane is None or is_outranked) and (lane := self._spare_lane(replica, ready)):
                 lane.home = replica
-                replica.lanes.append(lane)
+                lane.move(replica.lanes)
             if lane := lane or next(iter(replica.lanes), None):
                 return replica, lane
         return None
 
     def _spare_lane(self, replica: Replica, ready: list[Replica]) -> Lane | None:
         if self._homeless:
-            return self._homeless.popleft()
+            return self._homeless[0]
         share = math.ceil(self._window / len(ready))
         if replica.lanes or replica.load >= share / 2:
             return None
         full = [each.lanes for each in self.replicas if each.lanes and (each.load >= share or each not in ready)]
-        return max(full, key=len).pop() if full else None
+        return max(full, key=len)[-1] if full else None

@@ -5,21 +5,23 @@ from collections.abc import Sequence
 
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
-from autoprompt.run.budget import BudgetPlan, cost_of_test, searchable
+from autoprompt.run.budget import BudgetPlan, reserve_test, searchable
 from autoprompt.run.inputs import Domain
 from autoprompt.search.edit_search import agent_rounds
 from autoprompt.search.proposer import load_proposer
 from autoprompt.search.schedule import least_evaluations
-from autoprompt.search.starting_edits import starting_edits
+from autoprompt.search.starting_edits import check_placement, starting_edits
 
 _PLAYOFF_SHARE = 0.2
 
 
-def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> BudgetPlan:
+def plan_budget(experiment: Experiment, domains: Sequence[Domain], *, format_1: bool = False) -> BudgetPlan:
     search, has_agent = experiment.search, experiment.models.optimizer is not None
     if search.proposer:
         load_proposer(search.proposer)
     _check_locked(search.locked, domains)
+    for domain in domains:
+        check_placement(search, domain.seed.template)
     if search.styles and not has_agent:
         raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
     searched, warnings = searchable(domains, experiment.has_proposer)
@@ -29,10 +31,11 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> BudgetPlan
         raise InputError(
             "There is nothing to try. Add models.optimizer, search.proposer, search.ideas or search.demonstrations."
         )
-    test = cost_of_test(experiment, domains)
     searches = len(searched) * max(len(search.styles), 1)
     share = _PLAYOFF_SHARE if search.styles else 0
-    least = test + searches * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))
+    least_search = searches * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))
+    reserve = reserve_test(experiment, domains, least_search, format_1=format_1)
+    test, least = reserve.evaluations, reserve.evaluations + least_search
     if experiment.budget.evaluations < least:
         raise InputError(
             f"budget.evaluations is {experiment.budget.evaluations}, too small to search: the least that would do is "
@@ -40,7 +43,8 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain]) -> BudgetPlan
         )
     each = (experiment.budget.evaluations - test) // searches
     playoff = math.ceil(share * each)
-    return BudgetPlan(tuple(domain.name for domain in searched), each - playoff, playoff, test, warnings)
+    names = tuple(domain.name for domain in searched)
+    return BudgetPlan(names, each - playoff, playoff, test, warnings, reserve.most_passes, reserve.samples)
 
 
 def _check_locked(locked: Sequence[str], domains: Sequence[Domain]) -> None:

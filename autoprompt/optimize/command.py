@@ -9,6 +9,7 @@ from typing import Any
 
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
+from autoprompt.job.migration import is_migrated
 from autoprompt.job.runner import run_command
 from autoprompt.optimize.budget import plan_budget
 from autoprompt.optimize.prompt_search import PromptSearch
@@ -17,10 +18,11 @@ from autoprompt.prompts.guards import case_values
 from autoprompt.prompts.template import Template
 from autoprompt.run.budget import BudgetPlan
 from autoprompt.run.figures import mean
-from autoprompt.run.final_test import Finalist, Tested, final_test, left_open, record_finalist, tuned_result
+from autoprompt.run.final_test import Tested, final_test, left_open, record_finalist, tuned_result
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.journal import NotRecordedError
+from autoprompt.run.passes import Finalist
 from autoprompt.run.result import OptimizeResult, RunStatus, RunUsage, StyleResult, Trial
 from autoprompt.run.session import RunOptions, Session, search_models
 from autoprompt.run.steps import Batch, evaluations, measure, stop_if_unscored
@@ -79,7 +81,7 @@ class Optimize(Command[OptimizeResult]):
 
     @cached_property
     def plan(self) -> BudgetPlan:
-        policy = partial(plan_budget, self.experiment, self.inputs.domains)
+        policy = partial(plan_budget, self.experiment, self.inputs.domains, format_1=is_migrated(self.session.journal))
         return self.session.journal.decide_as(BudgetPlan, "budget", policy)
 
     async def run(self) -> tuple[RunStatus, str]:
@@ -91,7 +93,7 @@ class Optimize(Command[OptimizeResult]):
         session.progress.phase("searching")
         await session.pool.spread("searches", self.searches, lambda search: search.run(plan.search, self._on_round))
         await session.pool.spread("playoffs", plan.searched if plan.playoff else (), self._play_off)
-        session.progress.total = session.progress.done + reserved
+        session.progress.total = session.progress.done
 
         self.search_usage = RunUsage(**session.journal.decide("search_usage", lambda: session.usage().model_dump()))
         for domain in self.inputs.domains:
@@ -100,7 +102,7 @@ class Optimize(Command[OptimizeResult]):
         all_refused = all(search.all_refused for search in self.searches)
         # A search that tried nothing must not use up a look at the test.
         if self.test and not (all_refused and all(finalist.is_seed for finalist in finalists)):
-            self.tested = await final_test(session, finalists)
+            self.tested = await final_test(session, finalists, plan)
 
         if shortfall := self.tested.shortfall if self.tested else left_open(session):
             return "incomplete", shortfall

@@ -1,6 +1,6 @@
 """The search for one domain's prompt, in one style."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
@@ -12,6 +12,7 @@ from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import Template
 from autoprompt.run.inputs import Domain
 from autoprompt.run.journal import dumped, loaded
+from autoprompt.run.pipeline import rough_length
 from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, evaluations, measure, read_outcome
 from autoprompt.scoring.evaluator import Evaluator, Job
@@ -34,7 +35,7 @@ class PromptSearch(EditSearch):
         guards = Guards(
             domain.seed.template, search.locked, search.max_edit_chars, search.max_prompt_chars, case_values, may_grade
         )
-        super().__init__(session, domain.name, style, EditPool(guards))
+        super().__init__(session, domain.name, style, EditPool(replace(guards, placement=search.placement)))
         self.domain = domain
         self.begun = False
         self.drafted = False
@@ -50,6 +51,16 @@ class PromptSearch(EditSearch):
         if self.drafted or self.has_agent_edits:
             return False
         return any(refusal.source in PROPOSED or not self.pool.edits for refusal in self.pool.refused)
+
+    @property
+    def lengths(self) -> Mapping[str, int]:
+        if self.session.experiment.search.placement == "after_history":
+            return {}
+        jobs = self._jobs([Rollout(tuple(samples), frozenset()) for samples in self.validation])
+        return {job.sample.id: rough_length(job) for job in jobs}
+
+    def action(self, sample: str) -> str:
+        return self.domain.samples[sample].action
 
     async def run(self, budget: int, on_round: Callable[[], None]) -> None:
         self.begun = True
@@ -100,7 +111,7 @@ class PromptSearch(EditSearch):
 
         async def work() -> object:
             assert self._agent  # the budget's plan refuses styles without one
-            drafts = EditPool(replace(guards, max_edit_chars=None))
+            drafts = EditPool(replace(guards, max_edit_chars=None, placement="system"))
             agent = partial(self._agent.draft, drafts, self.domain.splits.train)
             draft = await draft_template(drafts, lambda n: self.ask(f"{self.steps}/draft-{n}", partial(agent, n)))
             return dumped(Draft, draft)

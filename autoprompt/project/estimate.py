@@ -1,61 +1,69 @@
-"""What an `optimize` run would cost, from the lengths of its own requests."""
+"""What a command's calls would cost in tokens, dollars and hours."""
 
-from collections.abc import Iterable, Sequence
-from statistics import fmean
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from autoprompt.data.trajectory import Sample, by_unit, spread
-from autoprompt.experiment import Experiment
-from autoprompt.models.calls import Message
-from autoprompt.models.prices import find_price
-from autoprompt.models.settings import ModelSpec
+from autoprompt.models.endpoint import Pace
+from autoprompt.models.prices import find_price, nanodollars
 from autoprompt.models.usage import Usage
 from autoprompt.project.result import CostEstimate
-from autoprompt.run.budget import BudgetPlan
-from autoprompt.run.inputs import Domain
+from autoprompt.project.workload import Calls, Workload
 
-_CHARS_PER_TOKEN = 3.5
-_JUDGE_REPLY, _AGENT_REPLY = 400, 1000
-_MOST_CRITIQUES = 16
-"""In a round of a search on the rules."""
-
-
-def estimate_costs(
-    experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan, pilot: Usage | None
-) -> list[CostEstimate]:
-    """Without a pilot, a model's thinking is not counted. Exact matches and repeated predictions save judge calls."""
-    search, evaluations = experiment.search, experiment.budget.evaluations
-    samples = [(domain, sample) for domain in domains for sample in _some(domain, search.max_turns)]
-
-    def cost(role: str, spec: ModelSpec, calls: int, prompt: float, reply: float) -> CostEstimate:
-        if pilot and (seen := pilot.roles.get(role)) and seen.calls:
-            prompt, reply = seen.prompt_tokens / seen.calls, seen.completion_tokens / seen.calls
-        reply, price = min(reply, spec.max_tokens or reply), find_price(spec)
-        usd = calls * (prompt * price.input + reply * price.output) / 1e6 if price else None
-        return CostEstimate(role=role, model=spec.model, calls=calls, tokens=round(calls * (prompt + reply)), usd=usd)
-
-    asked = fmean(_tokens(domain.seed.messages(sample)) for domain, sample in samples)
-    answered = fmean(len(sample.observation) for _, sample in samples) / _CHARS_PER_TOKEN + 12
-    costs = [cost("world", experiment.world_model(), evaluations, asked, answered)]
-    judged = plan.test * (experiment.objective != "rules")
-    searches = len(plan.searched) * max(len(search.styles), 1)
-    if (search.objective or experiment.objective) != "rules":
-        judged += evaluations - plan.test
-    elif judged and experiment.models.optimizer and not search.proposer:
-        judged += searches * search.rounds * _MOST_CRITIQUES
-    if judged:
-        shown = fmean(_tokens(d.scoring.prompt.messages(sample, sample.observation)) for d, sample in samples)
-        calls = judged * experiment.judging.repeats
-        costs += [cost("judge", spec, calls, shown, _JUDGE_REPLY) for spec in experiment.models.judge]
-    if optimizer := experiment.models.optimizer:
-        calls = searches * ((0 if search.proposer else search.rounds) + bool(search.styles))
-        read = min(search.context_chars / _CHARS_PER_TOKEN, 8 * asked)
-        costs.append(cost("optimizer", optimizer, calls, read, _AGENT_REPLY))
-    return costs
+READ_PER_SECOND, WRITTEN_PER_SECOND = 5000, 50
+"""The tokens of one call, where no pilot has measured its pace."""
+SLOWEST = 5
+"""And how many times the mean its slowest reply takes."""
+_CACHEABLE = 1024
+"""Tokens. Hosted caches keep nothing shorter, so a pilot on short requests says nothing of the cache."""
 
 
-def _some(domain: Domain, max_turns: int) -> Sequence[Sample]:
-    return spread([sample for group in by_unit(domain.splits.validation, max_turns) for sample in group], 40)
+@dataclass(frozen=True)
+class Measured:
+    """What a pilot saw of each role. Empty without one."""
+
+    usage: Usage
+    paces: Mapping[str, Pace]
 
 
-def _tokens(messages: Iterable[Message]) -> float:
-    return sum(len(message.content) / _CHARS_PER_TOKEN + 4 for message in messages)
+def estimate_costs(workload: Workload, pilot: Measured) -> list[CostEstimate]:
+    """A row for each model of each role. Exact matches, repeated predictions and early stops make a run cheaper."""
+    by_model: dict[tuple[str, int], list[Calls]] = {}
+    for calls in sorted(workload.calls, key=lambda calls: ("world", "judge", "optimizer").index(calls.role)):
+        by_model.setdefault((calls.role, id(calls.spec)), []).append(calls)
+    return [_estimate(parts, workload.waits, pilot) for parts in by_model.values() if any(part.count for part in parts)]
+
+
+def total_hours(costs: Sequence[CostEstimate]) -> float:
+    """The world model and the judges work at the same time. A round waits for the agent."""
+    scoring = max(cost.hours for cost in costs if cost.role != "optimizer")
+    return scoring + sum(cost.hours for cost in costs if cost.role == "optimizer")
+
+
+def _estimate(parts: Sequence[Calls], waits: int, pilot: Measured) -> CostEstimate:
+    role, spec, calls = parts[0].role, parts[0].spec, sum(part.count for part in parts)
+    prompt = sum(part.count * part.reading.tokens for part in parts) / calls
+    cached = sum(part.count * part.reading.tokens * part.reading.cached for part in parts) / calls / prompt
+    reply = sum(part.count * part.reply for part in parts) / calls
+    if (seen := pilot.usage.roles.get(role)) and seen.calls:
+        prompt, reply = seen.prompt_tokens / seen.calls, seen.completion_tokens / seen.calls
+        cached *= seen.cached_tokens > 0 or prompt < _CACHEABLE
+    cached *= not spec.function  # It reports no cached tokens, so `budget.usd` counts none.
+    reply = min(reply, spec.max_tokens or reply)
+
+    seconds = prompt * (1 - cached) / READ_PER_SECOND + reply / WRITTEN_PER_SECOND
+    slowest = SLOWEST * seconds
+    if (pace := pilot.paces.get(role)) and pace.calls:
+        seconds, slowest = pace.seconds / pace.calls, pace.slowest
+    duration = calls * seconds if role == "optimizer" else calls * seconds / spec.concurrency + waits * slowest
+
+    price, read, written = find_price(spec, round(prompt)), round(calls * prompt), round(calls * reply)
+    return CostEstimate(
+        role=role,
+        model=spec.model,
+        calls=round(calls),
+        tokens=read + written,
+        cached_tokens=round(cached * read),
+        usd=price and nanodollars(price, read, written, round(cached * read)) / 1e9,
+        usd_without_cache=price and nanodollars(price, read, written) / 1e9,
+        hours=duration / 3600,
+    )

@@ -1,11 +1,13 @@
 """A small trial on validation that measures the noise, and so what the test can prove."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import fmean, stdev
 
+from autoprompt.calibration.judge_runner import JudgeRunner
+from autoprompt.calibration.perturbations import Case
 from autoprompt.data.trajectory import by_unit
-from autoprompt.errors import RunError
+from autoprompt.errors import InputError, RunError
 from autoprompt.project.result import Pilot
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.run.figures import summarize
@@ -14,6 +16,7 @@ from autoprompt.run.session import Session
 from autoprompt.run.steps import evaluations, measure, read_scores
 from autoprompt.run.verdict import LEAST_TRAJECTORIES, smallest_provable_gain
 from autoprompt.scoring.evaluator import Job, why_unscored
+from autoprompt.scoring.rubric import JudgePrompt
 
 # Any change of wording moves some predictions, even at temperature 0. That is the noise which a gain must beat.
 _IDLE = Edit("add", "That is all.")
@@ -22,6 +25,8 @@ _IDLE = Edit("add", "That is all.")
 async def run_pilot(session: Session, domain: Domain, size: int, comparisons: int) -> Pilot:
     session.progress.phase(f"pilot on {domain.name}")
     groups = by_unit(domain.splits.validation, session.experiment.search.max_turns)[: max(size, 2)]
+    if len(groups) < 2:
+        raise InputError(f"--pilot: {domain.name} has under 2 trajectories in validation. Add data, or leave it out.")
     samples = [sample for group in groups for sample in group]
     twin = domain.prompt(apply_edits(domain.seed.template, [_IDLE]))
     jobs = [Job(prompt, sample) for prompt in (domain.seed, twin) for sample in samples]
@@ -44,6 +49,14 @@ async def run_pilot(session: Session, domain: Domain, size: int, comparisons: in
         smallest_provable_gain=smallest_provable_gain(noise, test, comparisons=comparisons),
         advice=" ".join(_advice(session, noise, test, comparisons)),
     )
+
+
+async def run_judge_pilot(session: Session, prompt: JudgePrompt, cases: Sequence[Case]) -> None:
+    """For the length and pace of the judges' replies."""
+    for judge in session.judges():
+        grades = (await JudgeRunner(judge, session.experiment.judging).grade(prompt, cases)).by_key.values()
+        if grades and all(grade.error for grade in grades):
+            raise RunError(f"The pilot of the judge {judge.spec.model} failed: {next(iter(grades)).error}")
 
 
 def _advice(session: Session, noise: float, test: int, comparisons: int) -> Iterator[str]:

@@ -16,6 +16,10 @@ class CostEstimate(Stored):
     tokens: int
     usd: float | None
     """None where the price is not known."""
+    cached_tokens: int = 0
+    """Of `tokens`, the input that a prefix cache would have."""
+    usd_without_cache: float | None = None
+    hours: float = 0.0
 
 
 class Pilot(Stored):
@@ -37,7 +41,7 @@ class CheckedDomain(Stored):
 
 
 class CheckResult(Result):
-    """`usage` is what the pilot spent. The other amounts are estimates for `optimize`."""
+    """`usage` is what the pilot spent. The other amounts are estimates for the command in `priced`."""
 
     command: str = "check"
     domains: dict[str, CheckedDomain]
@@ -47,6 +51,10 @@ class CheckResult(Result):
     calls: int
     tokens: int
     usd: float | None
+    priced: str = "optimize"
+    cached_tokens: int = 0
+    usd_without_cache: float | None = None
+    hours: float = 0.0
 
     def _repr_html_(self) -> str:
         console = Console(file=(text := StringIO()), width=110, color_system=None)
@@ -60,21 +68,29 @@ def print_check(result: CheckResult, console: Console) -> None:
         for name, d in result.domains.items()
     ]
     console.print(table("Trajectories", ("domain", "train", "validation", "test", "template, characters"), rows), "")
-    costs = [(c.role, c.model, f"{c.calls:,}", f"{c.tokens:,}", _dollars(c.usd)) for c in result.costs]
-    costs.append(("all", "", f"{result.calls:,}", f"{result.tokens:,}", _dollars(result.usd)))
-    title = f"Estimate: {result.evaluations:,} evaluations, {result.test_evaluations:,} in the test"
-    console.print(table(title, ("role", "model", "calls", "tokens", "dollars"), costs), "")
+    costs = [*((cost.role, cost.model, *_amounts(cost)) for cost in result.costs), ("all", "", *_amounts(result))]
+    title = f"Estimate for {result.priced}: {result.evaluations:,} evaluations"
+    title += f", {result.test_evaluations:,} in the test" if result.test_evaluations else ""
+    console.print(table(title, ("role", "model", "calls", "tokens", "cached", "dollars", "hours"), costs), "")
+    if result.usd != result.usd_without_cache:
+        console.print(plain(f"If no input were cached, it would cost ${_dollars(result.usd_without_cache)}."))
     pilots = {name: domain.pilot for name, domain in result.domains.items() if domain.pilot}
     for name, pilot in pilots.items():
         measured = f"the seed scored {points(pilot.seed.score)}, with {pilot.noise:.1f} points of noise a trajectory"
         console.print(plain(f"{name}: {measured}. {pilot.advice}"))
-    if pilots:
+    if result.usage.calls:
         console.print(plain(f"The pilot spent {usage_sentence(result.usage)}"))
     else:
-        console.print(plain("Thinking is not counted. --pilot measures it, and the smallest gain that can be proved."))
+        also = ", and the smallest gain that can be proved" if result.priced in ("optimize", "sweep") else ""
+        console.print(plain(f"Thinking is not counted, and the hours are a guess. --pilot measures both{also}."))
     for warning in result.warnings:
         console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
     console.print(plain("The files and the endpoints are in order.", "bold"))
+
+
+def _amounts(cost: CostEstimate | CheckResult) -> tuple[str, ...]:
+    cached = cost.cached_tokens / max(cost.tokens, 1)
+    return f"{cost.calls:,}", f"{cost.tokens:,}", f"{cached:.0%}", _dollars(cost.usd), f"{cost.hours:,.2f}"
 
 
 def _dollars(usd: float | None) -> str:

@@ -11,7 +11,7 @@ from autoprompt.data.layout import ANSWER_TAG
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.jinja import escape
-from autoprompt.prompts.template import SLOTS, Template
+from autoprompt.prompts.template import AFTER_HISTORY, SLOTS, Placement, Template
 
 # Braces in code, quotes or a path are the environment's own syntax, unless they name a real slot.
 _SLOT = re.compile(
@@ -68,10 +68,19 @@ class Guards:
     case_values: Collection[str] = ()
     for_judge: bool = False
     """The text is itself a grader's, so it may speak of scores."""
+    placement: Placement = "system"
+
+    @property
+    def fixed(self) -> frozenset[str]:
+        """The sections and blocks that no edit may change."""
+        system = self.seed.system_part.sections if self.placement == "after_history" else ()
+        return frozenset({*self.locked, *system})
 
     @property
     def open_section(self) -> str:
         """Where a new rule goes."""
+        if self.placement == "after_history":
+            return AFTER_HISTORY
         return "rules" if "task" in self.locked else "task"
 
     def refusal(self, edit: Edit, tried: Sequence[Edit] = ()) -> str | None:
@@ -100,6 +109,8 @@ class Guards:
                 yield f"section {edit.section} is locked"
         elif not touched:
             yield f"there is no text to change at '{edit.section if edit.kind == 'rewrite' else edit.block}'"
+        if self.placement == "after_history" and self._changes_system(edit):
+            yield "it would change the system prompt, which search.placement keeps as it is; add a rule instead"
         for block in touched:
             if block.id in self.locked or block.section in self.locked:
                 yield f"block {block.id} is locked"
@@ -107,6 +118,11 @@ class Guards:
                 yield f"it would lose the slot in block {block.id}"
             if f"<{ANSWER_TAG}>" in block.text and f"<{ANSWER_TAG}>" not in edit.text:
                 yield f"it would lose the output contract: the <{ANSWER_TAG}> tags of block {block.id}"
+
+    def _changes_system(self, edit: Edit) -> bool:
+        if edit.kind == "retrieve" and self.seed.retrieval and not self.seed.retrieves_after_history:
+            return True  # the seed's own examples would leave it
+        return not edit.is_after_history(self.seed)
 
     def _of_text(self, edit: Edit) -> Iterator[str]:
         text = edit.text.strip()

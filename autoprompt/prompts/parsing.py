@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -12,7 +13,7 @@ from jinja2 import TemplateSyntaxError, nodes
 from autoprompt.errors import InputError
 from autoprompt.files import builtin_root, find_content, read_text
 from autoprompt.prompts.jinja import SANDBOX, escape
-from autoprompt.prompts.template import Block, Layout, Retrieval, Template
+from autoprompt.prompts.template import AFTER_HISTORY, Block, Layout, Retrieval, Template
 
 SUFFIX = ".md.j2"
 _JINJA_SUFFIXES = {".j2", ".jinja", ".jinja2"}
@@ -42,7 +43,7 @@ def literal_template(text: str) -> Template:
 
 def of_kind(template: Template, kind: str) -> Template:
     """Under the experiment's `kind`."""
-    return replace(template, plain_turns=True, is_task=True) if kind == "task" else template
+    return _checked(replace(template, plain_turns=True, is_task=True)) if kind == "task" else template
 
 
 def parse_template(text: str, *, jinja: bool = True, origin: str = "template") -> Template:
@@ -52,13 +53,26 @@ def parse_template(text: str, *, jinja: bool = True, origin: str = "template") -
     if (layout := settings.get("turns", "agentworld")) not in get_args(Layout):
         raise InputError(f"{origin}: 'turns: {layout}' is not a layout. Write 'plain' or 'agentworld'.")
     source = text if jinja else _plain_source(text)
-    return Template(
+    template = Template(
         tuple(_blocks(source, bullets=jinja)),
         plain_turns=layout != "agentworld",
         is_task=layout == "task",
         retrieval=_retrieval(settings["retrieve"], origin) if "retrieve" in settings else None,
         origin=origin,
     )
+    return _checked(template)
+
+
+def _checked(template: Template) -> Template:
+    sections = [section for section, _ in groupby(block.section for block in template.blocks)]
+    if AFTER_HISTORY in sections[:-1]:
+        raise InputError(f"{template.origin}: section {AFTER_HISTORY} ends the request, so move it to the file's end.")
+    if template.is_task and template.has_after_history:
+        raise InputError(
+            f"{template.origin}: a task's request is its system prompt and its input, and nothing else, so it has no "
+            f"section {AFTER_HISTORY}. Rename the section, and its text joins the system prompt."
+        )
+    return template
 
 
 def _retrieval(setting: str, origin: str) -> Retrieval:
@@ -112,6 +126,8 @@ def _blocks(source: str, *, bullets: bool) -> Iterator[Block]:
     for number, line in enumerate(re.findall(r"[^\n]*\n|[^\n]+", source), 1):
         inside = number in enclosed
         if not inside and (marker := _SECTION.fullmatch(line)):
+            if marker[1] == AFTER_HISTORY and chunks:  # the line break before it is the marker's own
+                chunks[-1] = (chunks[-1][0], chunks[-1][1].removesuffix("\n"))
             section, fresh, fenced = marker[1], True, False
             continue
         begins = line.strip() and (after_blank or (bullets and line.startswith("- ")))

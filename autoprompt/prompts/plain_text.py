@@ -18,6 +18,8 @@ def plain_text(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str
 
     Text that loads back as a template which renders as this one does, under each of `fillings`.
     """
+    if template.has_after_history:
+        raise NotPlainError("part of it follows the history, and plain text is only a system prompt")
     if template.retrieval:
         raise NotPlainError("it retrieves demonstrations for each request")
     if template.is_task and VARYING.isdisjoint(template.names):

@@ -65,16 +65,23 @@ class Prompt:
 
     def system(self, sample: Sample) -> str:
         values = self.context.values(sample.trajectory)
-        if self.template.retrieval:
-            found = format_turns(
-                self.context.retriever.find(sample, self.template.retrieval), layout=self.template.layout
-            )
-            values["demonstrations"] = "\n\n".join(filter(None, [values["demonstrations"], found]))
+        if self.template.retrieval and not self.template.retrieves_after_history:
+            values["demonstrations"] = "\n\n".join(filter(None, [values["demonstrations"], self._retrieved(sample)]))
         text = self.template.render(values)
         own = sample.trajectory.system_prompt if self.context.row_template is None else None
         if not own:
             return text
         return f"{own}\n\n{text}" if text.strip() else own
+
+    def after_history(self, sample: Sample) -> str:
+        """What ends the last user message, with the blank line before it. Earlier turns never hold it."""
+        if not self.template.has_after_history:
+            return ""
+        values = self.context.values(sample.trajectory)
+        if self.template.retrieval and self.template.retrieves_after_history:
+            values["demonstrations"] = self._retrieved(sample)
+        text = self.template.render_after_history(values)
+        return f"\n\n{text}" if text else ""
 
     def messages(self, sample: Sample) -> tuple[Message, ...]:
         """The request for the sample's observation."""
@@ -84,6 +91,7 @@ class Prompt:
             texts[0] = f"**Task Instruction:**\n{trajectory.task}\n\n{texts[0]}"
         if not self.template.is_task:
             texts[0] = self._unslotted(trajectory) + texts[0]
+        texts[-1] += self.after_history(sample)
         turns = [Message("assistant" if n % 2 else "user", text) for n, text in enumerate(texts)]
         if self.template.is_task:  # In a chat, one side may speak twice, or the assistant first.
             turns = [*(message for message in turns[:-1] if message.content), turns[-1]]
@@ -93,6 +101,10 @@ class Prompt:
         """A turn's user and assistant texts, in this template's layout."""
         turn = trajectory.turns[index]
         return (turn.action, turn.observation) if self.template.plain_turns else exchange(trajectory, index)
+
+    def _retrieved(self, sample: Sample) -> str:
+        assert self.template.retrieval
+        return format_turns(self.context.retriever.find(sample, self.template.retrieval), layout=self.template.layout)
 
     def _unslotted(self, trajectory: Trajectory) -> str:
         """A state or an instruction that the template has no slot for opens the first turn, so it is never lost."""

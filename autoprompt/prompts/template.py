@@ -1,6 +1,7 @@
 """A template is an ordered list of blocks, so that an edit can name the one that it changes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -17,6 +18,13 @@ SLOTS = ("tool_definitions", "initial_state", "demonstrations", "instruction")
 """The texts that vary by trajectory."""
 VARYING = frozenset({*SLOTS, "tools_inferred"})
 Layout = Literal["agentworld", "plain", "task"]
+Placement = Literal["system", "after_history"]
+AFTER_HISTORY = "after_history"
+"""The section that ends the last user message, and is no part of the system prompt. It is a template's last."""
+AFTER_HISTORY_NOTE = (
+    "Its section after_history was tested at the end of the last user message, not in the system prompt, where "
+    "Jinja2 alone would put it. Use it as a `template`, or write its requests with `autoprompt.load_prompt`."
+)
 
 
 @dataclass(frozen=True)
@@ -59,12 +67,31 @@ class Template:
         return "task" if self.is_task else "plain" if self.plain_turns else "agentworld"
 
     @cached_property
+    def system_part(self) -> "Template":
+        return self.without(AFTER_HISTORY) if self.has_after_history else self
+
+    @cached_property
+    def after_history_part(self) -> "Template":
+        return replace(self, blocks=tuple(block for block in self.blocks if block.section == AFTER_HISTORY))
+
+    @property
+    def has_after_history(self) -> bool:
+        return bool(self.blocks) and self.blocks[-1].section == AFTER_HISTORY
+
+    @property
+    def retrieves_after_history(self) -> bool:
+        """Retrieved examples then go there alone, and a slot in the system prompt gets none."""
+        return self.has_after_history and "demonstrations" in self.after_history_part.names
+
+    @cached_property
     def source(self) -> str:
         """The whole template as one Jinja2 file, which loads back as the same prompt."""
         parts = [f"{{# turns: {self.layout} #}}\n"] if self.plain_turns else []
         if self.retrieval:
             parts.append(f"{{# retrieve: {self.retrieval.count} per {self.retrieval.per} #}}\n")
         for section, blocks in groupby(self.blocks, lambda block: block.section):
+            if section == AFTER_HISTORY and self.system_part.blocks:
+                parts.append("\n")  # the marker's own, since a system prompt need not end with one
             parts += [f"{{# section: {section} #}}\n", *(block.source + block.gap for block in blocks)]
         return "".join(parts)
 
@@ -83,21 +110,23 @@ class Template:
         """
         parts: list[str] = []
         texts: dict[str, str] = {}
-        for _, section in groupby(self.blocks, lambda block: block.section):
-            parts.append("{# section #}\n")
+        for heading, section in groupby(self.blocks, lambda block: block.section):
+            parts.append("\n{% set after_history_text %}\n" if heading == AFTER_HISTORY else "{# section #}\n")
             for is_plain, blocks in groupby(section, lambda block: block.literal):
                 source = "".join(block.source + block.gap for block in blocks)
                 if is_plain and (core := source.strip()) and "\r" not in core:
                     name = f"_text_{len(texts)}"
                     texts[name], source = unescape(core), source.replace(core, f"{{{{ {name} }}}}", 1)
                 parts.append(source)
+        if self.has_after_history:
+            parts.append("\n{% endset %}")
         return "".join(parts), texts
 
     @cached_property
     def hash(self) -> str:
         return digest(self.source)
 
-    @property
+    @cached_property
     def length(self) -> int:
         """In characters, with the slots unfilled."""
         return sum(len(block.text) + len(block.gap) for block in self.blocks)
@@ -110,9 +139,24 @@ class Template:
         return replace(self, blocks=tuple(block for block in self.blocks if block.section not in sections))
 
     def render(self, values: Mapping[str, Any]) -> str:
-        source, texts = self._skeleton
-        try:
+        """The system prompt."""
+        source, texts = self.system_part._skeleton
+        with self._explaining(values):
             return compiled(source).render({**values, **texts})
+
+    def render_after_history(self, values: Mapping[str, Any]) -> str:
+        """What follows the history. The whole template runs, since this part may use what the rest defines."""
+        if not self.has_after_history:
+            return ""
+        source, texts = self._skeleton
+        with self._explaining(values):
+            text: str = vars(compiled(source).make_module({**values, **texts}))["after_history_text"]
+        return text.strip()
+
+    @contextmanager
+    def _explaining(self, values: Mapping[str, Any]) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # a user's expression can raise anything
             known = ", ".join(sorted(values))
             raise InputError(

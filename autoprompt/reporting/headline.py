@@ -1,11 +1,12 @@
 """What a run found, in the few words that open its report."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from autoprompt.calibration.card import Card
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
+from autoprompt.reporting.evidence import domain_notes, outlook
 from autoprompt.reporting.formats import points, span
 from autoprompt.run.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
 
@@ -29,6 +30,10 @@ class Headline:
     advice: str = ""
     comparison: Comparison | None = None
     """The test that the title rests on."""
+    note: str = ""
+    """What that test covered, and where it is inconclusive, the chance of a gain and the data that would settle it."""
+    domain_notes: Mapping[str, str] = field(default_factory=dict)
+    """The same of each domain, where there are several."""
 
 
 def headline(result: Result) -> Headline:
@@ -37,7 +42,7 @@ def headline(result: Result) -> Headline:
     if isinstance(result, CalibrationResult):
         return _of_cards(result)
     if isinstance(result, OptimizeResult | RubricTuneResult):
-        return _of_search(result)
+        return _with_notes(_of_search(result), result)
     return _of_scores(result.score, getattr(result, "domains", {}))
 
 
@@ -48,6 +53,35 @@ def card_finding(card: Card) -> tuple[str, Tone]:
 def side_names(result: Result) -> tuple[str, str]:
     """What the two sides of the test are called."""
     return {"sweep": ("baseline", "winner"), "rubric tune": ("seed", "tuned")}.get(result.command, ("seed", "best"))
+
+
+def side_nouns(result: Result) -> tuple[str, str]:
+    """The same, as they stand in a sentence."""
+    thing = {"optimize": " prompt", "rubric tune": " rubric"}.get(result.command, "")
+    seed, best = side_names(result)
+    return f"the {seed}{thing}", f"the {best}{thing}"
+
+
+def proven_only_together(result: Result) -> bool:
+    return isinstance(result, OptimizeResult) and result.proven_only_together
+
+
+def advice(result: OptimizeResult | RubricTuneResult) -> str:
+    domains: Mapping[str, TunedDomain | TunedRubric] = result.domains
+    seed, best = side_nouns(result)
+    adopted = [domain for domain in domains.values() if domain.recommended == "best"]
+    if not adopted:
+        return _together_advice(result) if proven_only_together(result) else f"Keep {seed}."
+    use = f"Use {best}."
+    if len(adopted) < len(domains):
+        others = f"keep the {side_names(result)[0]} in the others"
+        use = f"Use {best} in {len(adopted)} of {len(domains)} domains, and {others}."
+    if not (likely := sum(domain.verdict != "improved" for domain in adopted)):
+        return use
+    if proven_only_together(result):
+        return f"{use} The gain is proven for the domains together, and for none alone."
+    where = f"In {likely} of {len(domains)} domains it" if len(domains) > 1 else "It"
+    return f"{use} {where} is likely better, but not proven."
 
 
 def cautions(result: Result) -> list[str]:
@@ -80,20 +114,38 @@ def _of_cards(result: CalibrationResult) -> Headline:
 
 def _of_search(result: OptimizeResult | RubricTuneResult) -> Headline:
     domains: Mapping[str, TunedDomain | TunedRubric] = result.domains
-    seed, best = side_names(result)
-    thing = {"optimize": " prompt", "rubric tune": " rubric"}.get(result.command, "")
-    proved = sum(domain.recommended == "best" for domain in domains.values())
-    advice = f"Use the {best}{thing}." if proved else f"Keep the {seed}{thing}."
-    if 0 < proved < len(domains):
-        advice = f"Use the {best}{thing} in {proved} of {len(domains)} domains, and keep the {seed} in the others."
     whole = next(iter(domains.values())) if len(domains) == 1 else getattr(result, "pooled", None)
     if whole and whole.verdict:
         lead = f"Over {len(domains)} domains together: " if len(domains) > 1 else ""
         reason = whole.reason[:1].lower() + whole.reason[1:] if lead else whole.reason
-        if lead and whole.verdict == "improved" and not proved:
-            advice = f"No domain proves a gain on its own, so keep the {seed}{thing} in each."
-        return Headline(whole.verdict.capitalize(), TONES[whole.verdict], lead + reason, advice, whole)
+        title = "Improved on average" if proven_only_together(result) else whole.verdict.capitalize()
+        return Headline(title, TONES[whole.verdict], lead + reason, advice(result), whole)
     if not any(domain.verdict for domain in domains.values()):
-        return Headline("No verdict", "plain", next((domain.reason for domain in domains.values()), ""), advice)
+        return Headline("No verdict", "plain", next((domain.reason for domain in domains.values()), ""), advice(result))
+    proved = sum(domain.verdict == "improved" for domain in domains.values())
     tone: Tone = "bad" if any(d.verdict == "worse" for d in domains.values()) else "good" if proved else "unsure"
-    return Headline(f"{proved} of {len(domains)} domains improved", tone, "Each has a verdict of its own.", advice)
+    title = f"{proved} of {len(domains)} domains improved"
+    return Headline(title, tone, "Each has a verdict of its own.", advice(result))
+
+
+def _with_notes(head: Headline, result: OptimizeResult | RubricTuneResult) -> Headline:
+    _, best = side_nouns(result)
+    notes = domain_notes(result.domains, best)
+    if len(result.domains) == 1:
+        return replace(head, note="".join(notes.values()))
+    note = outlook(head.comparison, f"on average {best}") if head.comparison else ""
+    return replace(head, note=note, domain_notes=notes)
+
+
+def _together_advice(result: OptimizeResult | RubricTuneResult) -> str:
+    """The mean is what was proven, so it vouches for all the domains as a set and for no choice among them."""
+    _, best = side_nouns(result)
+    domains: Mapping[str, TunedDomain | TunedRubric] = result.domains
+    where = "every domain"
+    if any(domain.verdict == "worse" for domain in domains.values()):
+        where += " where it is not worse"
+    return (
+        f"The gain is proven for the domains together, and for none alone. To take it, use {best} in {where}: "
+        "`autoprompt export prompt --force` writes each. If each domain needs its own proof, keep what you have and "
+        "add data."
+    )

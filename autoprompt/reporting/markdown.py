@@ -12,7 +12,7 @@ from autoprompt.reporting.run_view import RunView
 from autoprompt.run.result import DomainResult, OptimizeResult, Result, TunedDomain
 from autoprompt.sweep.result import SweepResult
 
-_MOST_EDITS, _MOST_DIFF, _MOST_WARNINGS = 10, 4_000, 10
+_MOST_EDITS, _MOST_DIFF, _MOST_WARNINGS, _MOST_NOTES = 10, 4_000, 10, 10
 _MOST_DETAILS = 45_000  # a comment on GitHub holds 65,536 characters
 
 
@@ -23,7 +23,9 @@ def markdown_summary(view: RunView) -> str:
     blocks = [
         f"## {head.title}: {_code(result.name)}",
         _text(head.sentence) + advice,
+        _text(head.note),
         _scores(result),
+        "\n".join(f"- {_code(name)}: {_text(note)}" for name, note in list(head.domain_notes.items())[:_MOST_NOTES]),
         "\n".join(f"- Warning: {_text(caution)}" for caution in cautions(result)[:_MOST_WARNINGS]),
         *_within_limit(_details(view)),
         f"`autoprompt {result.command}` with {models}. {usage_sentence(result.usage)}",

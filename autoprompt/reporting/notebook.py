@@ -6,8 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
+from autoprompt.reporting.evidence import outlook
 from autoprompt.reporting.formats import cut, plain, points, span, usage_sentence
-from autoprompt.reporting.headline import cautions, headline, side_names
+from autoprompt.reporting.headline import Headline, cautions, headline, side_names
 from autoprompt.run.result import Comparison, Result
 
 
@@ -25,7 +26,7 @@ def result_html(result: Result) -> str:
 
 
 def comparison_html(result: Comparison, domains: Any, warnings: tuple[str, ...]) -> str:
-    head = {"title": (result.verdict or "No verdict").capitalize(), "sentence": result.reason, "advice": ""}
+    head = Headline((result.verdict or "No verdict").capitalize(), "plain", result.reason, note=outlook(result, "B"))
     return _template().render(
         head=head, name="B against A", domains=domains, seed="A", best="B", cautions=warnings, spent=""
     )

@@ -8,7 +8,9 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from autoprompt.files import read_text
+from autoprompt.reporting.evidence import extent, outlook
 from autoprompt.reporting.formats import cut, plain, points, span, table, usage_sentence, verdict_sentence
+from autoprompt.reporting.headline import advice, proven_only_together, side_nouns
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import (
     Classification,
@@ -32,6 +34,8 @@ def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
             console.print(part, "")
         for part in _scores(domain):
             console.print(part)
+        for line in _verdict(domain, result) if isinstance(domain, TunedDomain) else ():
+            console.print(line)
         console.print()
     for line in _closing(result):
         console.print(line, soft_wrap=True)
@@ -94,15 +98,22 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
             ("turn", "samples", "usual", "free-running", "change", "95% interval"),
             [*(_fidelity_row(part) for part in free.turns), ("all", *_fidelity_row(free.overall)[1:])],
         )
-    if isinstance(domain, TunedDomain):
-        yield plain(f"\n{verdict_sentence(domain)}", _COLOURS.get(domain.verdict or "", "bold"))
-        if domain.verdict:
-            yield plain(f"The best prompt won {domain.wins} samples, lost {domain.losses} and tied {domain.ties}.")
-        elif domain.validation_score is not None:
-            yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
-        keep = f"Use {domain.prompt_file} in the run folder" if domain.recommended == "best" else "Keep the seed"
-        as_text = domain.recommended == "best" and domain.prompt_format == "text"
-        yield plain(f"{keep}." + " `autoprompt export prompt` writes it as plain text." * as_text)
+
+
+def _verdict(domain: TunedDomain, result: Result) -> Iterator[Text]:
+    yield plain(f"\n{verdict_sentence(domain)}", _COLOURS.get(domain.verdict or "", "bold"))
+    if domain.verdict:
+        yield plain(f"The best prompt won {domain.wins} samples, lost {domain.losses} and tied {domain.ties}.")
+    elif domain.validation_score is not None:
+        yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
+    yield from (plain(note) for note in (extent(domain), outlook(domain, side_nouns(result)[1])) if note)
+    if domain.recommended == "seed":
+        together = proven_only_together(result) and domain.verdict != "worse"
+        yield plain("Not proven alone: see all domains, below." if together else "Keep the seed.")
+        return
+    doubt = "" if domain.verdict == "improved" else " It is likely better, but not proven."
+    as_text = " `autoprompt export prompt` writes it as plain text." if domain.prompt_format == "text" else ""
+    yield plain(f"Use {domain.prompt_file} in the run folder.{doubt}{as_text}")
 
 
 def _labels(labels: Classification) -> Iterator[RenderableType]:
@@ -138,6 +149,10 @@ def _fidelity_row(part: Fidelity) -> tuple[str, ...]:
 def _closing(result: Result) -> Iterator[Text]:
     if isinstance(result, OptimizeResult) and result.pooled:
         yield plain(f"All domains: {verdict_sentence(result.pooled)}", "bold")
+        if note := outlook(result.pooled, f"on average {side_nouns(result)[1]}"):
+            yield plain(note)
+        if proven_only_together(result):
+            yield plain(advice(result), "bold")
     if len(getattr(result, "domains", ())) > 1 and result.score is not None:
         yield plain(f"Mean of domains: {result.score:.1f}")
     if isinstance(result, OptimizeResult) and result.test_openings > 1:

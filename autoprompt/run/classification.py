@@ -21,7 +21,7 @@ def classify(domain: Domain, journal: Journal, measured: Sequence[Measurement]) 
     """Of the samples that have a score. None unless the domain's outputs are labels."""
     if (labels := _labels_of(domain)) is None:
         return None
-    pairs = []
+    pairs, firsts = [], dict[str, tuple[str, str]]()
     for each in measured:
         if each.score is not None:
             outcome = read_outcome(journal, each.details)
@@ -31,7 +31,8 @@ def classify(domain: Domain, journal: Journal, measured: Sequence[Measurement]) 
             if domain.scoring.metric and (outcome.rules == 100) != (found == expected):
                 found = expected if outcome.rules == 100 else OTHER
             pairs.append((expected, found))
-    return _figures(pairs) if pairs else None
+            firsts.setdefault(outcome.sample, (expected, found))
+    return _figures(pairs, Counter(firsts.values())) if pairs else None
 
 
 class _Labels:
@@ -68,7 +69,8 @@ def _labels_of(domain: Domain) -> _Labels | None:
     return _Labels(texts) if 2 <= len(texts) <= min(MOST_LABELS, len(domain.samples) / 2) else None
 
 
-def _figures(pairs: Sequence[tuple[str, str]]) -> Classification:
+def _figures(pairs: Sequence[tuple[str, str]], once: Counter[tuple[str, str]]) -> Classification:
+    """Rates are over the `pairs` of all passes. Counts are from `once`, which has each sample's first."""
     cells, expected, predicted = Counter(pairs), Counter(e for e, _ in pairs), Counter(p for _, p in pairs)
     names = sorted({*expected, *predicted} - {OTHER})
     columns = [*names, OTHER] if predicted[OTHER] else names
@@ -76,7 +78,7 @@ def _figures(pairs: Sequence[tuple[str, str]]) -> Classification:
     for name in names:
         right = cells[name, name]
         classes[name] = ClassFigures(
-            samples=expected[name],
+            samples=sum(once[name, column] for column in columns),
             precision=100 * right / predicted[name] if predicted[name] else None,
             recall=100 * right / expected[name] if expected[name] else None,
             f1=200 * right / (expected[name] + predicted[name]),
@@ -88,5 +90,5 @@ def _figures(pairs: Sequence[tuple[str, str]]) -> Classification:
         majority_label=majority,
         majority_baseline=100 * expected[majority] / len(pairs),
         classes=classes,
-        confusion={row: {column: cells[row, column] for column in columns} for row in names},
+        confusion={row: {column: once[row, column] for column in columns} for row in names},
     )

@@ -13,25 +13,31 @@ from autoprompt.stats.intervals import mean_interval
 
 
 def summarize(outcomes: Sequence[Outcome], classification: Classification | None = None) -> Figures:
+    """Of several passes, a sample is unscored if all of them are, and failed if any did."""
     counted = [outcome for outcome in outcomes if outcome.score is not None]
-    statuses = Counter(outcome.status for outcome in outcomes)
+    samples = _count_samples(outcomes)
+    causes = dict.fromkeys((outcome.cause, outcome.sample) for outcome in outcomes if outcome.cause)
     interval = mean_interval([outcome.score or 0 for outcome in counted], [outcome.unit for outcome in counted])
     names = dict.fromkeys(name for outcome in counted for name in outcome.dimensions)
     return Figures(
         score=mean(outcome.score for outcome in counted),
         interval=(max(interval.low, 0), min(interval.high, 100)) if interval else None,
-        samples=len(outcomes),
-        model_failed=statuses["model_failed"],
-        unscored=statuses["unscored"],
-        shortened=sum(outcome.shortened for outcome in outcomes),
+        samples=samples,
+        model_failed=_count_samples(outcome for outcome in outcomes if outcome.status == "model_failed"),
+        unscored=samples - _count_samples(counted),
+        shortened=_count_samples(outcome for outcome in outcomes if outcome.shortened),
         trajectories=len({outcome.unit for outcome in outcomes}),
         rubric=mean(outcome.rubric for outcome in counted),
         rules=mean(outcome.rules for outcome in counted),
         obeyed=mean(outcome.obeyed for outcome in counted),
         dimensions={name: fmean(outcome.dimensions.get(name, 0) for outcome in counted) for name in names},
-        causes=dict(Counter(outcome.cause for outcome in outcomes if outcome.cause).most_common(10)),
+        causes=dict(Counter(cause for cause, _ in causes).most_common(10)),
         classification=classification,
     )
+
+
+def _count_samples(outcomes: Iterable[Outcome]) -> int:
+    return len({outcome.sample for outcome in outcomes})
 
 
 def failure_warnings(domains: Mapping[str, Figures]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Seed and best meet once, on the sealed test."""
+"""Seed and best meet on the sealed test: who is tested, and what the result says of it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,42 +6,28 @@ from typing import TypeVar
 
 from autoprompt.files import digest
 from autoprompt.models.settings import ModelSpec
-from autoprompt.prompts.prompt import Prompt
 from autoprompt.prompts.template import Template
-from autoprompt.run.budget import sealed_samples
+from autoprompt.run.budget import BudgetPlan, sealed_samples
 from autoprompt.run.classification import classify
 from autoprompt.run.figures import failure_warnings, mean, no_model_baseline, summarize
 from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.run.passes import Finalist, Passes, Sides, plan_passes, run_passes
 from autoprompt.run.result import Comparison, OptimizeResult, RunStatus, Trial, TunedDomain
 from autoprompt.run.session import TEST_OPENED, Session
-from autoprompt.run.steps import Measurement, evaluations, measure_samples, read_scores
-from autoprompt.run.verdict import SIDE_COVERAGE, Pair, Verdict, decide, pool
-from autoprompt.scoring.evaluator import Job, coverage, why_unscored
+from autoprompt.run.steps import Measurement, read_scores
+from autoprompt.run.verdict import Verdict, adopts, decide, pool
+from autoprompt.scoring.evaluator import coverage, why_unscored
 from autoprompt.scoring.outcome import Outcome
 
 S = TypeVar("S", Outcome, Measurement)
 
-_SEALED = TunedDomain(reason="The test is still sealed, so there is no verdict.")
+_SEALED = TunedDomain(reason="The test is still sealed, so there is no verdict.", passes=0)
 
 
 @dataclass(frozen=True)
 class _Choice:
     template: Template
     samples: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Finalist:
-    domain: Domain
-    best: Prompt
-    samples: tuple[str, ...]
-    """Those of the test that it will meet."""
-    world: ModelSpec | None = None
-    """The best's own model or sampling settings, where a sweep changed them."""
-
-    @property
-    def is_seed(self) -> bool:
-        return self.best.template.source == self.domain.seed.template.source and self.world is None
 
 
 @dataclass
@@ -67,14 +53,16 @@ def record_finalist(
     return Finalist(domain, domain.prompt(choice.template), choice.samples, world)
 
 
-async def final_test(session: Session, finalists: Sequence[Finalist]) -> Tested:
+async def final_test(session: Session, finalists: Sequence[Finalist], budget: BudgetPlan | None = None) -> Tested:
+    """Without a `budget`, it is one pass on the whole test."""
+    plan = plan_passes(session, finalists, budget)
     open_test(session, [finalist.domain for finalist in finalists])
-    tested, pairs = Tested(), []
-    for finalist in finalists:
-        session.progress.phase(f"testing {finalist.domain.name}")
-        pairs += await _test_domain(session, finalist, tested, comparisons=len(finalists))
+    passes, tested = await run_passes(session, finalists, plan), Tested()
+    for sides in passes.domains:
+        await _add_domain(session, sides, passes, tested)
     if len(finalists) > 1:
-        tested.pooled = _comparison(pool(pairs), all(finalist.is_seed for finalist in finalists))
+        verdict = pool([pair for sides in passes.domains for pair in sides.pairs()], risk_share=passes.risk_share)
+        tested.pooled = _comparison(verdict, all(finalist.is_seed for finalist in finalists))
     return tested
 
 
@@ -119,53 +107,39 @@ def tuned_result(
     )
 
 
-async def _test_domain(session: Session, finalist: Finalist, tested: Tested, comparisons: int) -> list[Pair]:
-    """Adds what it finds to `tested`."""
-    domain = finalist.domain
-    of_seed = await _measure_side(session, finalist, "seed")
-    of_best = of_seed if finalist.is_seed else await _measure_side(session, finalist, "best")
-    seed, best = read_scores(session.journal, of_seed), read_scores(session.journal, of_best)
-    pairs = [Pair(a.unit, a.score, b.score, domain.name) for a, b in zip(seed, best, strict=True)]
-    comparison = _comparison(decide(pairs, comparisons=comparisons), finalist.is_seed)
+async def _add_domain(session: Session, sides: Sides, passes: Passes, tested: Tested) -> None:
+    finalist, domain = sides.finalist, sides.finalist.domain
+    seed, best = read_scores(session.journal, sides.seed), read_scores(session.journal, sides.best)
+    verdict = decide(sides.pairs(), comparisons=len(passes.domains), risk_share=passes.risk_share)
+    comparison = _comparison(verdict, finalist.is_seed)
     if comparison.verdict is None and not tested.shortfall:
         tested.shortfall = f"{domain.name}: {why_unscored(min(seed, best, key=coverage))}"
-    seed_side, best_side = (
-        summarize(_shared(own, other), classify(domain, session.journal, _shared(*measured)))
-        for own, other, *measured in ((seed, best, of_seed, of_best), (best, seed, of_best, of_seed))
-    )
-    evaluator = session.evaluator(domain)
+    seed_side = summarize(_shared(seed, best), classify(domain, session.journal, _shared(sides.seed, sides.best)))
+    best_side = summarize(_shared(best, seed), classify(domain, session.journal, _shared(sides.best, sides.seed)))
     tested.domains[domain.name] = TunedDomain(
         **(dict(best_side) | dict(comparison)),
         seed=seed_side,
-        recommended="best" if comparison.verdict == "improved" else "seed",
-        rubric_hash=evaluator.rubric_hash,
-        no_model=await no_model_baseline(domain, [domain.samples[name] for name in finalist.samples]),
+        recommended="best" if not finalist.is_seed and adopts(comparison, session.experiment.recommend) else "seed",
+        passes=sides.passes,
+        stopped=None if finalist.is_seed else passes.stopped,
+        risk_share=passes.risk_share,
+        subsample_of=len(finalist.samples) if len(sides.samples) < len(finalist.samples) else None,
+        rubric_hash=session.evaluator(domain).rubric_hash,
+        no_model=await no_model_baseline(domain, [domain.samples[name] for name in sides.samples]),
     )
-    sides = [(domain.seed, seed_side)] if finalist.is_seed else [(domain.seed, seed_side), (finalist.best, best_side)]
+    prompts = [(domain.seed, seed_side)] if finalist.is_seed else [(domain.seed, seed_side), (finalist.best, best_side)]
     tested.trials += [
-        Trial(domain=domain.name, split="test", prompt_hash=p.template.hash, score=side.score, samples=side.samples)
-        for p, side in sides
+        Trial(domain=domain.name, split="test", prompt_hash=prompt.template.hash, score=side.score, samples=len(seed))
+        for prompt, side in prompts
     ]
-    tested.outcomes += [(each, "seed") for each in of_seed] + [(each, "best") for each in of_best]
-    return pairs
+    listed = slice(len(sides.samples) if sides.repeats_are_identical else None)
+    for side, measured in (("seed", sides.seed), ("best", sides.best)):
+        tested.outcomes += [(each, side) for each in measured[listed]]
 
 
 def _shared(own: Sequence[S], others: Sequence[S]) -> list[S]:
-    """A sample that one side lacks leaves both."""
+    """A sample that one side lacks in a pass leaves both there."""
     return [other if other.score is None else one for one, other in zip(own, others, strict=True)]
-
-
-async def _measure_side(session: Session, finalist: Finalist, side: str) -> list[Measurement]:
-    domain = finalist.domain
-    prompt, world = (domain.seed, None) if side == "seed" else (finalist.best, finalist.world)
-    evaluator = session.evaluator(domain, world=world)
-    return await measure_samples(
-        session,
-        f"test/{domain.name}/{side}",
-        finalist.samples,
-        lambda names: evaluations(session, [(evaluator, Job(prompt, domain.samples[name])) for name in names]),
-        enough=SIDE_COVERAGE,
-    )
 
 
 def _comparison(verdict: Verdict, is_seed: bool) -> Comparison:

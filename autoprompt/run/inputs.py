@@ -44,9 +44,9 @@ class Domain:
         return Prompt(template, self.seed.context)
 
     def system_text(self, template: Template) -> str | None:
-        """The system prompt, if every request has the same one."""
+        """The system prompt, if every request has the same one and it is the whole prompt."""
         trajectories = self.splits.all
-        if template.retrieval:
+        if template.retrieval or template.has_after_history:
             return None
         if VARYING.isdisjoint(template.names) and not any(trajectory.system_prompt for trajectory in trajectories):
             trajectories = trajectories[:1]

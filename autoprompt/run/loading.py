@@ -55,8 +55,9 @@ def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
     # An unknown variable, or a row that is not from `row_template`, would otherwise stop the run halfway.
     kinds = {tuple(map(bool, values.values())): values for values in map(context.values, splits.all)}
     for values in kinds.values():
-        template.render(values)
-        template.render(values | {"demonstrations": "An example."})
+        for filled in (values, values | {"demonstrations": "An example."}):
+            template.render(filled)
+            template.render_after_history(filled)
     domain = Domain(name, splits, Prompt(template, context), scoring)
     if experiment.search.plain_text:
         domain.require_plain_text(template, "the seed")

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, computed_field
 
 from autoprompt.errors import InputError
 from autoprompt.models.usage import Usage
 
 Finding = Literal["improved", "inconclusive", "worse"]
+Stop = Literal["decided", "hopeless", "identical"]
+"""Why a test ended before its last pass."""
 RunStatus = Literal["complete", "running", "paused", "incomplete", "no_proposals"]
 """`paused`: at a token or dollar limit. `incomplete`: under 95% was scored. `no_proposals`: all were refused."""
 
@@ -47,7 +49,8 @@ class Classification(Stored):
     """The accuracy of always answering `majority_label`, the commonest on these samples."""
     classes: dict[str, ClassFigures]
     confusion: dict[str, dict[str, int]]
-    """Counts by expected label, then by predicted label. `(other)` is a prediction that is no label."""
+    """Counts by expected label, then by predicted label. `(other)` is a prediction that is no label. Of several
+    passes it counts each sample's first, while the rates are over all."""
 
     @property
     def columns(self) -> list[str]:
@@ -55,7 +58,7 @@ class Classification(Stored):
 
 
 class Figures(Stored):
-    """One prompt on some samples."""
+    """One prompt on some samples. Scores are means over all passes, and a sample counts once however many it had."""
 
     score: float | None = None
     interval: tuple[float, float] | None = None
@@ -107,7 +110,8 @@ class DomainResult(Figures):
     prompt: str | None = None
     """Its text; of a search, the best prompt's. None in a result of format 1: use `load_prompt`."""
     prompt_format: Literal["text", "jinja2"] | None = None
-    """`text` is the system message as it was sent. `jinja2` differs by input: `load_prompt` writes its requests."""
+    """`text` is the system message as it was sent. `jinja2` differs by input, or has a part that follows the
+    history: `load_prompt` writes its requests."""
     metric: str | None = None
     """The name of the experiment's metric."""
     rubric_hash: str | None = None
@@ -125,13 +129,18 @@ class Comparison(Stored):
     gain: float | None = None
     gain_interval: tuple[float, float] | None = None
     confidence: float = 0.95
-    """The level of `gain_interval`, after the correction for the number of comparisons."""
+    """The level of `gain_interval`, after the correction for the number of comparisons. It holds over all looks."""
     wins: int = 0
     """Samples on which the best scored higher."""
     losses: int = 0
     ties: int = 0
     verdict: Finding | None = None
     reason: str = ""
+    chance_better: float | None = None
+    """From 0 to 1: the probability that the true gain is above zero, going by the test alone."""
+    more_trajectories: int | None = None
+    """If inconclusive: about how many more test trajectories would settle a difference of the size that was measured,
+    or of one point if that is more."""
 
 
 class EditEffect(Stored):
@@ -180,6 +189,15 @@ class TunedDomain(DomainResult, Comparison):
     """The best prompt's figures on the test, and how it was found."""
 
     recommended: Literal["seed", "best"] = "seed"
+    """It follows the experiment's `recommend`."""
+    passes: int = 1
+    """How often each side met each of the samples."""
+    stopped: Stop | None = None
+    """Why the test ended before its last planned pass."""
+    risk_share: float = 1.0
+    """The share of the risk, `1 - confidence`, that was spent on the look at which the test ended."""
+    subsample_of: int | None = None
+    """Where the figures cover a subsample: the number of samples in the whole test."""
     prompt_file: str | None = None
     seed: Figures | None = None
     validation_score: float | None = None
@@ -257,3 +275,10 @@ class OptimizeResult(Result):
     """What `optimize` had spent when its search ended."""
     test_openings: int = 0
     """How often this test was opened, by this run and by the runs that it reuses."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def proven_only_together(self) -> bool:
+        """The pooled verdict is `improved`, and no domain's own is."""
+        pooled = self.pooled is not None and self.pooled.verdict == "improved"
+        return pooled and not any(domain.verdict == "improved" for domain in self.domains.values())

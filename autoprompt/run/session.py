@@ -1,6 +1,5 @@
 """What every run opens: its folder, its journal, its ledger, the gateway and the progress display."""
 
-import asyncio
 import os
 import shutil
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
@@ -25,6 +24,7 @@ from autoprompt.run.inputs import Domain
 from autoprompt.run.journal import Journal
 from autoprompt.run.leases import Leases, renewing
 from autoprompt.run.manifest import Manifest
+from autoprompt.run.pipeline import Pipeline
 from autoprompt.run.pool import WorkerPool
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import FINISHED, Result, RunUsage
@@ -67,8 +67,7 @@ class Session:
     gateway: Gateway
     progress: Progress
     pool: WorkerPool
-    evaluating: asyncio.Semaphore
-    """Over all steps, since many searches at once would each hold a full stock of long prompts."""
+    pipeline: Pipeline
     files: dict[str, str] = field(default_factory=dict)
     """What the result names, by its place in the folder. They are written with it."""
 
@@ -129,8 +128,8 @@ async def open_session(
         if shared or options.workers > 1:
             pool = WorkerPool(stack.enter_context(renewing(Leases(journal))), None if shared else options.workers)
         progress = stack.enter_context(Progress(shown=options.progress))
-        evaluating = asyncio.Semaphore(4 * sum(spec.concurrency for spec in model_specs(experiment)) or 1)
-        yield Session(experiment, manifest, folder, journal, ledger, gateway, progress, pool, evaluating)
+        pipeline = Pipeline(experiment.models.judge)
+        yield Session(experiment, manifest, folder, journal, ledger, gateway, progress, pool, pipeline)
 
 
 def scoring_models(experiment: Experiment, *objectives: Objective | None) -> list[tuple[ModelSpec, Role]]:

@@ -172,8 +172,12 @@ class Source:
         if self.status != "complete":
             yield f"The run is not complete ({self.status.replace('_', ' ')}), and may lack domains or a verdict."
         for name in names:
-            if isinstance(result := self.results.get(name), TunedDomain) and result.recommended == "seed":
+            if not isinstance(result := self.results.get(name), TunedDomain):
+                continue
+            if result.recommended == "seed":
                 yield f"The run recommends the seed for {name}, as its best prompt is not proven better."
+            elif result.verdict != "improved":
+                yield f"The run recommends the best prompt for {name} as likely better. It is not proven better."
 
     def changed_world(self) -> Iterator[str]:
         if self.folder:

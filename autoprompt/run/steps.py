@@ -1,5 +1,9 @@
-"""Running a step that measures samples. Once closed it never changes, which is what lets a run resume."""
+"""Running a step that measures samples. Once closed it never changes, which is what lets a run resume.
 
+Steps with different names may run at once, as tasks of one event loop. The one that began first is served first.
+"""
+
+import asyncio
 import ctypes
 import sys
 from collections import Counter
@@ -11,9 +15,11 @@ from typing import NamedTuple
 from autoprompt.errors import RunError
 from autoprompt.files import digest
 from autoprompt.models.batch import run_all
+from autoprompt.models.priority import behind_earlier_work
 from autoprompt.run.journal import Journal
+from autoprompt.run.pipeline import world_slots
 from autoprompt.run.session import Session
-from autoprompt.scoring.evaluator import Evaluator, Job, in_flight, unscored, unscored_message
+from autoprompt.scoring.evaluator import Evaluator, Job, unscored, unscored_message
 from autoprompt.scoring.outcome import Outcome
 from autoprompt.scoring.verifiers.rules import RULES_VERSION
 
@@ -47,6 +53,8 @@ class Batch:
     tasks: Sequence[Task]
     limit: int
     """Tasks in flight at most."""
+    wanted: Callable[[], int] | None = None
+    """How many unfinished tasks keep one worker of several busy just now. Left out: half of `limit`."""
 
 
 async def measure(
@@ -56,15 +64,20 @@ async def measure(
     *,
     check: Callable[[list[Measurement]], None] = lambda measured: None,
     cost: int = 1,
+    after: asyncio.Task[list[Measurement]] | None = None,
 ) -> list[Measurement]:
     """The outcomes of a planned step. If `check` raises, the step stays open, and the next run tries it again.
 
-    `cost` is the evaluations that a task counts as.
+    `cost` is the evaluations that a task counts as. `after` is the task of an earlier step: this one runs beside it,
+    but closes only once that has, so an outage that stops the earlier step leaves no holes in this one.
     """
     journal, own = session.journal, dict[int, Measurement]()
     if (stored := journal.outcome(step)) is None:
         journal.refuse_replay(step)
-        measured = await _run(session, step, batch(), own, cost)
+        with behind_earlier_work():
+            measured = await _run(session, step, batch(), own, cost)
+        if after:
+            await after
         check(measured)
         stored = journal.close(step, measured)
     session.progress.advance(cost * (len(stored) - len(own)))
@@ -106,16 +119,18 @@ async def measure_samples(
 
 
 def evaluations(session: Session, jobs: Sequence[tuple[Evaluator, Job]]) -> Batch:
+    pipeline = session.pipeline
+
     async def run(evaluator: Evaluator, job: Job, cause: str) -> Measurement:
-        async with session.evaluating:
-            outcome = unscored(job, cause) if cause else await evaluator.evaluate(job)
+        outcome = unscored(job, cause) if cause else await pipeline.evaluate(evaluator, job)
         return keep_outcome(session.journal, job, outcome)
 
     tasks = [
         Task(partial(run, evaluator, job), (id(evaluator), id(job.prompt), job.sample.trajectory.unit))
         for evaluator, job in jobs
     ]
-    return Batch(tasks, in_flight(jobs))
+    slots = world_slots(evaluator for evaluator, _ in jobs)
+    return Batch(tasks, pipeline.capacity(slots), partial(pipeline.wanted, slots))
 
 
 def keep_outcome(journal: Journal, job: Job, outcome: Outcome) -> Measurement:
@@ -161,7 +176,8 @@ async def _run(session: Session, step: str, batch: Batch, own: dict[int, Measure
             _return_freed_memory()
         return own[index]
 
-    shared = await session.pool.share_groups(step, [task.group for task in batch.tasks], run, limit=batch.limit)
+    groups = [task.group for task in batch.tasks]
+    shared = await session.pool.share_groups(step, groups, run, limit=batch.limit, wanted=batch.wanted)
     measured = [Measurement(*row) for row in shared]
     # A failure that another worker met, perhaps in an outage that is long over, gets another try.
     holes = [index for index, each in enumerate(measured) if each.score is None and index not in own]

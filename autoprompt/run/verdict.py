@@ -1,11 +1,14 @@
 """The one comparison on sealed data: is the best prompt better than the seed?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean, stdev
 
 from autoprompt.run.result import Comparison, Finding
+from autoprompt.run.settings import Recommend
+from autoprompt.stats.gain import Gain
 from autoprompt.stats.intervals import Estimate, clustered_mean, mean_of_estimates, t_quantile
 
 LEAST_TRAJECTORIES = 10
@@ -17,6 +20,8 @@ RISK = 0.05
 UNSEEN_SWING = 50.0
 """A small test can miss a rare, large change. So no interval is narrower than the shift in the mean that
 one trajectory would cause by moving this many points."""
+LEAST_DIFFERENCE = 1.0
+"""Advice on more data aims at no smaller difference, since one near zero would take any amount."""
 
 
 @dataclass(frozen=True)
@@ -27,20 +32,28 @@ class Pair:
     seed: float | None
     best: float | None
     domain: str = ""
+    sample: str = ""
+    """Pairs that name the same sample are its passes."""
+
+    @cached_property
+    def gain(self) -> float | None:
+        # Rounding keeps floating-point dust from counting as a win.
+        return None if self.seed is None or self.best is None else round(self.best - self.seed, 10)
 
 
 class Verdict(Comparison):
     """A comparison with its counts. `verdict` is None when under 95% of the samples were scored on both sides."""
 
     samples: int
-    """Samples scored on both sides. Wins, losses and ties add up to it."""
+    """Samples scored on both sides, in some pass. Wins, losses and ties add up to it."""
     trajectories: int
     unscored: int = 0
 
     def of_seed_alone(self, noun: str) -> "Verdict":
         """Where the seed stood on both sides. `noun` is what was tuned."""
         reason = f"Nothing beat the seed on validation, so there was no other {noun} to test."
-        return self.model_copy(update={"reason": reason, "gain_interval": (0.0, 0.0)}) if self.verdict else self
+        alone = {"reason": reason, "gain_interval": (0.0, 0.0), "chance_better": None, "more_trajectories": None}
+        return self.model_copy(update=alone) if self.verdict else self
 
 
 @dataclass(frozen=True)
@@ -50,30 +63,53 @@ class _Scored:
     units: list[str]
     seed: list[float]
     gains: list[float]
-    coverage: float
+    by_sample: list[list[float]]
+    """The same gains, with each sample's passes together."""
+
+    def repeat_variance(self, estimate: Estimate) -> float:
+        """Of the mean gain, from the spread between a sample's passes. After one pass, all of it could be that."""
+        repeated = [(own, fmean(own)) for own in self.by_sample if len(own) > 1]
+        if not repeated:
+            return estimate.stderr**2
+        total = sum((gain - centre) ** 2 * len(own) / (len(own) - 1) for own, centre in repeated for gain in own)
+        return total / len(self.gains) ** 2
 
 
-def decide(pairs: Sequence[Pair], *, comparisons: int = 1) -> Verdict:
-    """Compare on all samples alike. `comparisons` is how many verdicts share the 5% risk (Bonferroni)."""
-    return _verdict([pairs], comparisons)
+def decide(pairs: Sequence[Pair], *, comparisons: int = 1, risk_share: float = 1.0) -> Verdict:
+    """Compare on all samples alike.
 
-
-def pool(pairs: Sequence[Pair], *, comparisons: int = 1) -> Verdict:
-    """Compare on the mean of domains, so that each domain counts alike whatever its size.
-
-    A stray domain of a few trajectories would drown the others in its noise, so it is left out, and named.
+    `comparisons` is how many verdicts share the 5% risk (Bonferroni). `risk_share` is this look's part of one's risk.
     """
-    domains = {name: [pair for pair in pairs if pair.domain == name] for name in sorted({p.domain for p in pairs})}
-    stray = [
-        name
-        for name, own in domains.items()
-        if len({pair.unit for pair in own}) < LEAST_POOLED and _scored(own).coverage >= LEAST_COVERAGE
-    ]
-    if len(stray) in (0, len(domains)):
-        return _verdict(list(domains.values()), comparisons)
-    verdict = _verdict([own for name, own in domains.items() if name not in stray], comparisons)
+    return _verdict([pairs], comparisons, risk_share)
+
+
+def pool(pairs: Sequence[Pair], *, comparisons: int = 1, risk_share: float = 1.0) -> Verdict:
+    """Compare on the mean of domains, so that each domain counts alike whatever its size."""
+    domains = pooled_domains(pairs)
+    verdict = _verdict(list(domains.values()), comparisons, risk_share)
+    if not (stray := sorted({pair.domain for pair in pairs} - domains.keys())):
+        return verdict
     note = f"Left out, with under {LEAST_POOLED} trajectories: {', '.join(stray)}."
     return verdict.model_copy(update={"reason": f"{verdict.reason} {note}"})
+
+
+def pooled_domains(pairs: Sequence[Pair]) -> dict[str, list[Pair]]:
+    """A stray domain of a few trajectories would drown the others in its noise, so it is left out."""
+    domains = {name: [pair for pair in pairs if pair.domain == name] for name in sorted({p.domain for p in pairs})}
+    kept = {
+        name: own
+        for name, own in domains.items()
+        if len({pair.unit for pair in own}) >= LEAST_POOLED or scored_share(own) < LEAST_COVERAGE
+    }
+    return kept or domains
+
+
+def adopts(comparison: Comparison, recommend: Recommend) -> bool:
+    """Whether a best that differs from the seed is recommended. A test with no verdict recommends nothing."""
+    if recommend == "likely" and comparison.verdict == "inconclusive" and comparison.gain is not None:
+        # A tie leaves the word to validation, where the best won.
+        return round(comparison.gain, 9) >= 0
+    return comparison.verdict == "improved"
 
 
 def smallest_provable_gain(
@@ -86,20 +122,41 @@ def smallest_provable_gain(
     if trajectories < LEAST_TRAJECTORIES:
         return None
     noise = Estimate(0.0, spread / math.sqrt(trajectories), trajectories - 1)
-    margin = max(noise.margin(_confidence(comparisons)), UNSEEN_SWING / trajectories)
+    margin = max(noise.margin(nominal_confidence(comparisons)), UNSEEN_SWING / trajectories)
     return margin + t_quantile(power, noise.df) * noise.stderr
 
 
-def _verdict(domains: Sequence[Sequence[Pair]], comparisons: int) -> Verdict:
-    confidence = _confidence(comparisons)
-    everything = [_scored(pairs) for pairs in domains]
-    parts = [part for part in everything if part.gains]
-    gains = [gain for part in parts for gain in part.gains]
+def nominal_confidence(comparisons: int, risk_share: float = 1.0) -> float:
+    if comparisons < 1:
+        raise ValueError(f"comparisons must be at least 1, not {comparisons}.")
+    return 1 - risk_share * RISK / comparisons
+
+
+def scored_share(pairs: Sequence[Pair]) -> float:
+    return sum(pair.gain is not None for pair in pairs) / len(pairs) if pairs else 1.0
+
+
+def by_sample(pairs: Sequence[Pair]) -> list[list[Pair]]:
+    samples: dict[Hashable, list[Pair]] = {}
+    for number, pair in enumerate(pairs):
+        samples.setdefault((pair.domain, pair.sample or number), []).append(pair)
+    return list(samples.values())
+
+
+def estimate_gain(domains: Sequence[Sequence[Pair]]) -> Gain | None:
+    """Of the mean of domains. None under two trajectories."""
+    return _gain(_scored(domains))
+
+
+def _verdict(domains: Sequence[Sequence[Pair]], comparisons: int, risk_share: float) -> Verdict:
+    confidence, parts = nominal_confidence(comparisons), _scored(domains)
+    gains = [round(fmean(own), 9) for part in parts for own in part.by_sample]
     trajectories = len({unit for part in parts for unit in part.units})
     baseline = fmean(fmean(part.seed) for part in parts) if parts else None
     gain = fmean(fmean(part.gains) for part in parts) if parts else None
-    interval = _interval(parts, confidence) if trajectories > 1 else None
-    coverage = min((part.coverage for part in everything), default=1.0)
+    measured = _gain(parts)
+    interval = _interval(measured, nominal_confidence(comparisons, risk_share)) if measured else None
+    coverage = min(map(scored_share, domains), default=1.0)
     finding, reason = _finding(gain, interval, trajectories, coverage, confidence)
     wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
     return Verdict(
@@ -114,33 +171,47 @@ def _verdict(domains: Sequence[Sequence[Pair]], comparisons: int) -> Verdict:
         ties=len(gains) - wins - losses,
         samples=len(gains),
         trajectories=trajectories,
-        unscored=sum(map(len, domains)) - len(gains),
+        unscored=sum(len(by_sample(pairs)) for pairs in domains) - len(gains),
         confidence=confidence,
+        chance_better=measured.chance_positive() if measured and finding else None,
+        more_trajectories=_more_needed(measured, trajectories, confidence) if finding == "inconclusive" else None,
     )
 
 
-def _confidence(comparisons: int) -> float:
-    if comparisons < 1:
-        raise ValueError(f"comparisons must be at least 1, not {comparisons}.")
-    return 1 - RISK / comparisons
+def _scored(domains: Sequence[Sequence[Pair]]) -> list[_Scored]:
+    parts = []
+    for pairs in domains:
+        if scored := [pair for pair in pairs if pair.gain is not None]:
+            units, seed = [pair.unit for pair in scored], [pair.seed or 0.0 for pair in scored]
+            passes = [[pair.gain or 0.0 for pair in own] for own in by_sample(scored)]
+            parts.append(_Scored(units, seed, [pair.gain or 0.0 for pair in scored], passes))
+    return parts
 
 
-def _scored(pairs: Sequence[Pair]) -> _Scored:
-    # Rounding keeps floating-point dust from counting as a win.
-    rows = [(p.unit, p.seed, round(p.best - p.seed, 10)) for p in pairs if p.seed is not None and p.best is not None]
-    coverage = len(rows) / len(pairs) if pairs else 1.0
-    return _Scored([row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows], coverage)
-
-
-def _interval(parts: Sequence[_Scored], confidence: float) -> tuple[float, float]:
+def _gain(parts: Sequence[_Scored]) -> Gain | None:
+    if len({unit for part in parts for unit in part.units}) < 2:
+        return None
+    gains = [gain for part in parts for gain in part.gains]
     # A domain with one trajectory cannot show its own spread, so it is given that of all samples.
-    spread = stdev(gain for part in parts for gain in part.gains)
-    estimate = mean_of_estimates(
-        [clustered_mean(part.gains, part.units) or Estimate(fmean(part.gains), spread, 1.0) for part in parts]
-    )
-    least = UNSEEN_SWING / (len(parts) * min(len(set(part.units)) for part in parts))
-    below, above = (max(margin, least) for margin in estimate.skewed_margins(confidence))
-    return max(estimate.mean - below, -100.0), min(estimate.mean + above, 100.0)
+    estimates = [
+        clustered_mean(part.gains, part.units) or Estimate(fmean(part.gains), stdev(gains), 1.0) for part in parts
+    ]
+    floor = UNSEEN_SWING / (len(parts) * min(len(set(part.units)) for part in parts))
+    repeat_variance = sum(map(_Scored.repeat_variance, parts, estimates)) / len(parts) ** 2
+    return Gain(mean_of_estimates(estimates), floor, repeat_variance)
+
+
+def _interval(gain: Gain, confidence: float) -> tuple[float, float]:
+    below, above = gain.margins(confidence)
+    return max(gain.estimate.mean - below, -100.0), min(gain.estimate.mean + above, 100.0)
+
+
+def _more_needed(gain: Gain | None, trajectories: int, confidence: float) -> int:
+    """Rounded up to two digits, since it is rough."""
+    times = gain.data_needed(max(abs(gain.estimate.mean), LEAST_DIFFERENCE), confidence) if gain else 1.0
+    more = max(math.ceil(times * trajectories), LEAST_TRAJECTORIES, trajectories + 1) - trajectories
+    step: int = 10 ** max(len(str(more)) - 2, 0)
+    return math.ceil(more / step) * step
 
 
 def _finding(

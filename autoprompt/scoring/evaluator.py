@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from autoprompt.data.trajectory import Sample
@@ -13,8 +13,6 @@ from autoprompt.scoring.extraction import read_reply
 from autoprompt.scoring.outcome import Outcome
 from autoprompt.scoring.scorer import Scorer
 from autoprompt.scoring.settings import Objective
-
-_CHARS_IN_FLIGHT = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,10 @@ class Prediction:
 
 async def predict(world: Model, job: Job) -> Prediction:
     """Raises `CallError` if the call failed."""
-    request = Request(job.prompt.messages(job.sample), repeat=job.repeat, affinity=job.sample.trajectory.unit)
-    reply = await world.complete(request)
+    messages = job.prompt.messages(job.sample)
+    # Turns of one trajectory share a prefix only under one system prompt.
+    affinity = f"{job.sample.trajectory.unit} {hash(messages[0].content)}"
+    reply = await world.complete(Request(messages, repeat=job.repeat, affinity=affinity))
     text = read_reply(reply.text, is_task=job.prompt.template.is_task)
     if reply.finish == "too_long":
         failure = "the request is too long for the model's context; set max_history_chars"
@@ -63,20 +63,26 @@ class Evaluator:
         return None if self.objective == "rules" else self.scorer.prompt.hash
 
     async def evaluate(self, job: Job) -> Outcome:
+        predicted = await self.predict(job)
+        return predicted if isinstance(predicted, Outcome) else await self.score(job, predicted)
+
+    async def predict(self, job: Job) -> Prediction | Outcome:
+        """The prediction to score, or the outcome if there is none."""
         try:
             prediction = await predict(self.world, job)
         except CallError as error:
             return unscored(job, str(error))
-        known = _facts(job) | {
-            "prediction": prediction.text,
-            "prompt_tokens": prediction.reply.prompt_tokens,
-            "completion_tokens": prediction.reply.completion_tokens,
-        }
         if prediction.failure:
             checked = any(check.turn == job.sample.index + 1 for check in job.sample.trajectory.checks)
             zeros = {"rubric": None if self.objective == "rules" else 0, "obeyed": 0 if checked else None}
             zeros["rules"] = 0 if self.scorer.has_rules(job.sample) else None
+            known = _predicted_facts(job, prediction)
             return Outcome(**known, **zeros, status="model_failed", cause=prediction.failure, score=0)
+        # It may wait long for the judge, and the model's thinking is most of its size.
+        return replace(prediction, reply=replace(prediction.reply, text="", reasoning=""))
+
+    async def score(self, job: Job, prediction: Prediction) -> Outcome:
+        known = _predicted_facts(job, prediction)
         score = await self.scorer.score(job.sample, prediction.text, objective=self.objective, shortcut=self.shortcut)
         if score.value is None:
             return Outcome(**known, status="unscored", cause=score.error)
@@ -91,23 +97,6 @@ class Evaluator:
             rubric_hash=score.rubric_hash,
             critique=score.critique,
         )
-
-
-def in_flight(jobs: Sequence[tuple[Evaluator, Job]]) -> int:
-    """Enough to keep the world models and the judge busy, and to order calls for the cache if prompts are short."""
-    specs = [evaluator.world.spec for evaluator, _ in jobs]
-    slots = sum({(spec.model, spec.base_url): spec.concurrency for spec in specs}.values()) or 1
-    some = [job for _, job in jobs[:: len(jobs) // 8 + 1]]
-    chars = sum(map(_rough_length, some))
-    return min(max(_CHARS_IN_FLIGHT * len(some) // (chars + 1), 2 * slots), 4 * slots)
-
-
-def _rough_length(job: Job) -> int:
-    """Of its request, without the cost of writing it."""
-    sample = job.sample
-    turns = sample.trajectory.turns[job.prompt.context.first_turn(sample) : sample.index + 1]
-    fixed = job.prompt.template.length + len(sample.trajectory.system_prompt or sample.trajectory.initial_state)
-    return fixed + sum(len(turn.action) + len(turn.observation) for turn in turns)
 
 
 def coverage(outcomes: Sequence[Outcome]) -> float:
@@ -130,6 +119,14 @@ def unscored(job: Job, cause: str) -> Outcome:
     return Outcome(**_facts(job), status="unscored", cause=cause)
 
 
+def _predicted_facts(job: Job, prediction: Prediction) -> dict[str, Any]:
+    return _facts(job) | {
+        "prediction": prediction.text,
+        "prompt_tokens": prediction.reply.prompt_tokens,
+        "completion_tokens": prediction.reply.completion_tokens,
+    }
+
+
 def _facts(job: Job) -> dict[str, Any]:
     sample, trajectory = job.sample, job.sample.trajectory
     return {
@@ -138,6 +135,7 @@ def _facts(job: Job) -> dict[str, Any]:
         "unit": trajectory.unit,
         "trajectory": trajectory.id,
         "turn": sample.index + 1,
+        "repeat": job.repeat,
         "action": sample.action,
         "observation": sample.observation,
         "shortened": job.prompt.context.first_turn(sample) > 0,

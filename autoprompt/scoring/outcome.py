@@ -19,6 +19,8 @@ class Outcome(BaseModel):
     turn: int
     prompt: str = "seed"
     """Which prompt made the prediction: `seed` or `best`."""
+    repeat: int = 0
+    """Counts the predictions of one sample under one prompt, from 0. In the final test it is the pass."""
     status: Status
     cause: str = ""
     """Why it is not `scored`."""

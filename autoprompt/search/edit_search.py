@@ -1,9 +1,9 @@
 """A search whose every decision is in the journal. The searches of a prompt and of a rubric are both one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from autoprompt.experiment import Experiment
@@ -16,7 +16,7 @@ from autoprompt.run.steps import Batch, Measurement, measure, stop_if_unscored
 from autoprompt.search.agent.agent import Advice
 from autoprompt.search.edit_pool import EditPool, Screened
 from autoprompt.search.mixed_edits import MixedEdits
-from autoprompt.search.problem import Candidate, Proposals, Rollout, Scores, SearchState
+from autoprompt.search.problem import Candidate, EditRef, Proposals, Rollout, Scores, SearchState
 from autoprompt.search.strategy import History, Plan, Strategy, run_search
 
 Shown = Sequence[tuple[Rollout, Sequence[Measurement]]]
@@ -39,7 +39,7 @@ class _Recorded:
     name: str
 
     def plan(self, history: History) -> Plan:
-        step = f"{self.name}/{len(history.steps) + 1}"
+        step = f"{self.name}/{history.next_number}"
         return _unpacked(self.journal.decide(step, lambda: _packed(self.strategy.plan(history))))
 
 
@@ -82,6 +82,7 @@ class EditSearch(ABC):
         self.diagnoses: list[str] = []
         self._domain = domain
         self._measured: dict[int, Shown] = {}
+        self._measuring: set[int] = set()
         self._trials: dict[int, list[Trial]] = {}
 
     @abstractmethod
@@ -89,7 +90,16 @@ class EditSearch(ABC):
         """A task for each sample of each rollout, in order."""
 
     @abstractmethod
-    async def advise(self, step: str, state: SearchState, shown: Shown, room: int) -> Advice: ...
+    async def advise(self, step: str, state: SearchState, shown: Shown, room: int) -> Advice:
+        """`state.best` is the candidate that is shown."""
+
+    @abstractmethod
+    def action(self, sample: str) -> str:
+        """The text in which an edit's `when` is looked for."""
+
+    @property
+    def lengths(self) -> Mapping[str, int]:
+        return {}
 
     @property
     def state(self) -> SearchState | None:
@@ -100,15 +110,18 @@ class EditSearch(ABC):
         return any(edit.source in PROPOSED for edit in self.pool.edits.values())
 
     def rounds(self) -> list[Round]:
+        """Rounds overlap, so the first few begin before anything is measured. Those are left out."""
+        measured = [state for state in self.states if state.score is not None] or self.states[-1:]
         return [
-            Round(round=s.round, style=self.style, evaluations=self.cost * s.spent, score=s.score, gain=s.gain)
-            for s in self.states
+            Round(round=number, style=self.style, evaluations=self.cost * s.spent, score=s.score, gain=s.gain)
+            for number, s in enumerate(measured, 1)
         ]
 
     def trials(self) -> list[Trial]:
-        """A row for each candidate of each step."""
-        for step in list(self._measured)[len(self._trials) :]:
-            self._trials[step] = list(self._trials_of(step))
+        """A row for each candidate of each step. The list only grows at its end, whichever step ends first."""
+        for step in sorted(self._measured.keys() - self._trials.keys()):
+            if all(step < other for other in self._measuring):
+                self._trials[step] = list(self._trials_of(step))
         return [trial for own in self._trials.values() for trial in own]
 
     async def search(
@@ -121,15 +134,17 @@ class EditSearch(ABC):
         journal = self.session.journal
         begun = journal.decide_as(Start, f"{self.steps}/start", start)
         self.train, self.validation = begun.train, begun.validation
-        last = await run_search(self, self.pool.add(begun.edits), _Recorded(strategy, journal, self.steps), note)
+        last = await run_search(self, self._admit(begun.edits), _Recorded(strategy, journal, self.steps), note)
         self.states[-1:] = [last]
 
     async def measure(self, step: int, rollouts: Sequence[Rollout]) -> Scores:
         name = f"{self.steps}/{step}"
         check = partial(stop_if_unscored, f"step {step} of {self.name}")
+        self._measuring.add(step)
         flat = iter(await measure(self.session, name, partial(self.batch, rollouts), check=check, cost=self.cost))
         measured = [[next(flat) for _ in rollout.samples] for rollout in rollouts]
         self._measured[step] = list(zip(rollouts, measured, strict=True))
+        self._measuring.remove(step)
         return [[each.score for each in own] for own in measured]
 
     async def propose(self, step: int, state: SearchState, shown: Sequence[Rollout], room: int) -> Proposals:
@@ -137,7 +152,8 @@ class EditSearch(ABC):
 
         def advise() -> Awaitable[Advice]:
             measured = dict(pair for own in self._measured.values() for pair in own)
-            return self.advise(name, state, [(rollout, measured[rollout]) for rollout in shown], room)
+            as_shown = replace(state, best=shown[-1].candidate)
+            return self.advise(name, as_shown, [(rollout, measured[rollout]) for rollout in shown], room)
 
         advice = await self.ask(f"{name}/advice", advise)
         self.diagnoses += advice.diagnoses
@@ -146,7 +162,7 @@ class EditSearch(ABC):
         def screen() -> Screened:
             return self.pool.screen([rule for edit in advice.edits for rule in one_rule_each(edit)], room)
 
-        return Proposals(self.pool.add(self.session.journal.decide_as(Screened, f"{name}/edits", screen)))
+        return Proposals(self._admit(self.session.journal.decide_as(Screened, f"{name}/edits", screen)))
 
     async def ask(self, step: str, agent: Callable[[], Awaitable[Advice]]) -> Advice:
         """Advice is stored as edits, so it stands whatever wording a later release gives the question."""
@@ -155,6 +171,19 @@ class EditSearch(ABC):
             return (await agent()).model_dump()
 
         return Advice.model_validate(await self.session.journal.once(step, None, work))
+
+    def _admit(self, screened: Screened) -> tuple[EditRef, ...]:
+        return tuple(replace(edit, scope=self._scope(edit.id)) for edit in self.pool.add(screened))
+
+    def _scope(self, edit: str) -> frozenset[str] | None:
+        triggers = [text.casefold() for text in self.pool.edits[edit].when if text]
+        if not triggers:
+            return None
+        return frozenset(name for name, action in self._actions.items() if any(text in action for text in triggers))
+
+    @cached_property
+    def _actions(self) -> dict[str, str]:
+        return {name: self.action(name).casefold() for own in (*self.train, *self.validation) for name in own}
 
     def _trials_of(self, step: int) -> Iterator[Trial]:
         by_candidate: dict[Candidate, list[Measurement]] = {}

@@ -7,31 +7,42 @@ import numpy as np
 
 from autoprompt.search.posterior import EditPosterior, settle
 from autoprompt.search.problem import Candidate, Effect, SearchState
-from autoprompt.search.sampler import Sampler
 from autoprompt.search.strategy import History, Step
+from autoprompt.search.turns import Turns
 from autoprompt.stats.effects import fit_effects
 from autoprompt.stats.paired import PairedComparison
+from autoprompt.stats.prior import Traits
 from autoprompt.stats.shrinkage import Array
+
+LATER = 10
+"""How far down the queue each list of proposals starts, from the start of the one before."""
+UNRANKED = 10
+"""The place of the initial edits, which come in no order."""
+REWORDED = 0
+"""The place of an alternative to an earlier edit. It was written after seeing that one fail."""
 
 
 class Evidence:
     """Train rollouts stay out of it, since edits are written to suit them."""
 
-    def __init__(self, history: History, validation: Sampler) -> None:
+    def __init__(self, history: History) -> None:
         self.spent = history.spent
         self._edits = history.edits
+        self.turns = Turns(history, self._edits)
         self._numbers = {edit.id: number for number, edit in enumerate(self._edits)}
+        sizes = np.array([abs(edit.size) for edit in self._edits], dtype=float)
+        self._traits = Traits(_places(history), sizes, self.turns.shares)
         self._comparisons: list[PairedComparison] = []
         self._first_scores: list[float] = []
         for step in history.of_kind("compare"):
-            self._add(step, validation)
+            self._add(step)
 
     @cached_property
     def posterior(self) -> EditPosterior | None:
         """None while there is no edit."""
         if not self._edits:
             return None
-        return settle(self._edits, fit_effects(self._comparisons, len(self._edits)))
+        return settle(self._edits, fit_effects(self._comparisons, self._traits))
 
     @property
     def doubtful(self) -> int:
@@ -39,6 +50,11 @@ class Evidence:
 
     def candidate(self, used: Array) -> Candidate:
         return frozenset(name for name, on in zip(self._numbers, used.tolist(), strict=True) if on)
+
+    def mix(self, candidate: Candidate) -> Array:
+        used = np.zeros(len(self._edits))
+        used.put(self._numbered(candidate), 1)
+        return used
 
     def state(self, number: int) -> SearchState:
         posterior = self.posterior
@@ -59,27 +75,38 @@ class Evidence:
             effects.append(Effect(name, _cut(effect.mean, -100), interval, int(samples[edit]), posterior.state(edit)))
         return SearchState(number, self.spent, self.candidate(posterior.best), score, _cut(gain, -100), tuple(effects))
 
-    def _add(self, step: Step, validation: Sampler) -> None:
+    def _add(self, step: Step) -> None:
         """A sample that is unscored on one side leaves both."""
         rollouts = step.plan.rollouts
         for index in range(0, len(rollouts), 2):
             first, second = rollouts[index : index + 2]
-            scored = [
-                (validation.places[sample][1], one, other)
-                for sample, one, other in zip(first.samples, *step.scores[index : index + 2], strict=True)
-                if one is not None and other is not None and math.isfinite(one - other)
-            ]
-            if not scored:
-                continue
-            turns, ones, others = zip(*scored, strict=True)
-            trajectory, _ = validation.places[first.samples[0]]
+            by_scope: dict[tuple[int, ...], list[tuple[int, float, float]]] = {}
+            for sample, one, other in zip(first.samples, *step.scores[index : index + 2], strict=True):
+                if one is not None and other is not None and math.isfinite(one - other):
+                    row = self.turns.rows[sample]
+                    in_scope = tuple(np.flatnonzero(self.turns.in_scope[row]).tolist())
+                    by_scope.setdefault(in_scope, []).append((self.turns.turn[row], one, other))
+            trajectory = int(self.turns.trajectory[self.turns.rows[first.samples[0]]])
             sides = self._numbered(first.candidate), self._numbered(second.candidate)
-            gap = (sum(ones) - sum(others)) / len(turns)
-            self._comparisons.append(PairedComparison(trajectory, turns, *sides, gap))
-            self._first_scores.append(sum(ones) / len(turns))
+            for part, (in_scope, scored) in enumerate(by_scope.items()):
+                turns, ones, others = zip(*scored, strict=True)
+                gap = (sum(ones) - sum(others)) / len(turns)
+                self._comparisons.append(PairedComparison(trajectory, turns, *sides, gap, in_scope, part > 0))
+                self._first_scores.append(sum(ones) / len(turns))
 
     def _numbered(self, candidate: Candidate) -> tuple[int, ...]:
         return tuple(sorted(map(self._numbers.__getitem__, candidate)))
+
+
+def _places(history: History) -> Array:
+    """How far down the queue each edit came. Each list has the most promising first, and later lists start lower."""
+    places = {edit.id: UNRANKED for edit in history.initial}
+    claimed = {block for edit in history.initial for block in edit.blocks}
+    for call, step in enumerate(history.of_kind("propose")):
+        for rank, edit in enumerate(step.proposals.edits):
+            places.setdefault(edit.id, REWORDED if edit.blocks & claimed else rank + LATER * call)
+        claimed.update(*(edit.blocks for edit in step.proposals.edits))
+    return np.array(list(places.values()), dtype=float)
 
 
 def _cut(points: float, lowest: float) -> float:

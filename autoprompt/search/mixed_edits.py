@@ -1,21 +1,20 @@
 """The mixed-edit strategy: propose edits, test many at once, keep what helps."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from autoprompt.search.design import Design, Pairing
 from autoprompt.search.evidence import Evidence
-from autoprompt.search.mixing import draw_pairs
 from autoprompt.search.problem import Candidate, Rollout, SearchState
-from autoprompt.search.sampler import Minibatch, Sampler
-from autoprompt.search.schedule import Schedule, turns_per_comparison
+from autoprompt.search.schedule import Schedule
+from autoprompt.search.showing import choose_shown
 from autoprompt.search.strategy import History, Plan
 
-CALM_ROUNDS = 3
+CALM_ROUNDS = 2
 """With no edit in doubt, the best candidate still meets its neighbours this many times before the search stops."""
-SHOWN_TURNS = 3
-"""Of one trajectory. Its turns fail alike, so several trajectories show more."""
 
 
 @dataclass(frozen=True)
@@ -28,68 +27,74 @@ class MixedEdits:
     seed: int
 
     def plan(self, history: History) -> Plan:
-        planner = _Planner(self, history)
-        plan = planner.next_step()
-        return replace(plan, checkpoint={"random": planner.rng.bit_generator.state, "calm": planner.calm})
+        return _Planner(self, history).next_step()
 
 
 class _Planner:
-    """A round asks for edits if there is room for some, and then compares candidates."""
+    """A round asks for edits and compares candidates, both at once. It begins when the proposer has answered and the
+    comparisons of the round before last are in, so those of the last round keep the servers busy meanwhile."""
 
     def __init__(self, strategy: MixedEdits, history: History) -> None:
         self.strategy, self.history = strategy, history
-        self.schedule = Schedule(strategy.evaluations)
-        self.rng = np.random.default_rng(strategy.seed % 2**64)
-        self.validation = Sampler(history.validation, self.rng)
-        self.train = Sampler(history.train, self.rng)
-        self.evidence = Evidence(history, self.validation)
+        self.schedule = Schedule(strategy.evaluations, strategy.rounds)
+        self.rng = np.random.default_rng([strategy.seed, history.next_number])
+        self.evidence = Evidence(history)
+        self.spent = history.spent + sum(_size(plan.rollouts) for plan in history.running.values())
+        self.asking = any(plan.kind == "propose" for plan in history.running.values())
         self.repeats: Counter[tuple[str, Candidate]] = Counter()
-        self.calm = 0
-        for step in history.steps:
-            self._move_past(step.plan)
+        for plan in history.plans:
+            for rollout in plan.rollouts:
+                self._count(rollout)
 
     def next_step(self) -> Plan:
-        last = self.history.steps[-1].plan if self.history.steps else None
-        if last and last.kind == "propose" and (comparing := self._compare(last.state)):
-            return comparing
-        state = self.evidence.state(last.state.round + 1 if last else 0)
-        if self.validation.exhausted:
-            return Plan("stop", state)
-        return self._propose(state) or self._compare(state) or Plan("stop", state)
+        rounds = max((plan.state.round for plan in self.history.plans), default=-1)
+        state = self.evidence.state(rounds if self.asking else rounds + 1)
+        return self._propose(state) or self._compare(state) or Plan("wait" if self.history.running else "stop", state)
 
     def _propose(self, state: SearchState) -> Plan | None:
-        """Show how the best candidate does on train."""
-        earlier = self.history.of_kind("propose")
-        if len(earlier) >= self.strategy.rounds or self.train.exhausted:
+        """Show what still fails on train once the promising edits are made."""
+        earlier, posterior = self.history.of_kind("propose"), self.evidence.posterior
+        if self.asking or not self.evidence.turns.samples:
             return None
-        room = self.schedule.room(self.evidence.spent, self.evidence.doubtful, first=not earlier)
-        if not room:
+        room = self.schedule.room(self.spent, self.evidence.doubtful, len(earlier))
+        if not room or not any(self.history.train):
             return None
-        again: tuple[Rollout, ...] = ()
-        # A proposer that all but filled its room had more to say about those failures, so it sees them once more.
-        if earlier and len(earlier[-1].proposals.edits) > 0.75 * earlier[-1].plan.room:
-            again = earlier[-1].plan.rollouts
-        wanted = self.schedule.shown(sum(len(rollout.samples) for rollout in again))
-        minibatches = self.train.sample(min(wanted, self.train.samples), turns=SHOWN_TURNS)
-        rollouts = tuple(self._rollout(minibatch, state.best) for minibatch in minibatches)
-        return Plan("propose", state, rollouts, again, room)
+        shown = self.evidence.candidate(posterior.promising) if posterior and earlier else state.best
+        groups = choose_shown(self.history, shown, self.schedule.shown(first=not earlier), self.strategy.seed)
+        rollouts = tuple(self._rollout(samples, shown) for samples in groups)
+        left_running = (*self.history.running, self.history.next_number)
+        return Plan("propose", state, rollouts, room=room, left_running=left_running)
 
     def _compare(self, state: SearchState) -> Plan | None:
-        posterior, doubtful = self.evidence.posterior, self.evidence.doubtful
-        batch = self.schedule.batch(self.evidence.spent)
-        if not posterior or batch < 2 or (not doubtful and self.calm >= CALM_ROUNDS):
+        posterior, turns = self.evidence.posterior, self.evidence.turns
+        earlier = [plan for plan in self.history.plans if plan.kind == "compare"]
+        calm = 0 if self.evidence.doubtful or not earlier else earlier[-1].checkpoint.get("calm", 0) + 1
+        batch = self.schedule.batch(self.spent, may_end=not self.asking)
+        if not posterior or not turns.samples or calm > CALM_ROUNDS:
             return None
-        self.calm = 0 if doubtful else self.calm + 1
-        minibatches = self.validation.sample(batch // 2, turns=turns_per_comparison(batch, doubtful))
-        pairs = draw_pairs(posterior, len(minibatches), self.rng)
+        visits = np.zeros(len(turns.samples))
+        for plan in earlier:
+            np.add.at(visits, [turns.rows[sample] for each in plan.rollouts[::2] for sample in each.samples], 1)
+        design = Design(posterior, turns, visits, self.rng)
+        for pairing in self._running_pairings():
+            design.expect(pairing)
         rollouts = tuple(
-            self._rollout(minibatch, self.evidence.candidate(side))
-            for minibatch, pair in zip(minibatches, pairs, strict=True)
-            for side in pair
+            self._rollout(tuple(turns.samples[row] for row in pairing.rows), self.evidence.candidate(side))
+            for pairing in design.draw(batch // 2)
+            for side in (pairing.first, pairing.second)
         )
-        return Plan("compare", state, rollouts)
+        if not rollouts:
+            return None
+        return Plan("compare", state, rollouts, checkpoint={"calm": calm}, left_running=(self.history.next_number,))
 
-    def _rollout(self, minibatch: Minibatch, candidate: Candidate) -> Rollout:
+    def _running_pairings(self) -> Iterator[Pairing]:
+        for plan in self.history.running.values():
+            if plan.kind == "compare":
+                for first, second in zip(plan.rollouts[::2], plan.rollouts[1::2], strict=True):
+                    rows = [self.evidence.turns.rows[sample] for sample in first.samples]
+                    yield Pairing(rows, self.evidence.mix(first.candidate), self.evidence.mix(second.candidate))
+
+    def _rollout(self, minibatch: tuple[str, ...], candidate: Candidate) -> Rollout:
         # Minibatches overlap, so count by sample: no sample may meet the same candidate and repeat twice.
         rollout = Rollout(minibatch, candidate, max(self.repeats[sample, candidate] for sample in minibatch))
         self._count(rollout)
@@ -99,17 +104,6 @@ class _Planner:
         for sample in rollout.samples:
             self.repeats[sample, rollout.candidate] = rollout.repeat + 1
 
-    def _move_past(self, plan: Plan) -> None:
-        for rollout in plan.rollouts:
-            self._count(rollout)
-        if plan.kind == "propose":
-            for rollout in plan.rollouts:
-                self.train.advance(rollout.samples)
-        else:
-            for rollout in plan.rollouts[::2]:
-                self.validation.advance(rollout.samples)
-        self.calm = plan.checkpoint.get("calm", 0)
-        if "random" in plan.checkpoint:
-            self.rng.bit_generator.state = plan.checkpoint["random"]
-        else:
-            self.rng = np.random.default_rng([self.strategy.seed, len(self.history.steps)])
+
+def _size(rollouts: Sequence[Rollout]) -> int:
+    return sum(len(rollout.samples) for rollout in rollouts)

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 
 from autoprompt.search.problem import EditRef
-from autoprompt.search.selection import CLEARLY_GOOD, TIE, choose
+from autoprompt.search.selection import REMOVAL_LOSS, TIE, choose
 from autoprompt.stats.effects import Fit
 from autoprompt.stats.intervals import Estimate
 from autoprompt.stats.shrinkage import Array
 
-WORTH_FINDING = 0.7
-CLEARLY_BAD = 1.5
-"""An edit is dropped when it lies this many standard errors short of a gain worth finding."""
+LEAST_STAKE = 0.03
+"""An edit is in doubt while knowing its effect for certain would gain this many points, on average."""
 PRECISE = 0.25
 """A standard error at which more evidence would change little."""
 
@@ -30,24 +30,63 @@ class EditPosterior:
     effects: tuple[Estimate, ...]
     """What each edit adds to the rest of the best candidate."""
     doubtful: tuple[bool, ...]
+    stakes: Array
+    """The points that would be gained, on average, by knowing each edit's effect for certain."""
+    weights: Array
+    """How much of that a little more evidence gains."""
+    promising: Array
+    """The best candidate, with the edits in doubt that are likelier to help than to harm."""
 
     def state(self, edit: int) -> Literal["kept", "open", "dropped"]:
         return "kept" if self.best[edit] else "open" if self.doubtful[edit] else "dropped"
 
 
 def settle(edits: Sequence[EditRef], fit: Fit) -> EditPosterior:
-    conflicts = np.array([[a is not b and bool(a.blocks & b.blocks) for b in edits] for a in edits], dtype=float)
-    best = choose(fit, np.array([edit.size for edit in edits], dtype=float), conflicts)
+    conflicts = _conflicts(edits)
+    sizes = np.array([edit.size for edit in edits], dtype=float)
+    best = choose(fit, sizes, conflicts)
     effects = fit.effects(best)
-    means = np.array([effect.mean for effect in effects])
-    # Scaled by Student's t, since a few trajectories settle little.
-    errors = np.array([effect.margin() / 1.96 for effect in effects])
-    # An edit must beat the alternatives that it would displace.
-    leads = means - (conflicts * best) @ means
-    # A removal is worth finding even at a tie.
-    wanted = np.array([WORTH_FINDING if edit.size >= 0 else -WORTH_FINDING for edit in edits])
-    beaten = leads + CLEARLY_BAD * np.sqrt(errors**2 + (conflicts * best) @ errors**2) < wanted
-    doubtful = ~np.where(best, leads - TIE > CLEARLY_GOOD * errors, beaten) & (errors > PRECISE)
+    leads, spreads = _leads(fit, best, conflicts)
+    z = abs(leads - TIE) / spreads
+    density, tail = np.vectorize(NormalDist().pdf)(z), np.vectorize(NormalDist().cdf)(-z)
+    stakes = spreads * (density - z * tail)
+    waiting = (sizes < 0) & (best == 0) & [_may_be_harmless(effect) for effect in effects]
+    doubtful = (stakes > LEAST_STAKE) | (fit.clusters == 0) | waiting
+    promising = _with_alternatives_apart(best, np.where(doubtful, leads, 0), conflicts)
     # A kept edit stays in play while an alternative to it does.
     doubtful |= (best * (conflicts @ doubtful)) > 0
-    return EditPosterior(fit, conflicts, best, effects, tuple(doubtful.tolist()))
+    weights = density / spreads + 1e-9
+    return EditPosterior(fit, conflicts, best, effects, tuple(doubtful.tolist()), stakes, weights, promising)
+
+
+def _conflicts(edits: Sequence[EditRef]) -> Array:
+    claimants: dict[str, list[int]] = {}
+    for number, edit in enumerate(edits):
+        for block in edit.blocks:
+            claimants.setdefault(block, []).append(number)
+    conflicts = np.zeros((len(edits), len(edits)))
+    for numbers in claimants.values():
+        conflicts[np.ix_(numbers, numbers)] = 1
+    np.fill_diagonal(conflicts, 0)
+    return conflicts
+
+
+def _leads(fit: Fit, best: Array, conflicts: Array) -> tuple[Array, Array]:
+    """What each edit is expected to add, less the alternatives that it would displace, and the spread of that."""
+    own = fit.own_terms(best)
+    own -= (conflicts * best) @ own
+    return own @ fit.posterior.mean, np.sqrt(((own @ fit.posterior.covariance) * own).sum(axis=1))
+
+
+def _may_be_harmless(removal: Estimate) -> bool:
+    """No points are at stake in a tie, but the shorter prompt is worth finding."""
+    return removal.mean + removal.margin() > -REMOVAL_LOSS / 2 and removal.stderr > PRECISE
+
+
+def _with_alternatives_apart(best: Array, leads: Array, conflicts: Array) -> Array:
+    """Add the edits that lead, the furthest first, unless an alternative is in already."""
+    mix = best.copy()
+    for edit in np.argsort(-leads.round(8), kind="stable"):
+        if leads[edit] > 0 and not conflicts[edit] @ mix:
+            mix[edit] = 1
+    return mix

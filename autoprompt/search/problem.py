@@ -1,6 +1,6 @@
 """What a search needs from the thing that it tunes: a prompt, a rubric, or a benchmark's simulated world."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -20,6 +20,8 @@ class EditRef:
     """Characters added, or removed if negative. At equal score the shorter prompt wins."""
     blocks: frozenset[str] = frozenset()
     """Edits that share a block are alternatives, and never meet in a candidate."""
+    scope: frozenset[str] | None = None
+    """The samples on which it is expected to matter. None if that is all of them, or is not known."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ class Problem(Protocol):
 
     @property
     def validation(self) -> Sequence[Sequence[str]]: ...
+
+    @property
+    def lengths(self) -> Mapping[str, int]:
+        """By sample: the characters of its request that a server must read anew under a new candidate."""
 
     async def measure(self, step: int, rollouts: Sequence[Rollout]) -> Scores: ...
 

@@ -54,6 +54,10 @@ class TriedEdit:
     """`open` is still in doubt."""
     effect: float | None
     """Its estimated gain in points. None until it is measured."""
+    when: tuple[str, ...] = ()
+    """As its proposer gave it."""
+    in_prompt: bool = False
+    """It was in the prompt for the briefing's cases. If one shows the fault that it is about, reword it."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Briefing:
     """What `search.proposer` is given. It returns a list of `Edit`s, the most promising first."""
 
     prompt: str
-    """The best prompt so far."""
+    """The prompt that answered the cases: the seed with the most promising edits so far."""
     room: int
     """How many edits are wanted. Further ones are left out."""
     cases: tuple[Case, ...]
@@ -84,7 +88,9 @@ async def ask_proposer(
     choice: Function | str, pool: EditPool, state: SearchState, prompt: str, cases: Sequence[Case], room: int
 ) -> Advice:
     function = load_proposer(choice)
-    tried = tuple(TriedEdit(row.id, row.text, row.state, row.effect) for row in pool.table(state))
+    tried = tuple(
+        TriedEdit(row.id, row.text, row.state, row.effect, row.when, row.id in state.best) for row in pool.table(state)
+    )
     briefing = Briefing(prompt, room, tuple(sorted(cases, key=lambda case: case.score)), tried)
     try:
         answer = await call(function, briefing)

@@ -2,19 +2,24 @@
 
 from dataclasses import dataclass
 
-BATCH = 64
-"""Evaluations in a round, at least, where the budget allows: enough to keep a server busy."""
+ROUNDS = 6
+"""A budget is cut into at least this many rounds. More would learn sooner, but each waits for its slowest reply."""
+FULL_BATCH = 150
+"""Evaluations in a round where the budget allows more rounds than that: enough to keep a server busy."""
 GROWTH = 0.2
 """A round grows to this share of what is already spent, since a smaller one would change few estimates."""
-LAST_CALL = 0.5
+LAST_CALL = 0.65
 """Past this share of the budget, new edits are asked for only if none is in doubt."""
-WIDTH = 0.8
-"""Edits that may be in doubt at once, as a multiple of the square root of the evaluations left."""
-MOST_ROOM = 12
-SHOWN_SHARE = 1 / 36
-LEAST_SHOWN = 5
+FIRST_ROOM, LATER_ROOM, MOST_ROOM = 10, 4, 12
+"""Edits wanted of the proposer's first call, of each later one, and of any call on a large budget."""
+NARROWEST, WIDEST = 0.14, 0.8
+"""A call's room stays between these multiples of the square root of the evaluations left."""
+SHOWN_SHARE = 1 / 24
+"""Of the budget, what is run for the proposer's first call."""
+LATER_SHOWN = 0.6
+"""Later calls get this much of that."""
+LEAST_SHOWN, MOST_SHOWN = 5, 64
 LEAST_COMPARISONS = 12
-COMPARISONS_PER_EDIT = 2
 _ASKING = 16
 """Evaluations allowed for one call of the proposer on the smallest budget."""
 
@@ -27,33 +32,35 @@ def least_evaluations(edits: int = 0, *, rounds: int = 1) -> int:
 @dataclass(frozen=True)
 class Schedule:
     evaluations: int
+    calls: int
+    """Times that the proposer is asked, at most."""
 
-    def room(self, spent: int, doubtful: int, *, first: bool) -> int:
+    def room(self, spent: int, doubtful: int, asked: int) -> int:
         """How many edits to ask for now. Early is cheap: every later comparison tests them along with the others."""
         left = self.evaluations - spent
-        if left < least_evaluations() + self.shown(0) - LEAST_SHOWN or (
-            doubtful and spent > LAST_CALL * self.evaluations
-        ):
+        if asked >= self.calls or left < least_evaluations() + self.shown(first=not asked) - LEAST_SHOWN:
             return 0
-        width = int(WIDTH * left**0.5)
-        room, worthwhile = min(width - doubtful, MOST_ROOM), min(width, MOST_ROOM) // 2
-        # Calls are few, so one waits until there is room for several edits. Initial edits never crowd out the first.
-        if room >= worthwhile:
-            return room
-        return worthwhile if first else 0
+        # A few calls are spread out, so that the last of them sees what has been measured.
+        if asked and doubtful and not (asked - 0.5) / self.calls <= spent / (LAST_CALL * self.evaluations) <= 1:
+            return 0
+        usual = LATER_ROOM if asked else FIRST_ROOM
+        return int(min(max(usual, NARROWEST * left**0.5), WIDEST * left**0.5, MOST_ROOM))
 
-    def shown(self, carried: int) -> int:
-        """Train samples to measure for a proposer that will also see `carried` earlier ones."""
-        wanted = min(max(round(SHOWN_SHARE * self.evaluations), LEAST_SHOWN), BATCH)
-        return max(wanted - carried, wanted // 2)
+    def shown(self, *, first: bool) -> int:
+        """Train samples to run for the proposer."""
+        wanted = min(SHOWN_SHARE * self.evaluations, MOST_SHOWN)
+        return max(round(wanted if first else LATER_SHOWN * wanted), LEAST_SHOWN)
 
-    def batch(self, spent: int) -> int:
+    def batch(self, spent: int, *, may_end: bool) -> int:
         """Evaluations for this round's comparisons. The last round takes what would be too little for another."""
-        least = max(min(BATCH, self.evaluations // 4), self.evaluations // 40, 2 * LEAST_COMPARISONS)
-        size, left = max(least, int(GROWTH * spent)), self.evaluations - spent
-        return size if left >= size + least else max(left, 0)
+        size = min(self.evaluations // ROUNDS, max(FULL_BATCH, self.evaluations // 40, int(GROWTH * spent)))
+        size, left = max(size, 2 * LEAST_COMPARISONS), max(self.evaluations - spent, 0)
+        if left >= 1.5 * size:
+            return size
+        return left if may_end else 0
 
-
-def turns_per_comparison(batch: int, doubtful: int) -> int:
-    """Turns that share a candidate share a cached prefix, but teach less. They do when pairs are plenty."""
-    return max(batch // (2 * max(COMPARISONS_PER_EDIT * doubtful, LEAST_COMPARISONS)), 1)
+    def count_rounds(self) -> int:
+        spent = rounds = 0
+        while batch := self.batch(spent, may_end=True):
+            spent, rounds = spent + batch, rounds + 1
+        return rounds

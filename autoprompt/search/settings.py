@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, NonNegative
 from autoprompt.config import Section, listed
 from autoprompt.functions.code import function_in_file
 from autoprompt.functions.function import Function, is_function, taking
+from autoprompt.prompts.template import Placement
 from autoprompt.scoring.settings import Objective
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
@@ -15,6 +16,22 @@ Proposer = Annotated[
     | Annotated[Function, taking("briefing"), Tag("from Python")],
     Discriminator(lambda value: "in a file" if isinstance(value, str) and not is_function(value) else "from Python"),
 ]
+
+
+class Idea(Section):
+    text: str
+    """The rule."""
+    when: Texts = ()
+    """It is expected to matter where the action holds one of these texts. They guide measurement, and are not sent."""
+
+
+def _idea_form(value: Any) -> str:
+    # YAML also makes a mapping of an unquoted rule with a colon, and that needs the error for text.
+    has_keys = isinstance(value, dict) and ("text" in value or "when" in value)
+    return "with keys" if has_keys or isinstance(value, Idea) else "as text"
+
+
+TextOrIdea = Annotated[Annotated[str, Tag("as text")] | Annotated[Idea, Tag("with keys")], Discriminator(_idea_form)]
 
 
 class Demonstrations(Section):
@@ -32,8 +49,11 @@ class Search(Section):
     """Times that the agent is asked, at most."""
     objective: Objective | None = None
     """Search on a cheaper signal than the verdict's. The judge still writes the critiques."""
-    ideas: Texts = ()
-    """Your own rules, tested like any edit."""
+    ideas: Annotated[tuple[TextOrIdea, ...], BeforeValidator(listed)] = ()
+    """Your own rules, tested like any edit. Each is a text, or `{text, when}`."""
+    placement: Placement = "system"
+    """Where edits go. `after_history` puts them at the end of the last user message, so that all candidates share
+    the system prompt and the history in a prefix cache. The seed's system prompt is then never edited."""
     proposer: Proposer | None = None
     """Your own `propose(briefing)`, in place of the agent: `FILE.py:FUNCTION`, or from Python the function."""
     notes: bool = True

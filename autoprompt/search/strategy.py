@@ -3,7 +3,8 @@
 Plans are stored in run folders, so fields may be added to them, but none may change or leave.
 """
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -12,8 +13,9 @@ from autoprompt.search.problem import EditRef, Problem, Proposals, Rollout, Scor
 
 @dataclass(frozen=True)
 class Plan:
-    kind: Literal["propose", "compare", "stop"]
-    """`propose` runs train rollouts and asks for edits. `compare` runs validation rollouts, two by two."""
+    kind: Literal["propose", "compare", "wait", "stop"]
+    """`propose` runs train rollouts and asks for edits, and only one may run at a time. `compare` runs validation
+    rollouts, two by two. `wait` starts nothing. `stop` comes when nothing is running."""
     state: SearchState
     """Where the search stands as the step begins. That of `stop` is its result."""
     rollouts: tuple[Rollout, ...] = ()
@@ -23,6 +25,9 @@ class Plan:
     """How many edits are wanted."""
     checkpoint: dict[str, Any] = field(default_factory=dict)
     """A strategy's notes to itself. It must manage without them, since another may have planned the last step."""
+    left_running: tuple[int, ...] = ()
+    """The steps, by number, that the next plan does not wait for. It sees nothing of them even if they have ended,
+    so timing changes no plan."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,19 @@ class History:
     """Sample ids, by trajectory."""
     validation: Sequence[Sequence[str]]
     initial: Sequence[EditRef]
+    lengths: Mapping[str, int] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
+    """Those that have been waited for, in that order."""
+    running: dict[int, Plan] = field(default_factory=dict)
+    """The others, by number."""
+
+    @property
+    def next_number(self) -> int:
+        return len(self.steps) + len(self.running) + 1
+
+    @property
+    def plans(self) -> list[Plan]:
+        return [*(step.plan for step in self.steps), *self.running.values()]
 
     @property
     def edits(self) -> list[EditRef]:
@@ -70,18 +87,32 @@ async def run_search(
     on_round: Callable[[SearchState], None] = lambda state: None,
 ) -> SearchState:
     """Carry out the strategy's plans until it stops."""
-    history = History(problem.train, problem.validation, initial)
+    history = History(problem.train, problem.validation, initial, problem.lengths)
+    tasks: dict[int, asyncio.Task[Step]] = {}
     rounds = 0
-    while True:
-        plan = strategy.plan(history)
-        if plan.state.round > rounds:
-            rounds = plan.state.round
-            on_round(plan.state)
-        if plan.kind == "stop":
-            return plan.state
-        number = len(history.steps) + 1
-        scores = await problem.measure(number, plan.rollouts)
-        proposals = Proposals(())
-        if plan.kind == "propose":
-            proposals = await problem.propose(number, plan.state, plan.shown_again + plan.rollouts, plan.room)
-        history.steps.append(Step(plan, scores, proposals))
+    try:
+        while True:
+            plan = strategy.plan(history)
+            if plan.state.round > rounds:
+                rounds = plan.state.round
+                on_round(plan.state)
+            if plan.kind == "stop":
+                return plan.state
+            number = history.next_number
+            history.running[number] = plan
+            tasks[number] = asyncio.create_task(_carry_out(problem, number, plan))
+            for due in [number for number in tasks if number not in plan.left_running]:
+                history.steps.append(await tasks[due])
+                del tasks[due], history.running[due]
+    finally:
+        for task in tasks.values():
+            task.cancel()
+        await asyncio.gather(*tasks.values(), return_exceptions=True)
+
+
+async def _carry_out(problem: Problem, number: int, plan: Plan) -> Step:
+    scores = await problem.measure(number, plan.rollouts) if plan.rollouts else ()
+    proposals = Proposals(())
+    if plan.kind == "propose":
+        proposals = await problem.propose(number, plan.state, plan.shown_again + plan.rollouts, plan.room)
+    return Step(plan, scores, proposals)

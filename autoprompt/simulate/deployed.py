@@ -34,7 +34,7 @@ class TunedPrompt:
 
     @property
     def text(self) -> str | None:
-        """The system prompt, or None if it differs from one input to the next."""
+        """The system prompt, or None if it differs from one input to the next, or more follows the history."""
         return self._domain.system_text(self._prompt.template)
 
     def messages(
@@ -84,7 +84,7 @@ class TunedPrompt:
 def load_prompt(run: RunPath, *, domain: str | None = None, which: Which = "best") -> TunedPrompt:
     """A run's prompt, ready to write requests. It needs only the run's folder, and runs none of its code.
 
-    `which` is `best`, `seed`, or `recommended`: the best only if it is proven better.
+    `which` is `best`, `seed`, or `recommended`: the one that the run recommends.
 
     >>> prompt = autoprompt.load_prompt("runs/tickets")
     >>> [message["role"] for message in prompt.messages("Where is my parcel?")]
@@ -100,7 +100,7 @@ def load_prompt(run: RunPath, *, domain: str | None = None, which: Which = "best
     if which != "recommended":
         file = (best if which == "best" else None) or result.seed_file or ""
         deployed = replace(deployed, prompt=deployed.domain.prompt(source.template(file)))
-    if which == "best" and isinstance(result, TunedDomain) and result.recommended != "best":
+    if which == "best" and isinstance(result, TunedDomain) and result.verdict != "improved":
         logging.getLogger(__name__).warning("Warning: the best prompt for %s is not proven better than the seed.", name)
     return TunedPrompt(deployed, source.experiment)
 

@@ -2,26 +2,49 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autoprompt.stats.intervals import Estimate
 from autoprompt.stats.paired import PairedComparison, Whitened, whiten
+from autoprompt.stats.prior import Traits, prior_of
 from autoprompt.stats.shrinkage import Array, Posterior, shrink
 
 MOST_PAIRS = 8
+PAIR_SUSPECTS = 32
+"""Pairs are looked for among this many edits, those flipped most, since all pairs of hundreds would take minutes."""
 VAGUE = 1e-4
 """The precision of a prior that says only that scores run from 0 to 100."""
+RARE = 0.08
+"""An edit for a smaller share of the turns than this is expected to gain less in all, since a turn has only so much."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The regression's columns: each edit's effect on all turns, what a scoped one adds in its scope, and pairs."""
+
+    shares: Array
+    """For each edit, the share of turns in its scope, or 0 if it has none."""
+    pairs: tuple[tuple[int, int], ...] = ()
+    """Edits that together do something other than the sum of their parts."""
+
+    @cached_property
+    def scoped(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.shares)
+
+    def of(self, mixes: Array, in_scope: Array | None = None) -> Array:
+        """For rows of zeros and ones, on turns that are in these edits' scopes, or else on the average turn."""
+        reach = (self.shares if in_scope is None else in_scope) / np.maximum(self.shares, RARE)
+        products = ((mixes[..., a] * mixes[..., b])[..., None] for a, b in self.pairs)
+        return np.concatenate([mixes, (mixes * reach)[..., self.scoped], *products], axis=-1)
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A term for each edit, then one for each of `pairs`."""
-
-    edits: int
-    pairs: tuple[tuple[int, int], ...]
-    """Edits that together do something other than the sum of their parts."""
+    terms: Terms
     posterior: Posterior
     noise: float
     misfit: Array
@@ -29,26 +52,33 @@ class Fit:
     clusters: Array
     """For each edit, the clusters on which it has been flipped."""
 
+    @property
+    def edits(self) -> int:
+        return len(self.terms.shares)
+
+    @property
+    def pairs(self) -> tuple[tuple[int, int], ...]:
+        return self.terms.pairs
+
     def gain(self, mixes: Array) -> Array:
         """The expected gain over the seed of each row of zeros and ones. Shrunk, so made for choosing."""
-        return _terms(mixes, self.pairs) @ self.posterior.mean
+        return self.terms.of(mixes) @ self.posterior.mean
 
-    def lead(self, mix: Array, other: Array) -> tuple[float, float]:
-        """How far `mix` is expected to be ahead of `other`, and the standard deviation of that."""
-        difference = _terms(mix, self.pairs) - _terms(other, self.pairs)
-        return float(difference @ self.posterior.mean), math.sqrt(difference @ self.posterior.covariance @ difference)
+    def own_terms(self, mix: Array) -> Array:
+        """Edits × terms: what each edit adds to the rest of `mix`."""
+        single = np.eye(self.edits)
+        return self.terms.of(np.maximum(mix, single)) - self.terms.of(mix * (1 - single))
 
     def effects(self, mix: Array) -> tuple[Estimate, ...]:
         """What each edit adds to the rest of `mix`. Not shrunk, so that the intervals can be read as usual."""
-        posterior, single = self.posterior, np.eye(self.edits)
-        own = _terms(np.maximum(mix, single), self.pairs) - _terms(mix * (1 - single), self.pairs)
+        posterior, own = self.posterior, self.own_terms(mix)
         # Take the prior off an edit's own terms, and leave it on the others.
         lifted = posterior.prior_precision - VAGUE
         weights = own / (1 - lifted * np.diag(posterior.covariance))
-        for edit in np.flatnonzero(own.sum(axis=1) > 1):
+        for edit in np.flatnonzero(np.count_nonzero(own, axis=1) > 1):
             terms = np.flatnonzero(own[edit])
             block = np.eye(len(terms)) - lifted[terms, None] * posterior.covariance[terms][:, terms]
-            weights[edit, terms] = np.linalg.solve(block, np.ones(len(terms)))
+            weights[edit, terms] = np.linalg.solve(block, own[edit, terms])
         influence = weights @ posterior.covariance
         means = weights @ posterior.mean - (influence * own) @ posterior.prior_pull
         # The model gives all edits one unevenness. Residuals by cluster show when an edit has more.
@@ -58,40 +88,34 @@ class Fit:
         return tuple(map(Estimate, means.tolist(), errors.tolist(), df.tolist()))
 
 
-def fit_effects(comparisons: Sequence[PairedComparison], edits: int) -> Fit:
+def fit_effects(comparisons: Sequence[PairedComparison], traits: Traits) -> Fit:
     """Regress the gaps on the edits that differed. A pair gets a term only when the residuals demand one."""
-    data = whiten(comparisons, edits)
+    data, terms = whiten(comparisons, len(traits.shares)), Terms(traits.shares)
     y = data.rows(data.gap).ravel()
-    pairs: list[tuple[int, int]] = []
     while True:
-        x = data.rows(_terms(data.first, pairs) - _terms(data.second, pairs))
-        posterior = shrink(x.T @ x, x.T @ y)
+        x = data.rows(terms.of(data.first, data.in_scope) - terms.of(data.second, data.in_scope))
+        posterior = shrink(x.T @ x, x.T @ y, prior_of(traits, len(terms.pairs)))
         left = y - x @ posterior.mean
-        pair = _missing_pair(data, x, left, posterior) if len(pairs) < MOST_PAIRS else None
-        if pair is None or pair in pairs:
+        pair = _missing_pair(data, x, left, posterior) if len(terms.pairs) < MOST_PAIRS else None
+        if pair is None or pair in terms.pairs:
             break
-        pairs.append(pair)
+        terms = replace(terms, pairs=(*terms.pairs, pair))
     misfit = (x * left[:, None]).reshape(len(data.gap), -1, x.shape[1]).sum(axis=1)
     clusters = (data.first != data.second).any(axis=1).sum(axis=0)
-    return Fit(edits, tuple(pairs), posterior, data.noise, misfit, clusters)
-
-
-def _terms(mixes: Array, pairs: Sequence[tuple[int, int]]) -> Array:
-    if not pairs:
-        return mixes
-    return np.concatenate([mixes, *((mixes[..., a] * mixes[..., b])[..., None] for a, b in pairs)], axis=-1)
+    return Fit(terms, posterior, data.noise, misfit, clusters)
 
 
 def _missing_pair(data: Whitened, x: Array, left: Array, posterior: Posterior) -> tuple[int, int] | None:
     """The pair that best explains the residuals, if it does so beyond what the luckiest of all pairs would."""
-    edits = data.first.shape[2]
-    found, bar = None, 2 * math.log(edits**2 / 2) + 6
-    first, second = data.first - 0.5, data.second - 0.5
-    for a in range(edits - 1):
+    flips = (data.first != data.second).sum(axis=(0, 1))
+    suspects = np.sort(np.argsort(-flips, kind="stable")[:PAIR_SUSPECTS]).tolist()
+    found, bar = None, 2 * math.log(len(suspects) ** 2 / 2) + 6
+    first, second = data.first[..., suspects] - 0.5, data.second[..., suspects] - 0.5
+    for a in range(len(suspects) - 1):
         both = data.rows(first[..., a, None] * first[..., a + 1 :] - second[..., a, None] * second[..., a + 1 :])
         explained = x.T @ both
         information = (both**2).sum(axis=0) - (explained * (posterior.covariance @ explained)).sum(axis=0)
         strength = ((left @ both) ** 2 / (information + 1e-3)).round(6)
         if strength.max() > bar:
-            found, bar = (a, a + 1 + int(strength.argmax())), strength.max()
+            found, bar = (suspects[a], suspects[a + 1 + int(strength.argmax())]), strength.max()
     return found

@@ -7,11 +7,14 @@ from typing import Any
 
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
+from autoprompt.job.migration import is_migrated
 from autoprompt.job.runner import run_command
+from autoprompt.models.batch import run_all
 from autoprompt.prompts.parsing import parse_template
-from autoprompt.run.final_test import Finalist, Tested, final_test, left_open, record_finalist, tuned_result
+from autoprompt.run.final_test import Tested, final_test, left_open, record_finalist, tuned_result
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.run.passes import Finalist
 from autoprompt.run.result import RunStatus, Trial
 from autoprompt.run.session import RunOptions, Session, scoring_models
 from autoprompt.sweep import summary
@@ -46,6 +49,11 @@ def name_models(session: Session, variants: Variants) -> None:
         session.gateway.model(spec, "world", names={key: f"sweep.models.{n}.{key}" for key in type(spec).model_fields})
 
 
+def _share(evaluations: int, studies: Sequence[Study]) -> int:
+    """Of the first study."""
+    return evaluations * studies[0].plan.entry_cost // sum(study.plan.entry_cost for study in studies)
+
+
 class Sweep(Command[SweepResult]):
     name = "sweep"
     result_type = SweepResult
@@ -72,22 +80,21 @@ class Sweep(Command[SweepResult]):
 
     @cached_property
     def plan(self) -> SweepPlan:
-        policy = partial(plan_sweep, self.experiment, self.inputs.domains, self.variants)
+        format_1 = is_migrated(self.session.journal)
+        policy = partial(plan_sweep, self.experiment, self.inputs.domains, self.variants, format_1=format_1)
         return self.session.journal.decide_as(SweepPlan, "budget", policy)
 
     async def run(self) -> tuple[RunStatus, str]:
         session, budget = self.session, self.plan.budget
         name_models(session, self.variants)
         self.studies = [Study(session, self.inputs, self.variants, self.plan, own) for own in self.plan.studies]
-        reserved, left = budget.test if self.test else 0, self.experiment.budget.evaluations - budget.test
+        reserved = budget.test if self.test else 0
         session.progress.total = budget.search + reserved
-        for n, study in enumerate(self.studies):
-            await study.run(left * study.plan.entry_cost // sum(later.plan.entry_cost for later in self.studies[n:]))
-            left -= study.board.spent
+        await self._run_studies(self.experiment.budget.evaluations - budget.test)
         session.progress.total = session.progress.done + reserved
         finalists = [self._finalist(domain) for domain in self.inputs.domains]
         if self.test:
-            self.tested = await final_test(session, finalists)
+            self.tested = await final_test(session, finalists, budget)
         shortfall = self.tested.shortfall if self.tested else left_open(session)
         return ("incomplete", shortfall) if shortfall else ("complete", "")
 
@@ -110,6 +117,22 @@ class Sweep(Command[SweepResult]):
 
     def outcomes(self) -> Outcomes:
         return {"outcomes.jsonl": self.tested.outcomes if self.tested else []}
+
+    async def _run_studies(self, left: int) -> None:
+        """All at once, each with a share of the evaluations that is fixed beforehand."""
+        if not all(study.overlaps for study in self.studies):
+            # In such a run each study gets what those before it have left.
+            for n, study in enumerate(self.studies):
+                await study.run(_share(left, self.studies[n:]))
+                left -= study.board.spent
+            return
+        # Those that cannot use their whole share come first, so that the others get the rest.
+        studies = sorted(self.studies, key=lambda study: study.board.samples_at[-1] / study.plan.entry_cost)
+        budgets = {}
+        for n, study in enumerate(studies):
+            budgets[study] = _share(left, studies[n:])
+            left -= min(budgets[study], (self.plan.trials + 1) * study.board.samples_at[-1])
+        await run_all(self.studies, lambda study: study.run(budgets[study]), limit=len(studies))
 
     def _study_of(self, domain: Domain) -> Study | None:
         return next((study for study in self.studies if domain.name in study.domains), None)

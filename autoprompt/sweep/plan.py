@@ -9,7 +9,7 @@ from autoprompt.data.trajectory import by_unit
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest
-from autoprompt.run.budget import BudgetPlan, cost_of_test, searchable
+from autoprompt.run.budget import BudgetPlan, reserve_test, searchable
 from autoprompt.run.inputs import Domain
 from autoprompt.sweep.pruner import FIRST_RUNG
 from autoprompt.sweep.settings import Sweep
@@ -45,12 +45,18 @@ def load_variants(experiment: Experiment, domains: Sequence[Domain]) -> Variants
     return Variants(experiment, experiment.sweep, searched)
 
 
-def plan_sweep(experiment: Experiment, domains: Sequence[Domain], variants: Variants) -> SweepPlan:
+def plan_sweep(
+    experiment: Experiment, domains: Sequence[Domain], variants: Variants, *, format_1: bool = False
+) -> SweepPlan:
     sweep, (searched, warnings) = variants.sweep, searchable(domains, has_agent=False)
     together = sweep.domains == "together" and len(searched) > 1
     groups = {"all": searched} if together else {domain.name: (domain,) for domain in searched}
     studies = tuple(_plan_study(experiment, name, group) for name, group in groups.items())
-    test, entry = cost_of_test(experiment, domains), sum(study.entry_cost for study in studies)
+    entry = sum(study.entry_cost for study in studies)
+    # A sweep that can only enter its trials tells none apart, so a second pass must leave it twice that.
+    _, wanted = _choose(sweep, variants, affordable=_DEFAULT_TRIALS)
+    reserve = reserve_test(experiment, domains, 2 * (wanted + 1) * entry, format_1=format_1)
+    test = reserve.evaluations
     left = experiment.budget.evaluations - test
     sampler, trials = _choose(sweep, variants, affordable=left // (2 * entry) - 1)
     if left < (trials + 1) * entry:
@@ -61,7 +67,8 @@ def plan_sweep(experiment: Experiment, domains: Sequence[Domain], variants: Vari
         )
     most = (trials + 1) * sum(len(samples) for study in studies for _, samples in study.trajectories)
     names = tuple(domain.name for domain in searched)
-    budget = BudgetPlan(names, min(left, most), 0, test, (*warnings, *variants.warnings()))
+    warnings += tuple(variants.warnings())
+    budget = BudgetPlan(names, min(left, most), 0, test, warnings, reserve.most_passes, reserve.samples)
     return SweepPlan(sampler, trials, studies, budget)
 
 

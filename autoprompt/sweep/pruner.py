@@ -1,4 +1,7 @@
-"""A sweep's strategy: trials enter in batches, climb rungs together, and after each rung the clear losers leave."""
+"""A sweep's strategy: trials enter in batches, climb rungs together, and after each rung the clear losers leave.
+
+A rung is planned while the one before it still runs, so a loser leaves one rung after the scores that showed it.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,8 +12,13 @@ from autoprompt.sweep.scoreboard import RungTask, Scoreboard
 
 FIRST_RUNG = 8
 """Trajectories that every trial meets before any is judged."""
+LAG = 1
+"""Rungs that may still be running when the next is planned."""
 
-_GROWTH = 1.3
+_GROWTH = 1.2
+"""From one rung to the next. A loser climbs one more, so larger steps waste more, and smaller ones take longer."""
+_LEAST_STEP = 3
+"""Trajectories. With fewer, a model that is down could not be told from a bad trajectory."""
 
 
 @dataclass(frozen=True)
@@ -25,9 +33,10 @@ class Pruner:
     pareto: bool = False
 
     def next_batch(self, board: Scoreboard, earlier: Sequence[int]) -> tuple[int, int] | None:
-        """How many trials enter, and what the study may have spent by the batch's end. `earlier` holds batch sizes.
+        """How many trials enter, and what the study may have planned by the batch's end. `earlier` holds batch sizes.
 
         Trials that run together prune each other best, so only TPE, which learns as it goes, takes several batches.
+        All but the last stop at the first rung, and then the survivors of all batches race together.
         """
         left = self.trials - sum(earlier)
         if left <= 0:
@@ -36,28 +45,33 @@ class Pruner:
             size = min(max(4, self.trials // 8), left)
         else:
             size = min(max(8, self.trials // 3), left) if self.sampler == "tpe" else left
-        # Each batch gets its share of what is left, so what pruning saves goes to the later ones.
+        if size == left:
+            return size, self.evaluations
         baseline = 0 if earlier else 1
-        return size, board.spent + (self.evaluations - board.spent) * (size + baseline) // (left + baseline)
+        share = (self.evaluations - board.planned) // (left + baseline)
+        return size, board.planned + (size + baseline) * min(board.samples_at[self._rungs(board)[0]], share)
 
     def next_rung(self, board: Scoreboard, evaluations: int) -> list[RungTask]:
         """The tasks up to the next rung, or as far as all can go for `evaluations`. Empty once it is decided."""
-        alive, depth, rungs = board.alive, board.depth, self._rungs(board)
+        alive, rungs, samples_at = board.alive, self._rungs(board), board.samples_at
+        depth = min(trial.planned for trial in alive.values())
         if depth == rungs[-1] or (len(alive) == 1 and depth and self.prune):
             return []
         for goal in range(next(rung for rung in rungs if rung > depth), depth, -1):
-            if sum(max(board.samples_at[goal] - len(trial.measured), 0) for trial in alive.values()) <= evaluations:
-                return [(key, number) for key, trial in alive.items() for number in range(trial.depth, goal)]
+            if sum(max(samples_at[goal] - samples_at[trial.planned], 0) for trial in alive.values()) <= evaluations:
+                return [(key, number) for key, trial in alive.items() for number in range(trial.planned, goal)]
         return []
 
     def losers(self, board: Scoreboard) -> list[str]:
-        depth, rungs = board.depth, self._rungs(board)
-        if not self.prune or not rungs[0] <= depth < rungs[-1]:
+        board = board.without([key for key, trial in board.trials.items() if not trial.depth])
+        rungs = self._rungs(board)
+        if not self.prune or not board.alive or board.depth < rungs[0]:
             return []
-        (scores, tokens), keys = board.tables(), list(board.alive)
+        (scores, tokens), alive = board.tables(), board.alive
+        keys = list(alive)
         behind = [keys[row] for row in losers(scores, tokens if self.pareto else None, board.columns)]
-        # One that is further along stands on more than this rung.
-        return [key for key in behind if board.trials[key].depth == depth]
+        # One that is further along stands on more than this rung, and one on its last rung has nothing left to save.
+        return [key for key in behind if alive[key].depth == board.depth and alive[key].planned < rungs[-1]]
 
     def _rungs(self, board: Scoreboard) -> list[int]:
         most = board.trajectories
@@ -65,5 +79,6 @@ class Pruner:
         horizon = min(2 * reach, most) or 1
         rungs = [min(max(FIRST_RUNG, len(board.domains), horizon // 8), most)]
         while rungs[-1] < most:
-            rungs.append(min(math.ceil(rungs[-1] * _GROWTH), most))
+            grown = max(math.ceil(rungs[-1] * _GROWTH), rungs[-1] + _LEAST_STEP)
+            rungs.append(min(grown, most))
         return rungs

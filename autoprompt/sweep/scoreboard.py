@@ -22,6 +22,8 @@ class TrialScores:
     measured: list[Measurement] = field(default_factory=list)
     depth: int = 0
     """Trajectories met."""
+    planned: int = 0
+    """Trajectories met or under way."""
     pruned: bool = False
     curve: list[tuple[int, float]] = field(default_factory=list)
 
@@ -50,6 +52,11 @@ class Scoreboard:
         return sum(len(trial.measured) for trial in self.trials.values())
 
     @property
+    def planned(self) -> int:
+        """Evaluations spent or under way."""
+        return sum(self.samples_at[trial.planned] for trial in self.trials.values())
+
+    @property
     def alive(self) -> dict[str, TrialScores]:
         return {key: trial for key, trial in self.trials.items() if not trial.pruned}
 
@@ -70,15 +77,21 @@ class Scoreboard:
         board.trials = {key: trial for key, trial in self.trials.items() if key not in keys}
         return board
 
+    def plan(self, tasks: Iterable[RungTask]) -> None:
+        for key, number in tasks:
+            self.trials[key].planned = number + 1
+
     def add(self, rung: Iterable[tuple[RungTask, Sequence[Measurement]]]) -> None:
-        ran = set()
+        """A rung takes all its trials to the same depth."""
+        ran = {}
         for (key, _), measured in rung:
-            self.trials[key].measured += measured
-            self.trials[key].depth += 1
-            ran.add(key)
-        samples, (scores, _) = self.samples_at[self.depth], self.tables()
-        for (key, trial), mean in zip(self.alive.items(), self.columns.means(scores), strict=True):
-            if key in ran and not np.isnan(mean):
+            ran[key] = self.trials[key]
+            ran[key].measured += measured
+            ran[key].depth += 1
+        samples = max(len(trial.measured) for trial in ran.values())
+        scores, _ = _tables(ran, samples)
+        for trial, mean in zip(ran.values(), self.columns.means(scores), strict=True):
+            if not np.isnan(mean):
                 trial.curve.append((samples, float(mean)))
 
     def tables(self) -> tuple[Array, Array]:

@@ -1,63 +1,31 @@
 """One study of a sweep: ask Optuna for a batch of trials, run them rung by rung, and again.
 
-Each batch and each rung is a step in the journal, so a resumed run and every worker follow the same trials.
+Each batch and each rung is a step in the journal, so a resumed run and every worker follow the same trials. Rungs
+overlap. Scores reach the scoreboard in the order of the rungs and a fixed lag behind, whenever they arrived.
 """
 
-from collections import Counter
+import asyncio
+from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count
 
 from autoprompt.errors import RunError
-from autoprompt.job.migration import sweep_pruner
+from autoprompt.job.migration import is_migrated, sweep_pruner
 from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.prompt import Prompt
-from autoprompt.prompts.template import Template
 from autoprompt.run.inputs import Inputs
 from autoprompt.run.result import Trial
 from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, Measurement, evaluations, measure
 from autoprompt.scoring.evaluator import Evaluator, Job, unscored_message
+from autoprompt.sweep.decisions import Entry, Rung, Start, TrialBatch
 from autoprompt.sweep.plan import StudyPlan, SweepPlan
-from autoprompt.sweep.pruner import Pruner
+from autoprompt.sweep.pruner import LAG, Pruner
 from autoprompt.sweep.result import Setup, SweepStudy, SweepTrial, TrialState, Value
 from autoprompt.sweep.sampler import importance, propose
 from autoprompt.sweep.scoreboard import RungTask, Scoreboard, TrialScores
 from autoprompt.sweep.variants import Variants
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A trial as it is recorded. Its model is not: that always comes from the user's experiment."""
-
-    params: dict[str, Value]
-    key: str
-    templates: dict[str, Template]
-    """By domain."""
-
-
-@dataclass(frozen=True)
-class _Start:
-    baseline: Entry
-    evaluations: int
-
-
-@dataclass(frozen=True)
-class _Batch:
-    entries: tuple[Entry, ...] = ()
-    size: int = 0
-    """Trials asked for. With none, the study ends."""
-    until: int = 0
-    """What the study may have spent by the batch's end."""
-
-
-@dataclass(frozen=True)
-class _Rung:
-    pruned: tuple[str, ...]
-    """After the rung before."""
-    tasks: tuple[RungTask, ...]
-    """With none, the batch ends."""
 
 
 class Study:
@@ -69,7 +37,9 @@ class Study:
         """The first is the baseline."""
         self.finished = False
         self._steps = f"sweep/{plan.name}"
-        self._evaluations = self._rungs = 0
+        self._evaluations = self._rungs = self._lag = 0
+        self._running: deque[tuple[Rung, asyncio.Task[list[Measurement]]]] = deque()
+        """The rungs whose scores are not on the board yet, the earliest first."""
         self._ranking: list[str] = []
         self._importance: dict[str, float] = {}
 
@@ -81,22 +51,28 @@ class Study:
     def winner(self) -> Entry:
         return self._first_with(self._ranking[0]) if self._ranking else self.baseline
 
+    @property
+    def overlaps(self) -> bool:
+        """False in a run that began before rungs and studies ran at once, which goes on as it began."""
+        journal = self.session.journal
+        start = journal.plan(f"{self._steps}/start")
+        return not is_migrated(journal) and (start is None or bool(start.get("lag")))
+
     def world(self, entry: Entry) -> ModelSpec:
         return self.variants.world(entry.params)
 
     async def run(self, budget: int) -> None:
         journal = self.session.journal
-        start = journal.decide_as(_Start, f"{self._steps}/start", lambda: _Start(self.baseline, budget))
-        self.entries, self._evaluations = [start.baseline], start.evaluations
+        lag = LAG if self.overlaps else 0
+        start = journal.decide_as(Start, f"{self._steps}/start", lambda: Start(self.baseline, budget, lag))
+        self.entries, self._evaluations, self._lag = [start.baseline], start.evaluations, start.lag
         self.board.enter(self.baseline.key)
-        sizes: list[int] = []
-        for number in count():
-            step = f"{self._steps}/batch-{number}"
-            batch = journal.decide_as(_Batch, step, partial(self._plan_batch, step, sizes))
-            if not batch.size:
-                break
-            sizes.append(batch.size)
-            await self._run_batch(step, batch)
+        try:
+            await self._run_batches()
+        finally:
+            for _, task in self._running:
+                task.cancel()
+            await asyncio.gather(*(task for _, task in self._running), return_exceptions=True)
         self._ranking = journal.decide(f"{self._steps}/ranking", lambda: self.board.ranking(self.baseline.key))
         weigh = partial(importance, self.variants.space.parameters, self._trials()[1:])
         self._importance = journal.decide(f"{self._steps}/importance", weigh)
@@ -123,44 +99,71 @@ class Study:
             for entry, row in zip(self.entries, self._trials(), strict=True)
         ]
 
-    async def _run_batch(self, name: str, batch: _Batch) -> None:
+    async def _run_batches(self) -> None:
+        sizes: list[int] = []
+        for number in count():
+            step = f"{self._steps}/batch-{number}"
+            batch = self.session.journal.decide_as(TrialBatch, step, partial(self._plan_batch, step, sizes))
+            if not batch.size:
+                break
+            sizes.append(batch.size)
+            await self._run_batch(step, batch)
+        await self._collect(leaving=0)
+
+    async def _run_batch(self, name: str, batch: TrialBatch) -> None:
         for entry in batch.entries:
             self.entries.append(entry)
             self.board.enter(entry.key)
         first = self._rungs + 1
         for number in count(first):
             step = f"{name}/rung-{number}"
-            rung = self.session.journal.decide_as(_Rung, step, partial(self._plan_rung, batch.until, number > first))
+            rung = self.session.journal.decide_as(Rung, step, partial(self._plan_rung, batch.until, number > first))
             self.board.prune(rung.pruned)
-            if not rung.tasks:
+            if not rung.tasks and not rung.waits:
                 return
-            left, entered = len(self.board.alive), len(self.board.trials)
-            self.session.progress.phase(f"sweeping {self.plan.name}, {left} of {entered} trials left")
-            check = partial(self._check, rung.tasks)
-            measured = await measure(self.session, step, partial(self._batch, rung.tasks), check=check)
-            self.board.add(zip(rung.tasks, self._by_task(rung.tasks, measured), strict=True))
             self._rungs = number
+            if rung.tasks:
+                self._start(step, rung)
+            await self._collect(leaving=len(self._running) - 1 if rung.waits else self._lag)
+
+    def _start(self, step: str, rung: Rung) -> None:
+        left, entered = len(self.board.alive), len(self.board.trials)
+        self.session.progress.phase(f"sweeping {self.plan.name}, {left} of {entered} trials left")
+        self.board.plan(rung.tasks)
+        batch, check = partial(self._batch, rung.tasks), partial(self._check, rung.tasks)
+        earlier = self._running[-1][1] if self._running else None
+        task = asyncio.create_task(measure(self.session, step, batch, check=check, after=earlier))
+        self._running.append((rung, task))
+
+    async def _collect(self, leaving: int) -> None:
+        """Wait for all but the latest rungs, and put their scores on the board."""
+        while len(self._running) > leaving:
+            rung, task = self._running.popleft()
+            self.board.add(zip(rung.tasks, self._by_task(rung.tasks, await task), strict=True))
 
     def _pruner(self) -> Pruner:
         settings = self.variants.sweep
         kind = sweep_pruner(self.session.journal, self._steps, self._rungs + 1, Pruner)
         return kind(self.sweep.trials, self._evaluations, self.sweep.sampler, settings.prune, settings.pareto)
 
-    def _plan_batch(self, step: str, earlier: Sequence[int]) -> _Batch:
+    def _plan_batch(self, step: str, earlier: Sequence[int]) -> TrialBatch:
         if (planned := self._pruner().next_batch(self.board, earlier)) is None:
-            return _Batch()
+            return TrialBatch()
         size, until = planned
         space, past = self.variants.space.parameters, self._trials()[1:]
         seed, pareto = self.session.experiment.seed, self.variants.sweep.pareto
         points = self.session.journal.decide(
             f"{step}/points", partial(propose, space, self.sweep.sampler, past, size, seed=seed, pareto=pareto)
         )
-        return _Batch(tuple(map(self._entry, points)), size, until)
+        return TrialBatch(tuple(map(self._entry, points)), size, until)
 
-    def _plan_rung(self, until: int, after_rung: bool) -> _Rung:
+    def _plan_rung(self, until: int, after_rung: bool) -> Rung:
         pruner = self._pruner()
         pruned = pruner.losers(self.board) if after_rung else []
-        return _Rung(tuple(pruned), tuple(pruner.next_rung(self.board.without(pruned), until - self.board.spent)))
+        tasks = pruner.next_rung(self.board.without(pruned), until - self.board.planned)
+        # Where the budget has run out, the next look may prune enough for the others to go on.
+        waits = not tasks and bool(self._running) and until >= self._evaluations
+        return Rung(tuple(pruned), tuple(tasks), waits)
 
     def _entry(self, params: dict[str, Value]) -> Entry:
         variant = self.variants.of(params, list(self.domains.values()))
@@ -193,7 +196,7 @@ class Study:
         for key, trajectories in by_trial.items():
             causes = Counter(each.cause for own in trajectories for each in own if each.score is None)
             total = sum(map(len, trajectories))
-            if 2 * causes.total() > total and (len(trajectories) > 2 or not self.board.trials[key].depth):
+            if 2 * causes.total() > total and (len(trajectories) > 2 or (key, 0) in tasks):
                 params = self._first_with(key).params
                 trial = ", ".join(f"{name}={value}" for name, value in params.items()) or "the baseline"
                 raise RunError(f"The sweep of {self.plan.name} stopped at {trial}: {unscored_message(causes, total)}")

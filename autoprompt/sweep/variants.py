@@ -99,7 +99,9 @@ class Variants:
         self._check_names()
         for params in self._probes():
             for domain, template in zip(domains, self.of(params, domains).templates.values(), strict=True):
-                template.render(domain.seed.context.values(domain.splits.validation[0]))
+                values = domain.seed.context.values(domain.splits.validation[0])
+                template.render(values)
+                template.render_after_history(values)
                 if experiment.search.plain_text:
                     domain.require_plain_text(template, "a prompt of the sweep")
 

@@ -10,12 +10,12 @@ from autoprompt.calibration.result import CalibrationResult
 from autoprompt.files import digest
 from autoprompt.run.folder import RunFolder, file_name
 from autoprompt.run.manifest import Manifest
-from autoprompt.run.result import FINISHED, DomainResult, Result, Round
+from autoprompt.run.result import FINISHED, DomainResult, OptimizeResult, Result, Round
 from autoprompt.sweep.result import SweepResult, SweepStudy
 from autoprompt.tracking.prompt_registry import register_prompts
 
 _FIGURES = ["score", "rubric", "rules", "obeyed", "samples", "model_failed", "unscored"]
-_FIGURES += ["baseline", "gain", "wins", "losses", "validation_score"]
+_FIGURES += ["baseline", "gain", "wins", "losses", "validation_score", "chance_better", "more_trajectories", "passes"]
 _ENDINGS = {"complete": "FINISHED", "paused": "KILLED"}
 
 
@@ -43,7 +43,8 @@ def mirror_result(client: Any, folder: RunFolder, result: Result, artifacts: str
     tags = {"autoprompt.run": manifest.id, "command": result.command, "status": result.status}
     parent = (known or client.create_run(experiment, tags=tags, run_name=name)).info.run_id
     usage = result.usage.model_dump(exclude={"roles"})
-    _log(client, parent, tags, _params(manifest), _at_once({"score": result.score, **usage}))
+    pooled_tags, pooled = _pooled(result)
+    _log(client, parent, tags | pooled_tags, _params(manifest), _at_once({"score": result.score, **usage, **pooled}))
     for child in _children(result):
         own = tags | child.tags | {"mlflow.parentRunId": parent}
         run = runs.get(child.name) or client.create_run(experiment, tags=own, run_name=child.name)
@@ -75,6 +76,16 @@ def _runs_of(client: Any, experiment: str, manifest: Manifest) -> list[Any]:
     return []
 
 
+def _pooled(result: Result) -> tuple[dict[str, str], dict[str, float | None]]:
+    """The tags and figures of the verdict on the mean of domains."""
+    if not isinstance(result, OptimizeResult) or not result.pooled or not result.pooled.verdict:
+        return {}, {}
+    tags = {"pooled/verdict": result.pooled.verdict, "proven_only_together": str(result.proven_only_together).lower()}
+    figures = {name: getattr(result.pooled, name) for name in ("gain", "chance_better", "more_trajectories")}
+    figures |= zip(("gain_low", "gain_high"), result.pooled.gain_interval or (), strict=False)
+    return tags, {f"pooled/{name}": value for name, value in figures.items()}
+
+
 def _children(result: Result) -> Iterator[_Child]:
     for card in result.cards if isinstance(result, CalibrationResult) else ():
         figures = {"fit": float(card.fit), "truth": card.truth.value, "caught": card.caught.value}
@@ -87,6 +98,7 @@ def _children(result: Result) -> Iterator[_Child]:
         figures |= {f"dimension/{_key(key)}": score for key, score in getattr(domain, "dimensions", {}).items()}
         figures |= zip(("gain_low", "gain_high"), getattr(domain, "gain_interval", None) or (), strict=False)
         tags = {"domain": name} | ({"verdict": verdict} if (verdict := getattr(domain, "verdict", None)) else {})
+        tags |= {"recommended": domain.recommended} if verdict else {}
         params = {"rubric_hash": domain.rubric_hash} | _winner(result, name)
         yield _Child(name, tags, params, figures, getattr(domain, "rounds", None) or _rungs(result, name))
 

@@ -6,11 +6,13 @@ import threading
 from typing import Any
 
 from autoprompt.files import digest, read_text
+from autoprompt.prompts.parsing import parse_template
+from autoprompt.prompts.template import AFTER_HISTORY_NOTE
 from autoprompt.run.folder import RunFolder, file_name
 from autoprompt.run.result import DomainResult, TunedDomain
 
 ALIAS = "best"
-"""Moves only on an `improved` verdict."""
+"""Moves only to a prompt that its run recommends."""
 
 _LONGEST = 100_000
 
@@ -32,6 +34,8 @@ def register_prompts(
             return None
         if (key := digest(text)) not in versions:  # MLflow would make a new version of the same text
             tags = {"hash": key, "parent": str(parent.version) if parent else "none"}
+            if parse_template(text).has_after_history:  # MLflow's own `format` knows only one text
+                note, tags = f"{note} {AFTER_HISTORY_NOTE}", tags | {"placement": "after_history"}
             versions[key] = _register(client, experiment, prompt, text, note, tags)
         linked[key] = {"name": prompt, "version": str(versions[key].version)}
         return versions[key]
@@ -41,7 +45,7 @@ def register_prompts(
         best = register(domain.prompt_file, domain.reason, seed)
         for style in domain.styles:
             register(style.prompt_file, f"In the style: {style.style}", seed)
-        if best and domain.verdict == "improved":
+        if best and domain.recommended == "best":
             client.set_prompt_alias(prompt, ALIAS, best.version)
     client.set_tag(run, "mlflow.linkedPrompts", json.dumps(list(linked.values())))
 

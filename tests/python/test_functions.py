@@ -130,7 +130,13 @@ def test_a_proposer_is_briefed_and_meets_the_guards_of_ideas(tmp_path):
     def propose(briefing):
         briefings.append(briefing)
         if len(briefings) == 1:
-            return [Edit("Parcels matter."), Edit(odd), Edit(" "), Edit("x", replaces="nobody"), RULES["account"]]
+            return [
+                Edit("Parcels matter.", "parcel"),
+                Edit(odd),
+                Edit(" "),
+                Edit("x", replaces="nobody"),
+                RULES["account"],
+            ]
         draft = next(edit for edit in briefing.tried if edit.text == "Parcels matter.")
         return [Edit(RULES["shipping"], replaces=draft.id)]
 
@@ -142,6 +148,8 @@ def test_a_proposer_is_briefed_and_meets_the_guards_of_ideas(tmp_path):
     assert [case.score for case in first.cases] == sorted(case.score for case in first.cases)
     assert {(case.score, case.critique[:8]) for case in first.cases} == {(0, "Expected"), (100, "")}
     assert RULES["account"] in later.prompt and later.tried[0].effect > 0
+    assert {edit.text: edit.when for edit in later.tried if edit.when} == {"Parcels matter.": ("parcel",)}
+    assert all(edit.in_prompt == (edit.text in later.prompt) for edit in later.tried)
     assert [refusal.reason[:11] for refusal in tuned.refused[:2]] == ["it replaces", "its text is"]
     systems = [messages[0]["content"] for messages in model.requests]
     assert any(odd in text for text in systems)

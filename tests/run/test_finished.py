@@ -119,7 +119,7 @@ def test_a_sealed_test_opens_later_without_the_searchs_calls(tmp_path, server):
     server.requests.clear()
     opened = optimize(experiment, tmp_path / "run").domains["terminal"]
     assert (opened.verdict, opened.rounds) == ("improved", sealed.domains["terminal"].rounds)
-    assert len(server.requests) == 2 * opened.samples
+    assert len(server.requests) == 2 * opened.passes * opened.samples
 
 
 def test_evaluate_tries_only_its_unscored_samples_again_and_a_part_leaves_the_whole(tmp_path, server):

@@ -181,7 +181,8 @@ def test_secrets_in_extra_body_are_sent_but_never_stored_and_can_be_rotated(tmp_
 
 def test_a_server_that_quotes_a_secret_is_not_quoted(tmp_path, server):
     server.faults = lambda body: Fault(400, json.dumps({"error": {"message": f"bad: {body['extra_headers']}"}}))
-    experiment = write_experiment(tmp_path, server.url, models={"world": {"extra_body": with_key("my-secret")}})
+    models = {"world": {"extra_body": with_key("my-secret")}}
+    experiment = write_experiment(tmp_path, server.url, models=models, budget={"evaluations": 1400})
     with pytest.raises(InputError, match="bad: ") as caught:
         optimize(experiment, tmp_path / "run")
     assert "my-secret" not in str(caught.value)

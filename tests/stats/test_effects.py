@@ -2,9 +2,18 @@ import numpy as np
 import pytest
 from scipy import linalg, stats
 
-from autoprompt.stats.effects import fit_effects
+from autoprompt.stats import effects as model
 from autoprompt.stats.paired import PairedComparison
-from autoprompt.stats.shrinkage import CENTRES, PRIORS, SCALES, shrink
+from autoprompt.stats.prior import CENTRES, SCALES, Traits, prior_of
+from autoprompt.stats.shrinkage import shrink
+
+
+def alike(edits):
+    return Traits(places=np.zeros(edits), sizes=np.full(edits, 100), shares=np.zeros(edits))
+
+
+def fit_effects(comparisons, edits):
+    return model.fit_effects(comparisons, alike(edits))
 
 
 def duels_of(score, edits, count, *, noise, units=None, seed=0):
@@ -34,13 +43,16 @@ def test_large_effects_agree_with_least_squares():
 @pytest.mark.parametrize("estimate", [-6.0, 0.5, 2.0, 30.0])
 def test_shrinkage_agrees_with_numerical_integration(estimate):
     grid = np.linspace(-60, 60, 24001)
-    density = stats.norm.pdf(grid[:, None], CENTRES, SCALES) @ PRIORS.mean(axis=0) * stats.norm.pdf(grid, estimate, 1)
-    posterior = shrink(np.eye(1), np.array([estimate]))
+    prior = prior_of(alike(1), 0)
+    shares = prior.credence @ prior.shares[0]
+    density = stats.norm.pdf(grid[:, None], CENTRES, SCALES) @ shares * stats.norm.pdf(grid, estimate, 1)
+    posterior = shrink(np.eye(1), np.array([estimate]), prior)
     assert posterior.mean[0] == pytest.approx(grid @ density / density.sum(), abs=0.02)
 
 
 def test_idle_neighbours_make_the_fit_sceptical():
-    among_idle, among_helpful = (shrink(np.eye(31), np.array([2.0] + [other] * 30)).mean[0] for other in (0.0, 2.0))
+    fits = (shrink(np.eye(31), np.array([2.0] + [other] * 30), prior_of(alike(31), 0)) for other in (0.0, 2.0))
+    among_idle, among_helpful = (fit.mean[0] for fit in fits)
     assert among_idle < 0.3 < 1.3 < among_helpful
 
 
@@ -63,6 +75,18 @@ def test_an_edit_that_needs_another_is_credited_in_context():
 def test_noise_does_not_pass_for_pairs():
     fits = [fit_effects(duels_of(lambda mix, unit: 0, 12, 100, noise=15, seed=seed), 12) for seed in range(20)]
     assert sum(len(fit.pairs) for fit in fits) <= 1
+
+
+def test_an_edit_is_measured_where_it_applies_and_credited_for_the_average_turn():
+    """It gains 30 on a tenth of the turns. Half of the comparisons are on those."""
+    rng, comparisons = np.random.default_rng(0), []
+    for unit in range(400):
+        in_scope = unit % 2
+        comparisons.append(PairedComparison(unit, (0,), (0,), (), rng.normal(30 * in_scope, 5), (0,) * in_scope))
+    fit = model.fit_effects(comparisons, Traits(np.zeros(1), np.full(1, 100), shares=np.full(1, 0.1)))
+    (effect,) = fit.effects(np.zeros(1))
+    assert abs(effect.mean - 3) < effect.margin(0.99) < 1.5
+    assert fit.gain(np.ones(1)) == pytest.approx(3, abs=0.6)
 
 
 def test_an_edit_that_was_never_flipped_could_do_anything():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from autoprompt.experiment import Experiment
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.run.steps import Measurement
-from autoprompt.sweep.pruner import Pruner
+from autoprompt.sweep.pruner import LAG, Pruner
 from autoprompt.sweep.result import Parameter, SweepTrial
 from autoprompt.sweep.sampler import propose
 from autoprompt.sweep.scoreboard import Scoreboard
@@ -20,9 +20,15 @@ def run(matrix, budget=sys.maxsize, tokens=None, domains=None, **options):
     pruner = Pruner(len(matrix) - 1, sys.maxsize, **options)
     for row in range(len(matrix)):
         board.enter(row)
-    while tasks := pruner.next_rung(board, budget - board.spent):
-        board.add(((row, n), [Measurement(matrix[row][n], tokens[row] if tokens else 1)]) for row, n in tasks)
-        board.prune(pruner.losers(board))
+    running = []
+    while (tasks := pruner.next_rung(board, budget - board.planned)) or running:
+        if tasks:
+            board.plan(tasks)
+            running.append(tasks)
+        if len(running) > LAG or not tasks:
+            scored = running.pop(0)
+            board.add(((row, n), [Measurement(matrix[row][n], tokens[row] if tokens else 1)]) for row, n in scored)
+            board.prune(pruner.losers(board))
     return board
 
 
@@ -40,7 +46,7 @@ def test_pruning_saves_half_and_loses_little():
 def test_a_small_steady_gap_shows_through_hard_samples_and_ties_prune_nothing():
     hardness = np.linspace(5, 95, 40)
     board = run([hardness, hardness - 2, hardness])
-    assert [(r.pruned, r.depth) for r in board.trials.values()] == [(False, 40), (True, 8), (False, 40)]
+    assert [(r.pruned, r.depth) for r in board.trials.values()] == [(False, 40), (True, 11), (False, 40)]
     assert [e.score for e in board.estimates().values()] == pytest.approx([50, 48, 50])
     assert board.ranking(favourite=2) == [2, 0]
 

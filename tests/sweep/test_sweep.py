@@ -34,8 +34,8 @@ def test_a_grid_finds_the_planted_winner_for_fewer_evaluations_and_its_file_stan
     study, domain = result.studies["terminal"], result.domains["terminal"]
     assert (result.sampler, len(study.trials), study.winner.params) == ("grid", 12, BEST)
     assert (domain.verdict, domain.recommended, domain.score) == ("improved", "best", 100)
-    assert study.evaluations < 0.7 * 12 * study.trials[study.winner.trial].samples
-    assert result.usage.evaluations == study.evaluations + 2 * domain.samples == len(server.requests)
+    assert study.evaluations < 0.75 * 12 * study.trials[study.winner.trial].samples
+    assert result.usage.evaluations == study.evaluations + 2 * domain.passes * domain.samples == len(server.requests)
     assert next(iter(study.importance)) == "variables.rule"
     assert study.importance["sections.padding"] < 0.1
 

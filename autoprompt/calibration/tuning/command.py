@@ -19,6 +19,7 @@ from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command
 from autoprompt.job.runner import run_command
+from autoprompt.models.batch import run_all
 from autoprompt.prompts.edits import PROPOSED
 from autoprompt.run.budget import searchable
 from autoprompt.run.figures import mean
@@ -72,20 +73,20 @@ class TuneRubric(Command[RubricTuneResult]):
         self.searches: list[RubricSearch] = []
 
     def check(self) -> None:
-        _divide_budget(self.experiment, self.targets)
+        divide_budget(self.experiment, self.targets)
 
     async def run(self) -> tuple[RunStatus, str]:
         session = self.session
         self.searches = [RubricSearch(session, target) for target in self.targets]
         try:
-            plan = session.journal.decide_as(_Plan, "budget", partial(_divide_budget, self.experiment, self.targets))
+            plan = session.journal.decide_as(_Plan, "budget", partial(divide_budget, self.experiment, self.targets))
             tests = [plan.tests[target.domain.name].load(target.domain.samples) for target in self.targets]
-            session.progress.total = QUESTION_COST * plan.questions * len(tests) + sum(map(_test_cost, tests))
+            session.progress.total = QUESTION_COST * plan.questions * len(tests) + sum(map(evaluations_to_test, tests))
             for search in self.searches:
                 await search.run(plan.questions)
             open_test(session, [target.domain for target in self.targets])
-            for search, test in zip(self.searches, tests, strict=True):
-                await search.test(test, comparisons=len(tests))
+            planned = zip(self.searches, tests, strict=True)
+            await run_all(planned, lambda own: own[0].test(own[1], comparisons=len(tests)), limit=len(tests))
         except RunError as error:
             return "incomplete", str(error)
         return _status(self.searches)
@@ -127,26 +128,26 @@ def _predictor(experiment: Experiment, domains: Sequence[Domain]) -> Predictor |
     return predictor
 
 
-def _divide_budget(experiment: Experiment, targets: Sequence[TuningTarget]) -> _Plan:
+def divide_budget(experiment: Experiment, targets: Sequence[TuningTarget]) -> _Plan:
     """The tests get half of it at most."""
     rounds = agent_rounds(experiment)
     if not (options := max(len(target.first_edits) for target in targets)) and not rounds:
         raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.ablate.")
     budget, plans = experiment.budget.evaluations, {target.domain.name: target.plan_test() for target in targets}
     searching = QUESTION_COST * len(targets) * least_evaluations(options, rounds=rounds)
-    smallest = sum(_test_cost(plan.first(1)) for plan in plans.values())
+    smallest = sum(evaluations_to_test(plan.first(1)) for plan in plans.values())
     if budget < searching + smallest:
         raise InputError(
             f"budget.evaluations is {budget}, too small to tune a rubric: the least that would do is "
             f"{searching + smallest}. Raise it."
         )
     room = max(min(budget // 2, budget - searching), smallest)
-    tests, _ = fit_to_budget(plans, experiment.calibration.cases, room, _test_cost)
-    questions = (budget - sum(map(_test_cost, tests.values()))) // (QUESTION_COST * len(targets))
+    tests, _ = fit_to_budget(plans, experiment.calibration.cases, room, evaluations_to_test)
+    questions = (budget - sum(map(evaluations_to_test, tests.values()))) // (QUESTION_COST * len(targets))
     return _Plan({name: StoredPlan.of(test) for name, test in tests.items()}, questions)
 
 
-def _test_cost(plan: ExamPlan) -> int:
+def evaluations_to_test(plan: ExamPlan) -> int:
     """Under two rubrics."""
     return 2 * QUESTION_COST * (len(plan.perturbations) + len(plan.turing))
 

@@ -14,10 +14,11 @@ from autoprompt.calibration.tuning.target import TuningTarget, with_template
 from autoprompt.errors import RunError
 from autoprompt.files import digest
 from autoprompt.job.migration import search_strategy
+from autoprompt.models.batch import run_all
 from autoprompt.prompts.template import Template
 from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, Measurement, measure
-from autoprompt.run.verdict import SIDE_COVERAGE, Pair, decide
+from autoprompt.run.verdict import SIDE_COVERAGE, Pair, adopts, decide
 from autoprompt.scoring.rubric import Rubric
 from autoprompt.scoring.rubric_files import dump_rubric
 from autoprompt.search.agent.agent import SMALL_CONTEXT, Advice, Agent
@@ -89,6 +90,9 @@ class RubricSearch(EditSearch):
         }
         unfinished = TunedRubric(seed_hash=seed.hash, reason="The test was not finished, so there is no verdict.")
         return (self.tested or unfinished).model_copy(update=found)
+
+    def action(self, sample: str) -> str:
+        return self._perturbations[sample].sample.action
 
     def batch(self, rollouts: Sequence[Rollout]) -> Batch:
         rubric = cache(lambda candidate: with_template(self.target.seed, self.pool.template(candidate)))
@@ -167,12 +171,15 @@ async def compare_rubrics(
     Where there are Turing pairs the verdict is theirs. The held-out kinds can still veto the recommendation.
     """
     seed, best = rubrics
-    sides = []
-    for name, rubric in [("seed", seed), ("best", best)][: 1 if best == seed else 2]:
+
+    async def side(named: tuple[str, Rubric]) -> list[Measurement]:
+        name, rubric = named
         questions = [Question(rubric, perturbation) for perturbation in perturbations]
         session.journal.decide(f"{step}/{name}", lambda: [perturbation.id for perturbation in perturbations])
         batch = partial(panel.batch, questions)
-        sides.append(await measure(session, f"{step}/{name}", batch, check=_stop_if_short, cost=QUESTION_COST))
+        return await measure(session, f"{step}/{name}", batch, check=_stop_if_short, cost=QUESTION_COST)
+
+    sides = await run_all([("seed", seed), ("best", best)][: 1 if best == seed else 2], side, limit=2)
     rows = [
         (perturbation.kind, Pair(perturbation.sample.trajectory.unit, before.score, after.score))
         for perturbation, before, after in zip(perturbations, sides[0], sides[-1], strict=True)
@@ -186,7 +193,8 @@ async def compare_rubrics(
     whole = accuracy(lambda kind: kind == TURING or TURING not in kinds, comparisons)
     unseen_kinds = tuple(kind for kind in kinds if kind in held_out)
     unseen = accuracy(unseen_kinds.__contains__) if unseen_kinds else None
-    better = whole.verdict == "improved" and not (unseen and unseen.verdict == "worse")
+    vetoed = unseen is not None and unseen.verdict == "worse"
+    better = best != seed and adopts(whole, session.experiment.recommend) and not vetoed
     return TunedRubric(
         **dict(whole),
         recommended="best" if better else "seed",

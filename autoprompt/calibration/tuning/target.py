@@ -38,7 +38,7 @@ class TuningTarget:
 
     @property
     def first_edits(self) -> tuple[Edit, ...]:
-        search = self.experiment.search.model_copy(update={"locked": self.guards.locked})
+        search = self.experiment.search.model_copy(update={"locked": self.guards.locked, "placement": "system"})
         return starting_edits(search, self.guards.seed, (), self.experiment.seed).edits
 
     def plan_search(self, trajectories: Sequence[Trajectory], most: int) -> ExamPlan:

@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from autoprompt.files import read_text, replacing
 from autoprompt.reporting.formats import percent, points, span
-from autoprompt.reporting.headline import TONES, card_finding, cautions, headline, side_names
+from autoprompt.reporting.headline import TONES, card_finding, cautions, headline, proven_only_together, side_names
 from autoprompt.reporting.html import plots
 from autoprompt.reporting.html.charts import Ruler
 from autoprompt.reporting.html.samples import MOST_TEXT, collect_samples
@@ -34,6 +34,7 @@ def write_page(view: RunView, path: Path) -> None:
         result=result,
         domains=getattr(result, "domains", {}),
         head=headline(result),
+        only_together=proven_only_together(result),
         cautions=cautions(result),
         seed=seed,
         best=best,

@@ -14,6 +14,9 @@ MOST_TEXT = 6_000
 """Characters of one action, observation, prediction or critique."""
 MOST_ALL_TEXTS = 10_000_000
 
+_Key = tuple[str, str, int]
+"""Each pass over a sample is a row."""
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -25,13 +28,14 @@ class Samples:
     """Samples with a text that was cut short."""
     domains: list[str]
     paired: bool
+    repeated: bool
 
 
 @dataclass(slots=True)
 class _Brief:
     """What decides whether a sample's texts are kept."""
 
-    key: tuple[str, str]
+    key: _Key
     size: int
     scores: dict[str, float | None] = field(default_factory=dict)
     failed: bool = False
@@ -50,27 +54,33 @@ def collect_samples(view: RunView) -> Samples:
     for brief in listed:
         room -= brief.size
         keeps_texts[brief.key] = room >= 0
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
-    clipped = set()
+    rows: dict[_Key, dict[str, Any]] = {}
+    clipped, repeated = set(), any(brief.key[2] for brief in briefs)
     for outcome in view.folder.outcomes():
-        if (key := (outcome.domain, outcome.sample)) not in keeps_texts:
+        if (key := _key(outcome)) not in keeps_texts:
             continue
         row = rows.setdefault(key, {"domain": outcome.domain, "trajectory": outcome.trajectory, "turn": outcome.turn})
+        if repeated:
+            row["pass"] = outcome.repeat + 1
         row[outcome.prompt] = side = {"status": outcome.status, "score": _rounded(outcome.score)}
         if keeps_texts[key]:
             row |= {"action": _clip(outcome.action), "observation": _clip(outcome.observation)}
             side |= _details(outcome, view)
             if max(map(len, (outcome.action, outcome.observation, outcome.prediction, outcome.critique))) > MOST_TEXT:
                 clipped.add(key)
-    domains = list(dict.fromkeys(domain for domain, _ in rows))
+    domains = list(dict.fromkeys(domain for domain, *_ in rows))
     paired = any("best" in brief.scores for brief in briefs)
-    return Samples(list(rows.values()), len(briefs), sum(keeps_texts.values()), len(clipped), domains, paired)
+    return Samples(list(rows.values()), len(briefs), sum(keeps_texts.values()), len(clipped), domains, paired, repeated)
+
+
+def _key(outcome: Outcome) -> _Key:
+    return outcome.domain, outcome.sample, outcome.repeat
 
 
 def _briefs(outcomes: Iterable[Outcome]) -> list[_Brief]:
-    briefs: dict[tuple[str, str], _Brief] = {}
+    briefs: dict[_Key, _Brief] = {}
     for outcome in outcomes:
-        if (key := (outcome.domain, outcome.sample)) not in briefs:
+        if (key := _key(outcome)) not in briefs:
             briefs[key] = _Brief(key, _size(outcome.action, outcome.observation))
         brief = briefs[key]
         brief.size += _size(outcome.prediction, outcome.critique, outcome.cause)

@@ -36,27 +36,30 @@ class Agent:
     context_chars: int
     style: str = "Plain and precise."
     instructions: str | None = None
-    """Replaces the signature's own, for a text other than a world model's prompt."""
+    """Replaces the signature's own, for a rubric."""
     is_task: bool = False
 
     @property
     def _signatures(self) -> Any:
         from autoprompt.search.agent import signatures, task_signatures
 
-        return task_signatures if self.is_task else signatures
+        if self.instructions:
+            return signatures.RUBRIC
+        return task_signatures.TASK if self.is_task else signatures.WORLD
 
     def reads(self, room: int) -> int:
         """How many failures it can read at once."""
         return min(room, SMALL_READS) if self.context_chars < SMALL_CONTEXT else min(self.context_chars // 3000, 16)
 
     async def propose(self, pool: EditPool, state: SearchState, failures: Sequence[Case], room: int) -> Advice:
+        """`state.best` is the candidate under which the failures happened."""
         if self.context_chars < SMALL_CONTEXT:
             return await self._propose_rules(pool, state, failures)
         reply = await self._ask(
-            self._signatures.ProposeEdits,
+            self._signatures.edits,
             state.round,
-            prompt=show_prompt(pool.template(state.best), pool.guards.locked, self.context_chars // 3),
-            tried=show_tried(pool.table(state), pool.refused, self.context_chars // 6),
+            prompt=show_prompt(pool.template(state.best), pool.guards, self.context_chars // 3),
+            tried=show_tried(pool.table(state), pool.refused, self.context_chars // 6, state.best),
             failures=show_failures(failures, self.context_chars // 2, self.is_task),
             style=self.style,
             most_edits=room,
@@ -65,9 +68,7 @@ class Agent:
             return Advice(unusable=(reply,))
         return Advice(
             edits=tuple(_as_edit(pool, change) for change in reply.edits),
-            diagnoses=tuple(
-                cause.cause if self.is_task else f"{cause.cause} ({cause.values})" for cause in reply.causes
-            ),
+            diagnoses=tuple(cause.describe() for cause in reply.causes),
             unusable=() if reply.edits else (Refusal(text="", reason="the reply proposed no edit"),),
         )
 
@@ -80,9 +81,9 @@ class Agent:
         layout: Layout = "task" if self.is_task else "agentworld"
         turns = [trajectory.turns[0] for trajectory in train[:8]]
         reply = await self._ask(
-            self._signatures.DraftTemplate,
+            self._signatures.draft,
             attempt,
-            prompt=show_prompt(seed, locked, self.context_chars // 2),
+            prompt=show_prompt(seed, pool.guards, self.context_chars // 2),
             examples=clip(format_turns(turns, self.context_chars // 48, layout=layout), self.context_chars // 3),
             style=self.style,
             sections=", ".join(sections),
@@ -96,22 +97,20 @@ class Agent:
 
     async def _propose_rules(self, pool: EditPool, state: SearchState, failures: Sequence[Case]) -> Advice:
         tried = show_tried(pool.table(state), pool.refused[-2:], self.context_chars // 4)
-        examples = () if self.instructions else self._signatures.RULE_EXAMPLES  # they are about a prompt
         replies = [
             await self._ask(
-                self._signatures.ProposeRule,
+                self._signatures.rule,
                 state.round,
-                examples,
+                self._signatures.rule_examples,
                 tried=tried,
                 failure=show_failure(f, self.context_chars // 2, self.is_task),
             )
             for f in failures
         ]
-        rules = [reply for reply in replies if not isinstance(reply, Refusal)]
-        section = pool.guards.open_section
+        rules = [(reply, f) for reply, f in zip(replies, failures, strict=True) if not isinstance(reply, Refusal)]
         return Advice(
-            edits=tuple(Edit("add", r.instruction.strip(), section=section, reason=r.mistake) for r in rules),
-            diagnoses=tuple(rule.mistake for rule in rules),
+            edits=tuple(_as_rule(pool, rule, failure) for rule, failure in rules),
+            diagnoses=tuple(rule.mistake for rule, _ in rules),
             unusable=tuple(reply for reply in replies if isinstance(reply, Refusal)),
         )
 
@@ -129,20 +128,50 @@ class Agent:
             return Refusal(text="", reason=str(error))
 
 
+def _as_rule(pool: EditPool, rule: Any, failure: Case) -> Edit:
+    from autoprompt.search.agent.signatures import as_triggers
+
+    # A small model also copies the examples' triggers, or a word of the observation.
+    when = tuple(text for text in as_triggers(rule.get("when")) if text in failure.sample.action)
+    return Edit("add", rule.instruction.strip(), section=pool.guards.open_section, reason=rule.mistake, when=when)
+
+
 def _as_edit(pool: EditPool, change: Any) -> Edit:
-    target = change.target.strip(" []").removesuffix(", fixed")
-    names = (*pool.seed.sections, *(block.id for block in pool.seed.blocks))
-    target = next((name for name in names if name.lower() == target.lower()), target.lower())
-    edit = Edit(change.kind, change.text.strip(), reason=change.reason)
-    if change.kind == "add":
-        section = target.partition(".")[0]
-        return replace(edit, section=section if section in pool.seed.sections else pool.guards.open_section)
-    if change.kind == "rewrite":
-        return replace(edit, section=target.partition(".")[0])
+    target = _name_in(pool, change.target)
+    edit = Edit(change.kind, change.text.strip(), reason=change.reason, when=tuple(getattr(change, "when", ())))
     if change.kind == "delete":
         return replace(edit, text="", block=target)
-    # Rewording an earlier edit makes an alternative to it.
-    earlier = pool.edits.get(target.removeprefix("new."))
-    if earlier and earlier.kind == "add":
+    earlier = _tried(pool, _name_in(pool, change.replaces))
+    if earlier is None and change.kind == "replace":
+        earlier = _tried(pool, target)
+    if earlier:
+        return _rewording(pool, edit, earlier)
+    section = target.partition(".")[0]
+    if change.kind == "add":
+        may_choose = section in pool.seed.sections and pool.guards.placement == "system"
+        return replace(edit, section=section if may_choose else pool.guards.open_section)
+    if change.kind == "rewrite":
+        return replace(edit, section=section)
+    return replace(edit, block=target)
+
+
+def _name_in(pool: EditPool, written: str) -> str:
+    """A section, a block or an edit, as the template spells it."""
+    wanted = written.strip(" []").removesuffix(", fixed").lower()
+    names = (*pool.seed.sections, *(block.id for block in pool.seed.blocks))
+    return next((name for name in names if name.lower() == wanted), wanted)
+
+
+def _tried(pool: EditPool, name: str) -> Edit | None:
+    """By its id, or by that of the block which it adds. Retrieval has no wording."""
+    edit = pool.edits.get(name.removeprefix("new."))
+    return edit if edit and edit.kind != "retrieve" else None
+
+
+def _rewording(pool: EditPool, edit: Edit, earlier: Edit) -> Edit:
+    """It claims what `earlier` claims, so the two are alternatives."""
+    if earlier.kind == "add":
         return replace(edit, kind="add", block=min(earlier.claims(pool.seed)), section=earlier.section)
-    return replace(edit, block=earlier.block if earlier else target)
+    if earlier.kind == "rewrite":
+        return replace(edit, kind="rewrite", block=earlier.id, section=earlier.section)
+    return replace(edit, kind="replace", block=earlier.block)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_type_hints
 
 import dspy
 from dspy import lm15
@@ -24,7 +24,8 @@ class _TerseAdapter(dspy.JSONAdapter):
     """For a small model, which learns the reply's form from examples, and is slowed and misled by a description."""
 
     def format_system_message(self, signature: Any) -> str:
-        return f"{signature.instructions} Reply in JSON, with the keys {' and '.join(signature.output_fields)}."
+        *keys, last = signature.output_fields
+        return f"{signature.instructions} Reply in JSON, with the keys {', '.join(keys)} and {last}."
 
     def format_user_message_content(self, signature: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> str:
         return "\n\n".join(f"{name}:\n{inputs[name]}" for name in signature.input_fields)
@@ -88,7 +89,8 @@ class _Engine:
 
 
 def _schema(signature: Any) -> dict[str, Any]:
-    fields: dict[str, Any] = {name: (signature.__annotations__[name], ...) for name in signature.output_fields}
+    types = get_type_hints(signature, include_extras=True)  # DSPy's own fields have lost their patterns
+    fields: dict[str, Any] = {name: (types[name], ...) for name in signature.output_fields}
     reply = create_model("Reply", __config__=ConfigDict(extra="forbid"), **fields)
     schema: dict[str, Any] = reply.model_json_schema()
     for part in schema.get("$defs", {}).values():

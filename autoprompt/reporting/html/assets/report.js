@@ -71,11 +71,12 @@ function sampleBody(row, names) {
 function sampleRow(row, names, open) {
   const failure = row.sides.find((side) => side.status !== "scored");
   const tone = row.gain > 0 ? "good" : row.gain < 0 ? "bad" : "";
+  const place = [row.domain, row.trajectory, `turn ${row.turn}`, row.pass && `pass ${row.pass}`];
   const summary = make(
     "summary",
     "",
     make("span", "action", visible((row.action ?? "(no texts here)").slice(0, 200))),
-    make("span", "place", [row.domain, row.trajectory, `turn ${row.turn}`].filter(Boolean).join(" · ")),
+    make("span", "place", place.filter(Boolean).join(" · ")),
     failure && make("span", "pill unsure", failure.status.replace("_", " ")),
     make("span", "scores", row.sides.map((side) => points(side.score)).join(" → ")),
     row.sides.length > 1 && make("span", `pill gain ${tone}`, row.gain === null ? "–" : signed(row.gain)),

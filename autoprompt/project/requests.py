@@ -1,0 +1,35 @@
+"""How long a command's requests are, and how much of them a prefix cache would have."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from autoprompt.models.calls import Message
+
+CHARS_PER_TOKEN = 3.5
+_BLOCK = 64
+"""Characters. vLLM caches whole blocks of 16 tokens."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    tokens: float
+    """Of the average request."""
+    cached: float
+    """The share of them that an earlier request began with."""
+
+    def repeated(self, times: int) -> "Reading":
+        return Reading(self.tokens, 1 - (1 - self.cached) / times)
+
+
+def read_requests(requests: Iterable[Sequence[Message]]) -> Reading:
+    """As a cache that never evicts would read them."""
+    seen: set[int] = set()
+    count = messages = chars = cached = 0
+    for request in requests:
+        text, prefix = "\n".join(message.content for message in request), 0
+        count, messages, chars = count + 1, messages + len(request), chars + len(text)
+        for end in range(_BLOCK, len(text), _BLOCK):
+            prefix = hash((prefix, text[end - _BLOCK : end]))
+            cached += _BLOCK * (prefix in seen)
+            seen.add(prefix)
+    return Reading((chars / CHARS_PER_TOKEN + 4 * messages) / max(count, 1), cached / max(chars, 1))

@@ -1,0 +1,159 @@
+"""The calls that `evaluate`, `optimize` and `sweep` would make, with some of their real requests."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, islice
+
+from autoprompt.data.trajectory import Sample, by_unit
+from autoprompt.experiment import Experiment
+from autoprompt.models.calls import Message
+from autoprompt.models.settings import ModelSpec
+from autoprompt.project.requests import CHARS_PER_TOKEN, Reading, read_requests
+from autoprompt.prompts.edits import Edit, apply_edits
+from autoprompt.prompts.prompt import Prompt
+from autoprompt.prompts.template import AFTER_HISTORY
+from autoprompt.run.budget import BudgetPlan
+from autoprompt.run.inputs import Domain
+from autoprompt.search.design import most_turns
+from autoprompt.search.schedule import Schedule
+
+JUDGE_REPLY, _AGENT_REPLY = 400, 1000
+"""Tokens, thinking aside."""
+_MOST_CRITIQUES = 16
+"""In a round of a search on the rules."""
+_TRAJECTORIES, _REQUESTS = 30, 400
+"""The most that are written out for one part of a command in one domain."""
+
+
+@dataclass(frozen=True)
+class Calls:
+    role: str
+    spec: ModelSpec
+    count: float
+    reading: Reading
+    reply: float
+    """Tokens of each."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    evaluations: int
+    test: int
+    calls: Sequence[Calls]
+    waits: int
+    """How often the command waits for its slowest reply."""
+
+
+def evaluate_workload(experiment: Experiment, domains: Sequence[Domain]) -> Workload:
+    calls, total = [], 0
+    for domain in domains:
+        samples = len(domain.choose_samples("all", None, experiment.seed))
+        turns = _Turns(domain, by_unit(domain.splits.all, None), samples)
+        calls += turns.calls(experiment, [domain.seed], judged=experiment.objective != "rules")
+        total += samples
+    return Workload(total, 0, calls, waits=len(domains))
+
+
+def optimize_workload(experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan) -> Workload:
+    search, calls = experiment.search, _test_calls(experiment, domains, plan)
+    searched, styles = [domain for domain in domains if domain.name in plan.searched], max(len(search.styles), 1)
+    schedule = Schedule(plan.search, search.rounds)
+    judged = (search.objective or experiment.objective) != "rules"
+    for domain in searched:
+        groups = by_unit(domain.splits.validation, search.max_turns)
+        turns = _Turns(domain, groups, styles * (plan.search + plan.playoff))
+        candidates = (_candidate(experiment, domain, number) for number in count())
+        calls += turns.calls(experiment, candidates, judged=judged, most=most_turns(schedule.batch(0, may_end=True)))
+        if not judged and experiment.objective != "rules" and experiment.models.optimizer and not search.proposer:
+            critiques = replace(turns, evaluations=styles * search.rounds * _MOST_CRITIQUES)
+            calls += critiques.calls(experiment, [domain.seed], judged=True)[1:]
+    asked = len(searched) * styles * ((0 if search.proposer else search.rounds) + bool(search.styles))
+    calls += agent_calls(experiment, asked, calls[0].reading)
+    return Workload(experiment.budget.evaluations, plan.test, calls, waits=schedule.count_rounds() + 2)
+
+
+def sweep_workload(experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan, trials: int) -> Workload:
+    """A small sweep cannot use up its budget."""
+    calls = _test_calls(experiment, domains, plan)
+    judged = (experiment.search.objective or experiment.objective) != "rules"
+    for domain in (domain for domain in domains if domain.name in plan.searched):
+        groups = by_unit(domain.splits.validation, experiment.search.max_turns)
+        variants = (_candidate(experiment, domain, number) for number in count())
+        calls += _Turns(domain, groups, plan.search / len(plan.searched)).calls(experiment, variants, judged=judged)
+    return Workload(plan.search + plan.test, plan.test, calls, waits=trials // 2 + 2)
+
+
+def agent_calls(experiment: Experiment, asked: int, case: Reading) -> list[Calls]:
+    if not (spec := experiment.models.optimizer):
+        return []
+    shown = min(experiment.search.context_chars / CHARS_PER_TOKEN, 8 * case.tokens)
+    return [Calls("optimizer", spec, asked, Reading(shown, 0), _AGENT_REPLY)]
+
+
+def judge_calls(experiment: Experiment, texts: float, requests: Iterable[Sequence[Message]]) -> list[Calls]:
+    repeats = experiment.judging.repeats
+    reading = read_requests(islice(requests, _REQUESTS)).repeated(repeats)
+    return [Calls("judge", spec, texts * repeats, reading, JUDGE_REPLY) for spec in experiment.models.judge]
+
+
+def prediction_calls(experiment: Experiment, jobs: Sequence[tuple[Prompt, Sample]], calls: float) -> Calls:
+    reading = read_requests(prompt.messages(sample) for prompt, sample in jobs)
+    reply = sum(len(sample.observation) for _, sample in jobs) / len(jobs) / CHARS_PER_TOKEN + 12
+    return Calls("world", experiment.world_model(), calls, reading, reply)
+
+
+@dataclass(frozen=True)
+class _Turns:
+    """A part of a command: evaluations that go round some trajectories."""
+
+    domain: Domain
+    groups: Sequence[Sequence[Sample]]
+    evaluations: float
+
+    def calls(
+        self, experiment: Experiment, prompts: Iterable[Prompt], *, judged: bool, most: int | None = None
+    ) -> list[Calls]:
+        """The world model's, and then the judges'. Each prompt meets `most` turns of a trajectory, or all of each."""
+        if not self.groups or not self.evaluations:
+            return []
+        some = self.groups[:: -(-len(self.groups) // _TRAJECTORIES)]
+        # Each turn is met as often as in the run, since a cache has more of it the second time.
+        wanted = round(self.evaluations * sum(map(len, some)) / sum(map(len, self.groups)))
+        jobs = list(islice(_jobs(some, iter(prompts), most), min(max(wanted, 1), _REQUESTS)))
+        calls = [prediction_calls(experiment, jobs, self.evaluations)]
+        if judged:
+            rubric = self.domain.scoring.prompt
+            requests = (rubric.messages(sample, f"{n}{sample.observation}") for n, (_, sample) in enumerate(jobs))
+            calls += judge_calls(experiment, self.evaluations, requests)
+        return calls
+
+
+def _jobs(
+    groups: Sequence[Sequence[Sample]], prompts: Iterator[Prompt], most: int | None
+) -> Iterator[tuple[Prompt, Sample]]:
+    if most is None:
+        yield from ((prompt, sample) for prompt in prompts for group in groups for sample in group)
+        return
+    while True:
+        for group in groups:
+            for start in range(0, len(group), most):
+                prompt = next(prompts)
+                yield from ((prompt, sample) for sample in group[start : start + most])
+
+
+def _test_calls(experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan) -> list[Calls]:
+    tests = [by_unit(domain.splits.test, experiment.search.max_turns) for domain in domains]
+    sizes = [min(sum(map(len, groups)), plan.test_samples or plan.test) for groups in tests]
+    passes, calls = max(round(plan.test / (2 * sum(sizes))), 1), []
+    for domain, groups, size in zip(domains, tests, sizes, strict=True):
+        sides = [domain.seed, _candidate(experiment, domain, 0)]
+        one_pass = _Turns(domain, groups, 2 * size).calls(experiment, sides, judged=experiment.objective != "rules")
+        calls += [replace(own, count=own.count * passes, reading=own.reading.repeated(passes)) for own in one_pass]
+    return calls
+
+
+def _candidate(experiment: Experiment, domain: Domain, number: int) -> Prompt:
+    """The seed with about as much added as a few edits add, in the place where they go."""
+    section = AFTER_HISTORY if experiment.search.placement == "after_history" else "task"
+    edit = Edit("add", f"{number} " + "rule " * 100, section=section)
+    return domain.prompt(apply_edits(domain.seed.template, [edit]))

@@ -1,0 +1,57 @@
+"""What is said beside a verdict: what the test covered, how likely a gain is, and what would settle it."""
+
+from collections.abc import Iterator, Mapping
+
+from autoprompt.run.result import Comparison, TunedDomain
+
+_STOPPED = {
+    "decided": " It stopped early, with a verdict in hand.",
+    "hopeless": " It stopped early, as more passes were unlikely to prove a gain.",
+    "identical": " It stopped early, as the passes gave the same scores.",
+}
+
+
+def chance(comparison: Comparison) -> str:
+    """No test makes it certain."""
+    if comparison.chance_better is None:
+        return "–"
+    if comparison.chance_better > 0.99:
+        return "over 99%"
+    return "under 1%" if comparison.chance_better < 0.01 else f"{comparison.chance_better:.0%}"
+
+
+def outlook(comparison: Comparison, best: str) -> str:
+    """For an inconclusive verdict. `best` is what the second side is called, such as `the best prompt`."""
+    if comparison.verdict != "inconclusive":
+        return ""
+    sentences = []
+    if comparison.chance_better is not None:
+        sentences.append(f"The chance that {best} is better is {chance(comparison)}.")
+    if more := comparison.more_trajectories:
+        data = f"About {more:,} more test {'trajectory' if more == 1 else 'trajectories'}"
+        if comparison.chance_better is None:
+            sentences.append(f"{data} would allow a verdict.")
+        else:
+            size = "this size" if abs(comparison.gain or 0) >= 1 else "one point"
+            sentences.append(f"{data}, with the budget to run them, would settle a difference of {size}.")
+    return " ".join(sentences)
+
+
+def extent(domain: Comparison) -> str:
+    """Of a test that was not one pass on all of its samples."""
+    return " ".join(_extent(domain)) if isinstance(domain, TunedDomain) and domain.samples else ""
+
+
+def domain_notes(domains: Mapping[str, Comparison], best: str) -> dict[str, str]:
+    notes = {name: f"{extent(domain)} {outlook(domain, best)}".strip() for name, domain in domains.items()}
+    return {name: note for name, note in notes.items() if note}
+
+
+def _extent(domain: TunedDomain) -> Iterator[str]:
+    if domain.subsample_of:
+        yield (
+            f"The figures cover {domain.samples:,} of the test's {domain.subsample_of:,} samples, spread evenly over "
+            "its trajectories. A larger budget.evaluations or test.share covers more."
+        )
+    if domain.passes > 1:
+        yield f"The test made {domain.passes} passes over its samples.{_STOPPED.get(domain.stopped or '', '')}"

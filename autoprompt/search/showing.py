@@ -1,0 +1,49 @@
+"""Which train samples are run for the proposer."""
+
+import numpy as np
+
+from autoprompt.search.problem import Candidate
+from autoprompt.search.strategy import History
+
+TURNS = 4
+"""Fresh samples of one trajectory, at most. Its turns fail alike, so several trajectories show more."""
+RETRIED = 0.5
+"""The share of samples that may be earlier failures, run again to show whether the edits for them work."""
+
+
+def choose_shown(history: History, candidate: Candidate, count: int, seed: int) -> list[tuple[str, ...]]:
+    """That many samples if train has them, grouped by trajectory."""
+    rng = np.random.default_rng(seed)
+    trajectories = [history.train[index] for index in rng.permutation(len(history.train))]
+    scores = _scores(history)
+    chosen = set(_retried(history, candidate, scores)[: int(RETRIED * count)])
+    # A few turns of each trajectory in turn, and those that have been run least first.
+    visits = {
+        sample: (len(scores.get(sample, ())), int(place) // TURNS, number)
+        for number, samples in enumerate(trajectories)
+        for sample, place in zip(samples, rng.permutation(len(samples)), strict=True)
+        if sample not in chosen
+    }
+    chosen.update(sorted(visits, key=visits.__getitem__)[: count - len(chosen)])
+    groups = (tuple(sample for sample in samples if sample in chosen) for samples in trajectories)
+    return [group for group in groups if group]
+
+
+def _scores(history: History) -> dict[str, list[float | None]]:
+    scores: dict[str, list[float | None]] = {}
+    for step in history.of_kind("propose"):
+        for rollout, own in zip(step.plan.rollouts, step.scores, strict=True):
+            for sample, score in zip(rollout.samples, own, strict=True):
+                scores.setdefault(sample, []).append(score)
+    return scores
+
+
+def _retried(history: History, candidate: Candidate, scores: dict[str, list[float | None]]) -> list[str]:
+    """Samples in the scope of the candidate's edits whose last score was below the median, the worst first."""
+    last = {sample: own[-1] for sample, own in scores.items() if own[-1] is not None}
+    scopes = [edit.scope for edit in history.edits if edit.id in candidate and edit.scope]
+    if not last or not scopes:
+        return []
+    usual = min(float(np.median(list(last.values()))), 99.9)
+    failed = [sample for sample in last if last[sample] <= usual and any(sample in scope for scope in scopes)]
+    return sorted(failed, key=lambda sample: (len(scores[sample]), last[sample]))
