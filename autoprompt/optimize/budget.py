@@ -28,9 +28,8 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain], *, format_1: 
     options = max(len(starting_edits(search, d.seed.template, d.splits.train, experiment.seed).edits) for d in searched)
     rounds = agent_rounds(experiment)
     if not options and not rounds and not search.styles:
-        raise InputError(
-            "There is nothing to try. Add models.optimizer, search.proposer, search.ideas or search.demonstrations."
-        )
+        cure = "Raise search.rounds, or add" if experiment.has_proposer else "Add models.optimizer, search.proposer,"
+        raise InputError(f"There is nothing to try. {cure} search.ideas or search.demonstrations.")
     searches = len(searched) * max(len(search.styles), 1)
     share = _PLAYOFF_SHARE if search.styles else 0
     least_search = searches * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))

@@ -54,6 +54,9 @@ async def _check(experiment: Experiment, command: CommandName, options: RunOptio
     inputs.check_code()
     planned = plan_command(command, experiment, inputs)
     models, pilots = list(planned.models), {}
+    piloted = [domain for domain in planned.predicted if domain.sizes[1] >= 2]
+    if size and not piloted and not planned.judged:
+        raise InputError("--pilot: no domain has 2 trajectories in validation. Add data, or leave it out.")
     async with open_session(experiment, Manifest.of(experiment, "check", {}), options, planned.models) as session:
         if planned.variants:
             name_models(session, planned.variants)
@@ -61,7 +64,7 @@ async def _check(experiment: Experiment, command: CommandName, options: RunOptio
         for spec, role in models:
             await session.gateway.check(spec, role)
         if size:
-            pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in planned.predicted}
+            pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in piloted}
             for prompt, cases in planned.judged:
                 await run_judge_pilot(session, prompt, cases[: 2 * size])
         measured = Measured(session.usage(), session.gateway.paces())

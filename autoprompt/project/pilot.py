@@ -1,13 +1,15 @@
 """A small trial on validation that measures the noise, and so what the test can prove."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from statistics import fmean, stdev
 
 from autoprompt.calibration.judge_runner import JudgeRunner
 from autoprompt.calibration.perturbations import Case
 from autoprompt.data.trajectory import by_unit
-from autoprompt.errors import InputError, RunError
+from autoprompt.errors import RunError
 from autoprompt.project.result import Pilot
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.run.figures import summarize
@@ -25,8 +27,6 @@ _IDLE = Edit("add", "That is all.")
 async def run_pilot(session: Session, domain: Domain, size: int, comparisons: int) -> Pilot:
     session.progress.phase(f"pilot on {domain.name}")
     groups = by_unit(domain.splits.validation, session.experiment.search.max_turns)[: max(size, 2)]
-    if len(groups) < 2:
-        raise InputError(f"--pilot: {domain.name} has under 2 trajectories in validation. Add data, or leave it out.")
     samples = [sample for group in groups for sample in group]
     twin = domain.prompt(apply_edits(domain.seed.template, [_IDLE]))
     jobs = [Job(prompt, sample) for prompt in (domain.seed, twin) for sample in samples]
@@ -43,11 +43,13 @@ async def run_pilot(session: Session, domain: Domain, size: int, comparisons: in
     if len(means := [fmean(gap) for gap in gaps if gap]) < 2:
         raise RunError(f"The pilot on {domain.name} failed. {why_unscored(outcomes)}")
     noise, test = stdev(means), len(by_unit(domain.splits.test, 1))
+    right_or_wrong = {outcome.score for outcome in outcomes} <= {0, 100, None}
+    provable = partial(_provable, noise, len(samples) / len(groups) if right_or_wrong else math.inf, comparisons)
     return Pilot(
         seed=summarize(seed),
         noise=noise,
-        smallest_provable_gain=smallest_provable_gain(noise, test, comparisons=comparisons),
-        advice=" ".join(_advice(session, noise, test, comparisons)),
+        smallest_provable_gain=provable(test),
+        advice=" ".join(_advice(session, noise, test, provable)),
     )
 
 
@@ -59,9 +61,19 @@ async def run_judge_pilot(session: Session, prompt: JudgePrompt, cases: Sequence
             raise RunError(f"The pilot of the judge {judge.spec.model} failed: {next(iter(grades)).error}")
 
 
-def _advice(session: Session, noise: float, test: int, comparisons: int) -> Iterator[str]:
+def _provable(noise: float, turns: float, comparisons: int, trajectories: int) -> float | None:
+    """Where scores are 0 or 100, a gain falls on a few of a trajectory's `turns`, and so brings a spread of its own."""
+    gain: float | None = 0.0
+    for _ in range(20):
+        share = min(gain or 0, 50) / 100
+        spread = math.sqrt(noise**2 + 100**2 * share * (1 - share) / turns)
+        gain = smallest_provable_gain(spread, trajectories, comparisons=comparisons)
+    return gain
+
+
+def _advice(session: Session, noise: float, test: int, provable: Callable[[int], float | None]) -> Iterator[str]:
     more = max(4 * test, 3 * LEAST_TRAJECTORIES)
-    now, then = (smallest_provable_gain(noise, count, comparisons=comparisons) for count in (test, more))
+    now, then = provable(test), provable(more)
     if now is None:
         yield f"With {test} test trajectories no gain can be proved: a verdict needs {LEAST_TRAJECTORIES}."
     else:

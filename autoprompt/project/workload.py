@@ -1,6 +1,6 @@
 """The calls that `evaluate`, `optimize` and `sweep` would make, with some of their real requests."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
 
@@ -16,9 +16,11 @@ from autoprompt.run.budget import BudgetPlan
 from autoprompt.run.inputs import Domain
 from autoprompt.search.design import most_turns
 from autoprompt.search.schedule import Schedule
+from autoprompt.search.starting_edits import starting_edits
 
 JUDGE_REPLY, _AGENT_REPLY = 400, 1000
 """Tokens, thinking aside."""
+_PROPOSED_CHARS = 800
 _MOST_CRITIQUES = 16
 """In a round of a search on the rules."""
 _TRAJECTORIES, _REQUESTS = 30, 400
@@ -55,14 +57,15 @@ def evaluate_workload(experiment: Experiment, domains: Sequence[Domain]) -> Work
 
 
 def optimize_workload(experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan) -> Workload:
-    search, calls = experiment.search, _test_calls(experiment, domains, plan)
+    added = {domain.name: _added_chars(experiment, domain) for domain in domains}
+    search, calls = experiment.search, _test_calls(experiment, domains, plan, added)
     searched, styles = [domain for domain in domains if domain.name in plan.searched], max(len(search.styles), 1)
     schedule = Schedule(plan.search, search.rounds)
     judged = (search.objective or experiment.objective) != "rules"
     for domain in searched:
         groups = by_unit(domain.splits.validation, search.max_turns)
         turns = _Turns(domain, groups, styles * (plan.search + plan.playoff))
-        candidates = (_candidate(experiment, domain, number) for number in count())
+        candidates = (_candidate(experiment, domain, number, added[domain.name]) for number in count())
         calls += turns.calls(experiment, candidates, judged=judged, most=most_turns(schedule.batch(0, may_end=True)))
         if not judged and experiment.objective != "rules" and experiment.models.optimizer and not search.proposer:
             critiques = replace(turns, evaluations=styles * search.rounds * _MOST_CRITIQUES)
@@ -74,7 +77,7 @@ def optimize_workload(experiment: Experiment, domains: Sequence[Domain], plan: B
 
 def sweep_workload(experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan, trials: int) -> Workload:
     """A small sweep cannot use up its budget."""
-    calls = _test_calls(experiment, domains, plan)
+    calls = _test_calls(experiment, domains, plan, {})
     judged = (experiment.search.objective or experiment.objective) != "rules"
     for domain in (domain for domain in domains if domain.name in plan.searched):
         groups = by_unit(domain.splits.validation, experiment.search.max_turns)
@@ -98,7 +101,8 @@ def judge_calls(experiment: Experiment, texts: float, requests: Iterable[Sequenc
 
 def prediction_calls(experiment: Experiment, jobs: Sequence[tuple[Prompt, Sample]], calls: float) -> Calls:
     reading = read_requests(prompt.messages(sample) for prompt, sample in jobs)
-    reply = sum(len(sample.observation) for _, sample in jobs) / len(jobs) / CHARS_PER_TOKEN + 12
+    reply = sum(len(sample.observation) for _, sample in jobs) / len(jobs) / CHARS_PER_TOKEN
+    reply += 1 if experiment.kind == "task" else 12  # for the tags
     return Calls("world", experiment.world_model(), calls, reading, reply)
 
 
@@ -141,19 +145,27 @@ def _jobs(
                 yield from ((prompt, sample) for sample in group[start : start + most])
 
 
-def _test_calls(experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan) -> list[Calls]:
+def _test_calls(
+    experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan, added: Mapping[str, int]
+) -> list[Calls]:
     tests = [by_unit(domain.splits.test, experiment.search.max_turns) for domain in domains]
     sizes = [min(sum(map(len, groups)), plan.test_samples or plan.test) for groups in tests]
     passes, calls = max(round(plan.test / (2 * sum(sizes))), 1), []
     for domain, groups, size in zip(domains, tests, sizes, strict=True):
-        sides = [domain.seed, _candidate(experiment, domain, 0)]
+        sides = [domain.seed, _candidate(experiment, domain, 0, added.get(domain.name, 0))]
         one_pass = _Turns(domain, groups, 2 * size).calls(experiment, sides, judged=experiment.objective != "rules")
         calls += [replace(own, count=own.count * passes, reading=own.reading.repeated(passes)) for own in one_pass]
     return calls
 
 
-def _candidate(experiment: Experiment, domain: Domain, number: int) -> Prompt:
-    """The seed with about as much added as a few edits add, in the place where they go."""
+def _added_chars(experiment: Experiment, domain: Domain) -> int:
+    """To the average candidate of a search: a third of the starting edits, and a few of the agent's."""
+    edits = starting_edits(experiment.search, domain.seed.template, domain.splits.train, experiment.seed).edits
+    return sum(len(edit.text) for edit in edits) // 3 + _PROPOSED_CHARS * experiment.has_proposer
+
+
+def _candidate(experiment: Experiment, domain: Domain, number: int, chars: int = 0) -> Prompt:
+    """The seed with a text of its own, in the place where edits go."""
     section = AFTER_HISTORY if experiment.search.placement == "after_history" else "task"
-    edit = Edit("add", f"{number} " + "rule " * 100, section=section)
+    edit = Edit("add", f"{number}" + " rule" * (chars // 5), section=section)
     return domain.prompt(apply_edits(domain.seed.template, [edit]))

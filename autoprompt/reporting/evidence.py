@@ -1,6 +1,6 @@
 """What is said beside a verdict: what the test covered, how likely a gain is, and what would settle it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from autoprompt.run.result import Comparison, TunedDomain
 
@@ -35,6 +35,13 @@ def outlook(comparison: Comparison, best: str) -> str:
             size = "this size" if abs(comparison.gain or 0) >= 1 else "one point"
             sentences.append(f"{data}, with the budget to run them, would settle a difference of {size}.")
     return " ".join(sentences)
+
+
+def unproven(adopted: Iterable[Comparison]) -> str:
+    """Why a best prompt is recommended with no proof."""
+    if all(round(each.gain or 0, 9) > 0 for each in adopted):
+        return "is likely better, but not proven"
+    return "won on validation and did not lose on the test, but is not proven"
 
 
 def extent(domain: Comparison) -> str:

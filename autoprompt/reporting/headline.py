@@ -6,9 +6,10 @@ from typing import Literal
 
 from autoprompt.calibration.card import Card
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
-from autoprompt.reporting.evidence import domain_notes, outlook
+from autoprompt.reporting.evidence import domain_notes, outlook, unproven
 from autoprompt.reporting.formats import points, span
 from autoprompt.run.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
+from autoprompt.run.verdict import LEAST_POOLED
 
 Tone = Literal["good", "bad", "unsure", "plain"]
 
@@ -81,7 +82,7 @@ def advice(result: OptimizeResult | RubricTuneResult) -> str:
     if proven_only_together(result):
         return f"{use} The gain is proven for the domains together, and for none alone."
     where = f"In {likely} of {len(domains)} domains it" if len(domains) > 1 else "It"
-    return f"{use} {where} is likely better, but not proven."
+    return f"{use} {where} {unproven([domain for domain in adopted if domain.verdict != 'improved'])}."
 
 
 def cautions(result: Result) -> list[str]:
@@ -116,7 +117,8 @@ def _of_search(result: OptimizeResult | RubricTuneResult) -> Headline:
     domains: Mapping[str, TunedDomain | TunedRubric] = result.domains
     whole = next(iter(domains.values())) if len(domains) == 1 else getattr(result, "pooled", None)
     if whole and whole.verdict:
-        lead = f"Over {len(domains)} domains together: " if len(domains) > 1 else ""
+        pooled = sum(domain.trajectories >= LEAST_POOLED for domain in domains.values()) or len(domains)
+        lead = f"Over {pooled} domain{'s' * (pooled > 1)} together: " if len(domains) > 1 else ""
         reason = whole.reason[:1].lower() + whole.reason[1:] if lead else whole.reason
         title = "Improved on average" if proven_only_together(result) else whole.verdict.capitalize()
         return Headline(title, TONES[whole.verdict], lead + reason, advice(result), whole)

@@ -8,7 +8,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from autoprompt.files import read_text
-from autoprompt.reporting.evidence import extent, outlook
+from autoprompt.reporting.evidence import extent, outlook, unproven
 from autoprompt.reporting.formats import cut, plain, points, span, table, usage_sentence, verdict_sentence
 from autoprompt.reporting.headline import advice, proven_only_together, side_nouns
 from autoprompt.run.folder import RunFolder
@@ -111,7 +111,7 @@ def _verdict(domain: TunedDomain, result: Result) -> Iterator[Text]:
         together = proven_only_together(result) and domain.verdict != "worse"
         yield plain("Not proven alone: see all domains, below." if together else "Keep the seed.")
         return
-    doubt = "" if domain.verdict == "improved" else " It is likely better, but not proven."
+    doubt = "" if domain.verdict == "improved" else f" It {unproven([domain])}."
     as_text = " `autoprompt export prompt` writes it as plain text." if domain.prompt_format == "text" else ""
     yield plain(f"Use {domain.prompt_file} in the run folder.{doubt}{as_text}")
 

@@ -22,6 +22,7 @@ from autoprompt.scoring.outcome import Outcome
 S = TypeVar("S", Outcome, Measurement)
 
 _SEALED = TunedDomain(reason="The test is still sealed, so there is no verdict.", passes=0)
+_UNFINISHED = TunedDomain(reason="The test has begun and is not finished, so there is no verdict yet.", passes=0)
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,9 @@ def tuned_result(
     warnings: Iterable[str],
 ) -> OptimizeResult:
     """What the test decided, joined to `found`: by domain, the fields of `TunedDomain` that come from the search."""
+    untested = _UNFINISHED if left_open(session) else _SEALED
     domains = {
-        name: (tested.domains[name] if tested else _SEALED).model_copy(update=own) for name, own in found.items()
+        name: (tested.domains[name] if tested else untested).model_copy(update=own) for name, own in found.items()
     }
     units, journal = _units(inputs.domains), session.journal
     return OptimizeResult(

@@ -109,6 +109,32 @@ def test_a_pilot_that_meets_no_cache_counts_none(tmp_path, server):
     assert (checked.cached_tokens, checked.usd) == (0, checked.usd_without_cache)
 
 
+def short_task(model):
+    rows = [{"input": f"{n} and {n + 1}", "output": str(2 * n + 1)} for n in range(120)]
+    keys = {"data": rows, "kind": "task", "prompt": "Add the numbers.", "metric": "exact_match"}
+    keys |= {"models": {"world": model}, "search": {"ideas": ["Give digits alone."], "notes": False}}
+    return keys | {"budget": {"evaluations": 400}, "tracking": {"mlflow": False}}
+
+
+def test_a_short_task_is_not_charged_for_rules_that_nobody_will_write(tmp_path):
+    experiment = short_task(lambda messages: "3")
+    checked, usage = autoprompt.check(experiment), autoprompt.optimize(experiment, tmp_path).usage
+    assert checked.tokens / checked.calls < 2.5 * usage.tokens / usage.calls
+
+
+def test_right_or_wrong_scores_need_several_wins_even_with_no_noise():
+    domain = autoprompt.check(short_task(lambda messages: "3"), pilot=8).domains["custom"]
+    assert domain.pilot.noise == 0
+    assert 4 < domain.pilot.smallest_provable_gain * domain.test / 100 < 10
+
+
+def test_a_pilot_passes_over_a_domain_that_is_too_small(tmp_path, server):
+    server.respond = wavering
+    experiment = write_experiment(tmp_path, server.url, records=[*trajectories(), *trajectories(1, "swe")])
+    domains = autoprompt.check(experiment, command="evaluate", pilot=2).domains
+    assert domains["terminal"].pilot and not domains["swe"].pilot
+
+
 def test_an_unknown_command_is_refused_with_the_choices(tmp_path):
     with pytest.raises(autoprompt.InputError, match="Choose from evaluate, optimize, sweep, calibrate, tune"):
         autoprompt.check({"prompt": SEED_PROMPT}, command="rubric")

@@ -127,3 +127,9 @@ def test_mlflow_has_the_chance_the_recommendation_and_the_pooled_verdict(tmp_pat
     for name in ("chance_better", "more_trajectories", "passes"):
         assert child.metrics[name] == getattr(domain, name)
     assert RULE in client.get_prompt_version_by_alias("planted-a", "best").template
+
+
+def test_a_tie_is_adopted_but_not_called_likely_better(tmp_path):
+    for text in reports(run(tmp_path, uneven(0), recommend="likely")):
+        assert "did not lose on the test" in text
+        assert "likely better" not in text

@@ -190,3 +190,13 @@ def test_compare_takes_the_mean_of_a_samples_passes(tmp_path):
     compared = autoprompt.compare(tmp_path / "seed", tmp_path / "tuned")
     assert domain.passes == 4
     assert (compared.gain, compared.wins) == (pytest.approx(domain.gain), domain.wins)
+
+
+def test_a_run_that_pauses_in_its_test_does_not_call_it_sealed(tmp_path):
+    whole = optimize(experiment(PlantedModel(steady(5), noise=40)), tmp_path / "whole")
+    keys = experiment(PlantedModel(steady(5), noise=40))
+    keys["budget"]["tokens"] = (whole.search_usage.tokens + whole.usage.tokens) // 2
+    keys["models"] = {"world": {"function": keys["models"]["world"], "max_tokens": 5, "concurrency": 1}}
+    paused = optimize(keys, tmp_path / "paused")
+    assert (paused.status, paused.test_openings) == ("paused", 1)
+    assert "has begun" in paused.domains["custom"].reason
