@@ -48,6 +48,11 @@ class Evidence:
     def doubtful(self) -> int:
         return sum(self.posterior.doubtful) if self.posterior else 0
 
+    @property
+    def noise(self) -> float | None:
+        """The spread of the gap between two scores of one turn. Rounded, so that it is the same on every machine."""
+        return round(self.posterior.fit.noise**0.5, 3) if self.posterior and self._comparisons else None
+
     def candidate(self, used: Array) -> Candidate:
         return frozenset(name for name, on in zip(self._numbers, used.tolist(), strict=True) if on)
 

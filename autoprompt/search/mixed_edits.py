@@ -56,7 +56,7 @@ class _Planner:
         earlier, posterior = self.history.of_kind("propose"), self.evidence.posterior
         if self.asking or not self.evidence.turns.samples:
             return None
-        room = self.schedule.room(self.spent, self.evidence.doubtful, len(earlier))
+        room = self.schedule.room(self.spent, self.evidence.doubtful, len(earlier), self.evidence.noise)
         if not room or not any(self.history.train):
             return None
         shown = self.evidence.candidate(posterior.promising) if posterior and earlier else state.best

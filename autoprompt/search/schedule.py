@@ -9,11 +9,17 @@ FULL_BATCH = 150
 GROWTH = 0.2
 """A round grows to this share of what is already spent, since a smaller one would change few estimates."""
 LAST_CALL = 0.65
-"""Past this share of the budget, new edits are asked for only if none is in doubt."""
+"""Past this share of the budget, new edits are asked for only if none is in doubt, or they can still be measured."""
+MEASURABLE = 2.0
+"""The standard error, in points, that the rest of the budget must then be able to reach."""
 FIRST_ROOM, LATER_ROOM, MOST_ROOM = 10, 4, 12
-"""Edits wanted of the proposer's first call, of each later one, and of any call on a large budget."""
-NARROWEST, WIDEST = 0.14, 0.8
-"""A call's room stays between these multiples of the square root of the evaluations left."""
+"""Edits wanted of the proposer's first call, of each later one, and of any call where scores are precise."""
+PRECISE_ROOM = 8.0
+"""Room grows to this, divided by the standard error that the rest of the budget can reach."""
+WIDEST = 0.8
+"""On a small budget, a call's room is this multiple of the square root of the evaluations left."""
+USUAL_NOISE = 30.0
+"""The spread of the gap between two scores of one turn, until it is measured."""
 SHOWN_SHARE = 1 / 24
 """Of the budget, what is run for the proposer's first call."""
 LATER_SHOWN = 0.6
@@ -35,16 +41,19 @@ class Schedule:
     calls: int
     """Times that the proposer is asked, at most."""
 
-    def room(self, spent: int, doubtful: int, asked: int) -> int:
+    def room(self, spent: int, doubtful: int, asked: int, noise: float | None) -> int:
         """How many edits to ask for now. Early is cheap: every later comparison tests them along with the others."""
         left = self.evaluations - spent
         if asked >= self.calls or left < least_evaluations() + self.shown(first=not asked) - LEAST_SHOWN:
             return 0
+        error = (noise or USUAL_NOISE) / (left / 2) ** 0.5
         # A few calls are spread out, so that the last of them sees what has been measured.
-        if asked and doubtful and not (asked - 0.5) / self.calls <= spent / (LAST_CALL * self.evaluations) <= 1:
+        too_soon = spent < LAST_CALL * self.evaluations * (asked - 0.5) / self.calls
+        too_late = spent > LAST_CALL * self.evaluations and error > MEASURABLE
+        if asked and doubtful and (too_soon or too_late):
             return 0
         usual = LATER_ROOM if asked else FIRST_ROOM
-        return int(min(max(usual, NARROWEST * left**0.5), WIDEST * left**0.5, MOST_ROOM))
+        return int(min(max(usual, PRECISE_ROOM / error), WIDEST * left**0.5, MOST_ROOM))
 
     def shown(self, *, first: bool) -> int:
         """Train samples to run for the proposer."""
