@@ -6,7 +6,7 @@ from autoprompt.stats.effects import Fit
 from autoprompt.stats.intervals import Estimate
 from autoprompt.stats.shrinkage import Array
 
-TIE = 0.15
+TIE = 0.05
 """Points that an edit of `RULE_CHARS` must be expected to gain. Longer ones need more, by the square root."""
 RULE_CHARS = 100
 REMOVAL_TIE = 0.2
