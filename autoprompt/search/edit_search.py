@@ -80,7 +80,7 @@ class EditSearch(ABC):
         self.validation: Sequence[Sequence[str]] = ()
         self.states: list[SearchState] = []
         self.diagnoses: list[str] = []
-        self._domain = domain
+        self._domain, self._ended = domain, False
         self._measured: dict[int, Shown] = {}
         self._measuring: set[int] = set()
         self._trials: dict[int, list[Trial]] = {}
@@ -111,7 +111,9 @@ class EditSearch(ABC):
 
     def rounds(self) -> list[Round]:
         """Rounds overlap, so the first few begin before anything is measured. Those are left out."""
-        measured = [state for state in self.states if state.score is not None] or self.states[-1:]
+        measured = [state for state in self.states if state.score is not None]
+        if self._ended and not measured:
+            measured = self.states[-1:]
         return [
             Round(round=number, style=self.style, evaluations=self.cost * s.spent, score=s.score, gain=s.gain)
             for number, s in enumerate(measured, 1)
@@ -135,7 +137,7 @@ class EditSearch(ABC):
         begun = journal.decide_as(Start, f"{self.steps}/start", start)
         self.train, self.validation = begun.train, begun.validation
         last = await run_search(self, self._admit(begun.edits), _Recorded(strategy, journal, self.steps), note)
-        self.states[-1:] = [last]
+        self.states[-1:], self._ended = [last], True
 
     async def measure(self, step: int, rollouts: Sequence[Rollout]) -> Scores:
         name = f"{self.steps}/{step}"
