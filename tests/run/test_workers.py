@@ -156,7 +156,7 @@ def test_three_hosts_share_postgres_and_mlflow_and_one_is_killed_and_returns(tmp
     space = SPACE | {"temperature": {"low": 0, "high": 1}, "trials": 12}
     keys = {"models": {"world": {"concurrency": 2}}, "budget": {"evaluations": 600}}
     alone = sweep(write_sweep(tmp_path / "alone", server.url, space, **keys), tmp_path / "alone" / "run")
-    calls = len(server.requests)
+    calls, passed_again = len(server.requests), repeats(server)  # the test's second pass sends the same requests
     server.requests.clear()
     with postgres_server() as url, mlflow_server(tmp_path / "mlflow") as address, ExitStack() as stack:
         keys |= {"storage": url.replace("+psycopg", ""), "tracking": {"mlflow": address}}
@@ -176,7 +176,7 @@ def test_three_hosts_share_postgres_and_mlflow_and_one_is_killed_and_returns(tmp
         killed.set()
         assert [worker.wait(400) for worker in workers[1:]] == [0, 0]
         assert start("a").wait(400) == 0
-        assert (len(server.requests), repeats(server)) == (calls + 2, 2)
+        assert (len(server.requests), repeats(server)) == (calls + 2, passed_again + 2)
 
         with opened_storage(tmp_path, url) as storage:
             stored = optuna.load_study(study_name=None, storage=storage).trials
