@@ -20,4 +20,4 @@ search:
   demonstrations: {fixed: 3, retrieved: 0}
 
 budget:
-  evaluations: 360         # 216 of them are the final test
+  evaluations: 360         # 200 of them are the final test
