@@ -7,12 +7,10 @@ Both run `optimize` with 1,400 evaluations, final test included. The seeds take 
 
 import argparse
 import asyncio
-import math
 import random
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from statistics import NormalDist
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -21,10 +19,9 @@ import autoprompt
 from benchmarks.realistic_searches import PEERS, SEED_PROMPT, AsText
 from benchmarks.realistic_study import with_error
 from benchmarks.realistic_world import SEVEN, World
+from benchmarks.slow_replies import CONCURRENCY, latency
 
 EVALUATIONS = 1400
-MEDIAN, CONCURRENCY = 0.3, 64
-SIGMA = math.log(20) / NormalDist().inv_cdf(0.99)
 BLOCK = 256
 HISTORIES = {"Long observations": (0, 81_000), "A long start as well": (48_000, 48_000)}
 """Characters of a trajectory's initial state, and of each observation. Either way a request averages 29,000 tokens."""
@@ -39,12 +36,12 @@ def times(seed):
     text, rng, waits = AsText(world_of(seed)), random.Random(seed), []
 
     async def reply(messages):
-        waits.append(rng.lognormvariate(math.log(MEDIAN), SIGMA))
+        waits.append(latency(rng))
         await asyncio.sleep(waits[-1])
         return text.reply(messages)
 
     async def propose(briefing):
-        await asyncio.sleep(rng.lognormvariate(math.log(MEDIAN), SIGMA))
+        await asyncio.sleep(latency(rng))
         return text.propose(briefing)
 
     experiment = text.experiment(EVALUATIONS) | {"models": {"world": {"function": reply, "concurrency": CONCURRENCY}}}

@@ -13,13 +13,12 @@ import random
 import re
 import time
 from pathlib import Path
-from statistics import NormalDist, fmean
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import autoprompt
+from benchmarks.slow_replies import CONCURRENCY, latency
 
-MEDIAN, CONCURRENCY = 0.3, 64
-SIGMA = math.log(20) / NormalDist().inv_cdf(0.99)
 GRID = {"variables": {"x": [0, 20, 40, 60, 80, 100], "y": [0, 33, 67, 100]}}
 RANGES = {"variables": {name: {"low": 0, "high": 100, "step": 1} for name in "xy"}, "trials": 24}
 CASES = {
@@ -37,7 +36,7 @@ def experiment(folder, seed, domains, trajectories, waits):
         x, y = map(int, re.search(r"x=(\d+) y=(\d+)", messages[0]["content"]).groups())
         difficulty = random.Random(f"{seed}{messages[1:]}").gauss(0, 15)
         score = 65 - math.dist((x, y), (70, 30)) / 5 + difficulty + rng.gauss(0, 15)
-        waits.append(rng.lognormvariate(math.log(MEDIAN), SIGMA))
+        waits.append(latency(rng))
         await asyncio.sleep(waits[-1])
         return f"<predicted_observation>{min(max(score, 0), 100):.1f}</predicted_observation>"
 

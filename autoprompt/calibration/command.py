@@ -72,11 +72,13 @@ class Calibrate(Command[CalibrationResult]):
         self.examined: list[Examined] = []
 
     def check(self) -> None:
-        for exam in self.planned_exams():
-            exam.check()
+        self.checked_exams()
 
-    def planned_exams(self) -> list[Exam]:
-        return self._exams(self._plan())
+    def checked_exams(self) -> list[Exam]:
+        exams = self._exams(self._plan())
+        for exam in exams:
+            exam.check()
+        return exams
 
     async def run(self) -> tuple[RunStatus, str]:
         try:

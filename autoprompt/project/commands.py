@@ -65,9 +65,9 @@ def _sweep(experiment: Experiment, inputs: Inputs) -> Planned:
 
 def _calibrate(experiment: Experiment, inputs: Inputs) -> Planned:
     command = Calibrate(experiment, inputs)
-    command.check()
-    judged = [(exam.prompt, cases_of(exam.plan)) for exam in command.planned_exams()]
-    return Planned(command.models, calibrate_workload(command), judged=judged, warnings=command.labels.warnings)
+    exams = command.checked_exams()
+    judged = [(exam.prompt, cases_of(exam.plan)) for exam in exams]
+    return Planned(command.models, calibrate_workload(command, exams), judged=judged, warnings=command.labels.warnings)
 
 
 def _tune(experiment: Experiment, inputs: Inputs) -> Planned:

@@ -7,6 +7,7 @@ from autoprompt.calibration.perturbations import Case
 from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.predictor import Predictor
 from autoprompt.calibration.questions import QUESTION_COST
+from autoprompt.calibration.report_card import Exam
 from autoprompt.calibration.tuning.command import TuneRubric, divide_budget, evaluations_to_test
 from autoprompt.calibration.tuning.target import TuningTarget
 from autoprompt.data.trajectory import Sample
@@ -18,8 +19,8 @@ from autoprompt.scoring.rubric import JudgePrompt
 from autoprompt.search.schedule import Schedule
 
 
-def calibrate_workload(command: Calibrate) -> Workload:
-    experiment, exams, calls = command.experiment, command.planned_exams(), []
+def calibrate_workload(command: Calibrate, exams: Sequence[Exam]) -> Workload:
+    experiment, calls = command.experiment, []
     for exam in exams:
         calls += judge_calls(experiment, exam.plan.evaluations, _requests(exam.prompt, cases_of(exam.plan)))
         calls += _predictions(experiment, command.predictor, command.inputs.domain(exam.domain), exam.plan.turing)
