@@ -102,7 +102,9 @@ async def run_search(
             history.running[number] = plan
             tasks[number] = asyncio.create_task(_carry_out(problem, number, plan))
             for due in [number for number in tasks if number not in plan.left_running]:
-                history.steps.append(await tasks[due])
+                # An interrupt must stop all steps at once, or the next would take this one's slots.
+                await asyncio.wait([tasks[due]])
+                history.steps.append(tasks[due].result())
                 del tasks[due], history.running[due]
     finally:
         for task in tasks.values():

@@ -138,8 +138,10 @@ class Study:
     async def _collect(self, leaving: int) -> None:
         """Wait for all but the latest rungs, and put their scores on the board."""
         while len(self._running) > leaving:
-            rung, task = self._running.popleft()
-            self.board.add(zip(rung.tasks, self._by_task(rung.tasks, await task), strict=True))
+            rung, task = self._running[0]
+            await asyncio.wait([task])  # An interrupt must stop all rungs at once, or the next would take its slots.
+            self._running.popleft()
+            self.board.add(zip(rung.tasks, self._by_task(rung.tasks, task.result()), strict=True))
 
     def _pruner(self) -> Pruner:
         settings = self.variants.sweep

@@ -58,10 +58,14 @@ def test_the_next_round_of_a_search_runs_while_a_reply_is_late(tmp_path):
     assert released
 
 
+def sweep_keys(folder):
+    (folder / "seed.j2").write_text("Give a figure. {{ rule }}")
+    keys = {"prompt": None, "template": folder / "seed.j2", "variables": {"rule": ""}, "search": {}}
+    return keys | {"sweep": {"variables": {"rule": RULES}}}
+
+
 def test_the_next_rung_of_a_sweep_runs_while_a_reply_is_late(tmp_path):
-    (tmp_path / "seed.j2").write_text("Give a figure. {{ rule }}")
-    keys = {"prompt": None, "template": tmp_path / "seed.j2", "variables": {"rule": ""}, "search": {}}
-    keys["sweep"] = {"variables": {"rule": RULES}}
+    keys = sweep_keys(tmp_path)
     plain = autoprompt.sweep(experiment(holding_the_first_call(1, []), **keys), tmp_path / "plain")
     first_rung = (len(RULES) + 1) * 8
     held = holding_the_first_call(first_rung + 1, released := [])
@@ -84,3 +88,22 @@ def test_samples_run_while_the_proposer_thinks(tmp_path):
 
     autoprompt.optimize(experiment(world, search={"ideas": RULES, "notes": False, "proposer": propose}), tmp_path)
     assert briefings
+
+
+@pytest.mark.parametrize("kind", ["optimize", "sweep"])
+async def test_an_interrupt_sends_none_of_the_calls_that_a_later_step_has_waiting(tmp_path, kind):
+    calls = []
+
+    async def never(messages):
+        calls.append(messages)
+        await asyncio.sleep(60)
+
+    keys = experiment(never) | (sweep_keys(tmp_path) if kind == "sweep" else {})
+    keys["models"]["world"]["concurrency"] = 32
+    running = asyncio.create_task(getattr(autoprompt, f"a{kind}")(keys, tmp_path / "run"))
+    while len(calls) < 32 and not running.done():
+        await asyncio.sleep(0.01)
+    running.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await running
+    assert len(calls) == 32
