@@ -13,6 +13,7 @@ from autoprompt.files import read_text
 
 LONGEST_CONTEXT = 16_384
 """Beyond this a CPU needs many minutes and gigabytes for one prompt."""
+MODEL_TYPES = ("llama", "smollm3", "qwen3")
 USE_A_SERVER = "Serve it with vLLM, SGLang or Ollama and give its `base_url`."
 
 
@@ -28,6 +29,7 @@ class Rope(BaseModel):
 class Architecture(BaseModel):
     model_config = ConfigDict(frozen=True)
 
+    model_type: str
     hidden_size: PositiveInt
     intermediate_size: PositiveInt
     num_hidden_layers: PositiveInt
@@ -43,6 +45,21 @@ class Architecture(BaseModel):
     attention_bias: Literal[False] = False
     mlp_bias: Literal[False] = False
     quantization_config: None = None
+    use_sliding_window: Literal[False] = False
+    no_rope_layers: tuple[int, ...] | None = None
+    """SmolLM3's. Despite its name, 1 marks a layer that has rotary positions."""
+    no_rope_layer_interval: PositiveInt = 4
+
+    @property
+    def has_head_norms(self) -> bool:
+        return self.model_type == "qwen3"
+
+    def is_rotary(self, layer: int) -> bool:
+        if self.model_type != "smollm3":
+            return True
+        if self.no_rope_layers and layer < len(self.no_rope_layers):
+            return bool(self.no_rope_layers[layer])
+        return (layer + 1) % self.no_rope_layer_interval != 0
 
     @property
     def kv_heads(self) -> int:
@@ -80,8 +97,11 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 def read_architecture(path: Path, name: str) -> Architecture:
     config = read_settings(path)
-    if (kind := config.get("model_type")) != "llama":
-        raise InputError(f"local/{name}: the embedded engine runs Llama models, and this is {kind!r}. {USE_A_SERVER}")
+    if (kind := config.get("model_type")) not in MODEL_TYPES:
+        raise InputError(
+            f"local/{name}: the embedded engine runs Llama, SmolLM3 and Qwen3 models, and this is {kind!r}. "
+            f"{USE_A_SERVER}"
+        )
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
     if isinstance(rope, dict):
         rope = {"rope_theta": config.get("rope_theta", 10_000), "rope_type": rope.get("type", "default"), **rope}

@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
-from jinja2 import TemplateError
+from jinja2 import TemplateError, nodes
+from jinja2.ext import Extension
+from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from llguidance import LLTokenizer
 from tokenizers import Tokenizer
@@ -19,6 +22,18 @@ from autoprompt.models.local.architecture import read_settings
 
 # Lone surrogates cannot be tokenized, so they are replaced, and one of them is free to mark places.
 SURROGATES, CUT = re.compile("[\ud800-\udfff]"), "\ud800"
+TODAY = datetime(2025, 7, 1)
+"""The date that a chat template is told. The real one would give a request another reply each day."""
+
+
+class _GenerationTag(Extension):
+    """`{% generation %}` marks a template's assistant turns for trainers, and changes no text."""
+
+    tags = {"generation"}  # noqa: RUF012  (Jinja2 declares it so)
+
+    def parse(self, parser: Parser) -> list[nodes.Node]:
+        next(parser.stream)
+        return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
 class Chat:
@@ -40,12 +55,15 @@ class Chat:
             token.content for token in self._tokenizer.get_added_tokens_decoder().values() if token.special
         ]
         self.ends = self._end_tokens(folder)
+        self.think, self.end_think = map(self._tokenizer.token_to_id, ("<think>", "</think>"))
+        """None in a model that does not think."""
         sandbox = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
         )
+        functions = {"raise_exception": _refuse, "strftime_now": TODAY.strftime}
         sandbox.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False, **options})
         try:
-            self._template = sandbox.from_string(self._source(folder, settings), {"raise_exception": _refuse})
+            self._template = sandbox.from_string(self._source(folder, settings), functions)
         except TemplateError as error:
             raise InputError(f"local/{name}: its chat template is broken ({error}). Use another model.") from None
 
@@ -60,6 +78,10 @@ class Chat:
         return [
             token for part in text.split(CUT) for token in self._tokenizer.encode(part, add_special_tokens=False).ids
         ]
+
+    def last_word(self, tokens: Sequence[int]) -> int | None:
+        """The last token that is not white space."""
+        return next((t for t in reversed(tokens) if self._tokenizer.decode([t], False).strip()), None)
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(tokens))

@@ -3,21 +3,19 @@
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import astuple
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from autoprompt.files import digest
-from autoprompt.models.calls import Reply, Request, Token
+from autoprompt.models.calls import Reply, Request
 from autoprompt.models.local.architecture import read_architecture
 from autoprompt.models.local.chat import Chat
 from autoprompt.models.local.conversion import converted
 from autoprompt.models.local.network import Network, Text
 from autoprompt.models.local.prefixes import Prefixes
-from autoprompt.models.local.sampling import Grammar, choose, likeliest, read_extras
+from autoprompt.models.local.sampling import read_extras
 from autoprompt.models.local.weights import find_weights
+from autoprompt.models.local.writer import Writer
 from autoprompt.models.settings import ModelSpec
 
 DEFAULT_MAX_TOKENS = 1024
@@ -39,34 +37,15 @@ class Engine:
         limit = min(spec.max_tokens or DEFAULT_MAX_TOKENS, self._network.model.context - len(prompt))
         if limit < 1:
             return Reply("", finish="too_long")
-        grammar = None if request.schema is None else Grammar(request.schema, chat.grammar_tokenizer)
-        seed = digest([astuple(message) for message in request.messages], request.repeat, extras.seed)
-        random = np.random.default_rng(int(seed, 16))
+        writer = Writer(chat, prompt, request, spec, extras)
         text = Text(self._network, len(prompt))
         first, cached = self._read_prompt(text, prompt, cancelled)
-
-        tokens, logprobs, reply = list(prompt), [], ""
-        finish: Literal["stop", "length"] = "stop"
-        for logits in _next_logits(text, tokens, first, grammar, len(prompt) + limit):
+        for logits in _next_logits(text, writer, first, len(prompt) + limit):
             if cancelled.is_set():
                 raise CancelledError
-            if grammar:
-                grammar.restrict(logits)
-            tokens.append(token := choose(logits, spec.temperature or 0, extras, random))
-            if token in chat.ends:
-                break
-            if request.top_logprobs:
-                top = {chat.piece(other): value for other, value in reversed(likeliest(logits, request.top_logprobs))}
-                logprobs.append(Token(chat.piece(token), dict(reversed(top.items()))))
-            reply = chat.decode(tokens[len(prompt) :])
-            if stops := [reply.index(stop) for stop in spec.stop if stop and stop in reply]:
-                reply = reply[: min(stops)]
-                break
-            if grammar and grammar.advance(token):
-                break
-        else:
-            finish = "length"
-        return Reply(reply, "", finish, len(prompt), cached, len(tokens) - len(prompt), tuple(logprobs))
+            if writer.write(logits):
+                return writer.reply("stop", cached)
+        return writer.reply("length", cached)
 
     def _read_prompt(
         self, text: Text, prompt: list[int], cancelled: threading.Event
@@ -90,16 +69,15 @@ class Engine:
                 return logits[0], cached
 
 
-def _next_logits(
-    text: Text, tokens: list[int], first: NDArray[np.float32], grammar: Grammar | None, longest: int
-) -> Iterator[NDArray[np.float32]]:
-    """The logits after `tokens`, to which the caller adds one each time.
+def _next_logits(text: Text, writer: Writer, first: NDArray[np.float32], longest: int) -> Iterator[NDArray[np.float32]]:
+    """The logits after the writer's tokens, to which the caller adds one each time.
 
     Reading several tokens costs little more than one, so a guess at the next few is read too, and used while right.
     """
+    tokens = writer.tokens
     yield first
     while len(tokens) < longest:
-        guess = ((grammar.forced() if grammar else []) or _repetition(tokens))[: longest - len(tokens) - 1]
+        guess = (writer.forced() or _repetition(tokens))[: longest - len(tokens) - 1]
         rows = text.read([tokens[-1], *guess], wanted=len(guess) + 1)
         yield rows[0]
         for guessed, row in zip(guess, rows[1:], strict=True):

@@ -1,4 +1,4 @@
-"""The Llama network as an ONNX graph.
+"""The Llama network as an ONNX graph, with what SmolLM3 and Qwen3 change in it.
 
 It takes the new `tokens`, the `length` of the text with them, and each layer's keys and values, which it extends
 in place. It gives `logits` for the `wanted` places among the new tokens.
@@ -91,6 +91,8 @@ def _attention(
     sizes = {"q": queries, "k": keys, "v": keys}
     weight = np.concatenate([checkpoint.weight(f"{name}.self_attn.{p}_proj", size, width) for p, size in sizes.items()])
     (x,) = _normed_linear(graph, model, x, checkpoint.weight(f"{name}.input_layernorm", width), weight)
+    if model.has_head_norms:
+        x = _normed_heads(graph, checkpoint, model, f"{name}.self_attn", x)
     x = graph.op(
         "GroupQueryAttention",
         graph.op("Unsqueeze", x, graph.constant([0])),
@@ -99,9 +101,22 @@ def _attention(
         domain="com.microsoft",
         num_heads=model.num_attention_heads,
         kv_num_heads=model.kv_heads,
-        do_rotary=1,
+        do_rotary=int(model.is_rotary(layer)),
     )
     return graph.linear(x, checkpoint.weight(f"{name}.self_attn.o_proj", width, queries))[0]
+
+
+def _normed_heads(graph: Graph, checkpoint: Checkpoint, model: Architecture, name: str, x: str) -> str:
+    """Queries, keys and values side by side, with each head of the first two normalised."""
+    heads = [model.num_attention_heads, model.kv_heads, model.kv_heads]
+    x = graph.op("Reshape", x, graph.constant([-1, sum(heads), model.head_size]))
+    parts = {part: f"{name}.{part}" for part in "qkv"}
+    graph.op("Split", x, graph.constant(heads), outputs=tuple(parts.values()), axis=1)
+    for part in "qk":
+        gain = graph.constant(checkpoint.weight(f"{name}.{part}_norm", model.head_size).astype(np.float32))
+        parts[part] = graph.op("SimplifiedLayerNormalization", parts[part], gain, epsilon=model.rms_norm_eps, axis=-1)
+    x = graph.op("Concat", *parts.values(), axis=1)
+    return graph.op("Reshape", x, graph.constant([-1, sum(heads) * model.head_size]))
 
 
 def _feed_forward(graph: Graph, checkpoint: Checkpoint, model: Architecture, layer: int, x: str) -> str:

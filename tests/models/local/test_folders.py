@@ -118,7 +118,7 @@ async def test_a_model_is_converted_once_and_again_when_its_weights_change(folde
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("config.json", {"model_type": "gpt2"}, "runs Llama models, and this is 'gpt2'"),
+        ("config.json", {"model_type": "gpt2"}, "runs Llama, SmolLM3 and Qwen3 models, and this is 'gpt2'"),
         ("config.json", {**CONFIG, "attention_bias": True}, "True as `attention_bias`"),
         ("config.json", {**CONFIG, "rope_parameters": {"type": "yarn"}}, "'yarn' as `rope_type`"),
         ("config.json", {**CONFIG, "intermediate_size": 64}, "has the shape"),
