@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from autoprompt.project.check import check
     from autoprompt.reporting.report import load_table, report
     from autoprompt.run.stored import load_result
-    from autoprompt.search.agent.briefing import Case
+    from autoprompt.search.agent.cases import Case
     from autoprompt.search.proposer import Briefing, Edit, TriedEdit
     from autoprompt.simulate.deployed import TunedPrompt, load_prompt
     from autoprompt.simulate.simulator import Simulator
@@ -64,7 +64,7 @@ __all__ = [
 # Loaded on first use, so that the command line starts at once.
 _MODULES = {
     "Briefing": "search.proposer",
-    "Case": "search.agent.briefing",
+    "Case": "search.agent.cases",
     "Edit": "search.proposer",
     "Experiment": "experiment",
     "Reward": "export.reward",

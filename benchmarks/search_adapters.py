@@ -22,7 +22,7 @@ class WorldProblem:
 
     def __init__(self, world, split=False):
         self._world, self._split, self._edits, self._critiques = world, split, {}, {}
-        self._rng, self.lengths = np.random.default_rng(world.seed), {}
+        self._rng, self.lengths, self.kinds = np.random.default_rng(world.seed), {}, {}
         trajectories = [[str(i) for i in range(start, start + TURNS)] for start in range(0, SEARCHABLE, TURNS)]
         self.train, self.validation = trajectories[-TRAIN_TRAJECTORIES:], trajectories[:-TRAIN_TRAJECTORIES]
 

@@ -41,7 +41,7 @@ class Planted:
             [[f"{split}/{unit}/{turn}" for turn in range(self.turns)] for unit in range(self.trajectories)]
             for split in ("train", "validation")
         )
-        self.steps, self.calls, self.lengths = [], [], {}
+        self.steps, self.calls, self.lengths, self.kinds = [], [], {}, {}
         self._rng, self._traits = np.random.default_rng(self.seed), {}
 
     @property

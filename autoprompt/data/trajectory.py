@@ -122,6 +122,11 @@ class Sample:
         return self.trajectory.turns[self.index].observation
 
     @property
+    def before(self) -> str:
+        """What the environment showed last: the previous observation, or the initial state."""
+        return self.trajectory.turns[self.index - 1].observation if self.index else self.trajectory.initial_state
+
+    @property
     def input(self) -> str:
         """A task's word for `action`."""
         return self.action

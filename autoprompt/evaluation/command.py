@@ -147,7 +147,7 @@ class Evaluate(Command[EvaluateResult]):
             **domain.describe(domain.seed.template),
             rubric_hash=evaluator.rubric_hash,
             seed_file=session.add_prompt(domain.seed.template.source, domain.name, "seed"),
-            no_model=await no_model_baseline(domain, samples),
+            no_model=await no_model_baseline(self.session.journal, domain, samples),
             free_running=fidelity(usual, free) if free else None,
         )
         for file, own in measured.items():

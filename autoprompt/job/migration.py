@@ -9,24 +9,25 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from autoprompt import compat
+from autoprompt.compat import demonstrations
 from autoprompt.compat.pruner import Pruner as FrozenPruner
 from autoprompt.compat.search.mixed_edits import MixedEdits as FrozenMixedEdits
 from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.files import builtin_texts
 from autoprompt.run.folder import RunFolder, to_json
-from autoprompt.run.journal import Journal
+from autoprompt.run.inputs import Inputs
+from autoprompt.run.journal import MIGRATED, Journal, is_migrated
 from autoprompt.run.manifest import Manifest
 from autoprompt.run.result import Result
 from autoprompt.run.session import TEST_OPENED, Session, reusable_ledger
 from autoprompt.search.mixed_edits import MixedEdits
 from autoprompt.search.strategy import History, Plan, Strategy
 
-_MIGRATED = "format-1"
-"""The step whose plan says how many steps each search and each study had closed."""
 _SEARCH_STEP = re.compile(r"step/(?P<search>.+)/(?P<kind>show|round)-(?P<round>\d+)")
 _SWEEP_RECORD = re.compile(r"sweep/\w+/(?P<study>.+)/(?P<kind>batch|heat|importance)(?:-(?P<number>\d+))?")
 
@@ -50,11 +51,15 @@ def migrate(folder: RunFolder, session: Session) -> None:
     entries = dict(_plain_entries(records)) | dict(_sweep_entries(records, closed))
     for name, steps in searches.items():
         entries |= _search_entries(records, name, steps)
-    session.journal.record(entries | {_MIGRATED: (closed, None)}, made_by="0.1.0 (format 1)")
+    session.journal.record(entries | {MIGRATED: (closed, None)}, made_by="0.1.0 (format 1)")
 
 
-def is_migrated(journal: Journal) -> bool:
-    return journal.plan(_MIGRATED) is not None
+def keep_examples(inputs: Inputs, journal: Journal) -> None:
+    """A migrated run writes its examples as it did, since its paid calls hold them so."""
+    for domain in inputs.domains if is_migrated(journal) else ():
+        retriever = domain.seed.context.retriever
+        retriever.write_fixed = partial(demonstrations.fixed_demonstrations, domain.splits.train)
+        retriever.write_retrieved = demonstrations.retrieved_demonstrations
 
 
 def lacks_files(folder: RunFolder, result: Result) -> bool:
@@ -101,7 +106,7 @@ class _HandOver:
 
 def _reached(journal: Journal, name: str) -> int:
     """The steps that were closed, and the one that may have been in flight."""
-    closed = journal.plan(_MIGRATED)
+    closed = journal.plan(MIGRATED)
     return 0 if closed is None else int(closed.get(name, 0)) + 1
 
 

@@ -21,6 +21,7 @@ from autoprompt.models.ledger.salvage import mend
 from autoprompt.run.blocking import run_blocking
 from autoprompt.run.folder import RunFolder, locked
 from autoprompt.run.inputs import Domain
+from autoprompt.run.journal import is_migrated
 from autoprompt.run.loading import load_inputs
 from autoprompt.run.manifest import Manifest, bare_storage
 from autoprompt.run.release import release
@@ -103,8 +104,9 @@ async def execute(command: Command[R], options: RunOptions, flags: Mapping[str, 
     async with open_session(experiment, manifest, options, command.models) as session:
         command.session = session
         migration.migrate(home, session)
+        migration.keep_examples(command.inputs, session.journal)
         if options.replay:
-            session.journal.replaying = not migration.is_migrated(session.journal)
+            session.journal.replaying = not is_migrated(session.journal)
         else:
             _save_start(command, session, home, file)
         notes = [] if options.replay else _release_notes(session)

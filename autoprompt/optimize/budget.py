@@ -1,8 +1,9 @@
 """How `optimize` divides its evaluations. The test's cost is set aside first."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from autoprompt.data.kinds import count_kinds
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.run.budget import BudgetPlan, reserve_test, searchable
@@ -10,9 +11,10 @@ from autoprompt.run.inputs import Domain
 from autoprompt.search.edit_search import agent_rounds
 from autoprompt.search.proposer import load_proposer
 from autoprompt.search.schedule import least_evaluations
-from autoprompt.search.starting_edits import check_placement, starting_edits
+from autoprompt.search.starting_edits import check_placement, count_starting_edits, example_edits, notes_of
 
 _PLAYOFF_SHARE = 0.2
+_KINDS_NAMED = 5
 
 
 def plan_budget(experiment: Experiment, domains: Sequence[Domain], *, format_1: bool = False) -> BudgetPlan:
@@ -25,9 +27,10 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain], *, format_1: 
     if search.styles and not has_agent:
         raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
     searched, warnings = searchable(domains, experiment.has_proposer)
-    options = max(len(starting_edits(search, d.seed.template, d.splits.train, experiment.seed).edits) for d in searched)
+    options = max(count_starting_edits(search, domain, experiment.seed) for domain in searched)
     rounds = agent_rounds(experiment)
-    if not options and not rounds and not search.styles:
+    has_examples = (example_edits(search, notes_of(search, domain)) for domain in searched)
+    if not options and not rounds and not search.styles and not any(has_examples):
         cure = "Raise search.rounds, or add" if experiment.has_proposer else "Add models.optimizer, search.proposer,"
         raise InputError(f"There is nothing to try. {cure} search.ideas or search.demonstrations.")
     searches = len(searched) * max(len(search.styles), 1)
@@ -43,13 +46,32 @@ def plan_budget(experiment: Experiment, domains: Sequence[Domain], *, format_1: 
     each = (experiment.budget.evaluations - test) // searches
     playoff = math.ceil(share * each)
     names = tuple(domain.name for domain in searched)
+    if not format_1:
+        warnings += tuple(warning for domain in searched for warning in _unseen_kinds(experiment, domain))
     return BudgetPlan(names, each - playoff, playoff, test, warnings, reserve.most_passes, reserve.samples)
+
+
+def _unseen_kinds(experiment: Experiment, domain: Domain) -> Iterator[str]:
+    """It reads the test's actions for the user. The search never sees what it finds."""
+    if not experiment.search.notes or domain.seed.template.is_task:
+        return
+    known = count_kinds(domain.splits.train)
+    for split in ("validation", "test"):
+        counts = count_kinds(getattr(domain.splits, split))
+        unseen = {kind: count for kind, count in counts.most_common() if kind not in known}
+        if unseen:
+            more = f" and {len(unseen) - _KINDS_NAMED} more" if len(unseen) > _KINDS_NAMED else ""
+            yield (
+                f"{sum(unseen.values())} of {domain.name}'s {counts.total()} {split} turns use kinds of action that "
+                f"train lacks ({', '.join(list(unseen)[:_KINDS_NAMED])}{more}), so no note covers them. "
+                "Add trajectories that use them."
+            )
 
 
 def _check_locked(locked: Sequence[str], domains: Sequence[Domain]) -> None:
     """A mistyped lock would protect nothing."""
     blocks = [block for domain in domains for block in domain.seed.template.blocks]
-    sections = dict.fromkeys(["task", *(block.section for block in blocks), "demonstrations"])
+    sections = dict.fromkeys(["task", *(name for d in domains for name in d.seed.template.sections), "demonstrations"])
     if unknown := [name for name in locked if name not in sections and all(name != block.id for block in blocks)]:
         raise InputError(
             f"search.locked: '{unknown[0]}' is not in the template. Name a section ({', '.join(sections)}), "

@@ -9,7 +9,6 @@ from typing import Any
 
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
-from autoprompt.job.migration import is_migrated
 from autoprompt.job.runner import run_command
 from autoprompt.optimize.budget import plan_budget
 from autoprompt.optimize.prompt_search import PromptSearch
@@ -21,7 +20,7 @@ from autoprompt.run.figures import mean
 from autoprompt.run.final_test import Tested, final_test, left_open, record_finalist, tuned_result
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
-from autoprompt.run.journal import NotRecordedError
+from autoprompt.run.journal import NotRecordedError, is_migrated
 from autoprompt.run.passes import Finalist
 from autoprompt.run.result import OptimizeResult, RunStatus, RunUsage, StyleResult, Trial
 from autoprompt.run.session import RunOptions, Session, search_models
@@ -180,6 +179,7 @@ class Optimize(Command[OptimizeResult]):
             "diagnoses": tuple(text for search in searches for text in search.diagnoses),
             "rounds": tuple(row for search in searches for row in search.rounds()),
             "styles": styles,
+            "kinds": leader.action_kinds if leader else (),
         }
 
 

@@ -16,7 +16,7 @@ from autoprompt.run.budget import BudgetPlan
 from autoprompt.run.inputs import Domain
 from autoprompt.search.design import most_turns
 from autoprompt.search.schedule import Schedule
-from autoprompt.search.starting_edits import starting_edits
+from autoprompt.search.starting_edits import asked_edits, demonstrations, example_edits, notes_of
 
 JUDGE_REPLY, _AGENT_REPLY = 400, 1000
 """Tokens, thinking aside."""
@@ -71,6 +71,8 @@ def optimize_workload(experiment: Experiment, domains: Sequence[Domain], plan: B
             critiques = replace(turns, evaluations=styles * search.rounds * _MOST_CRITIQUES)
             calls += critiques.calls(experiment, [domain.seed], judged=True)[1:]
     asked = len(searched) * styles * ((0 if search.proposer else search.rounds) + bool(search.styles))
+    if search.notes and search.rounds and not search.proposer and experiment.kind != "task":
+        asked += len(searched)  # for its notes
     calls += agent_calls(experiment, asked, calls[0].reading)
     return Workload(experiment.budget.evaluations, plan.test, calls, waits=schedule.count_rounds() + 2)
 
@@ -159,9 +161,14 @@ def _test_calls(
 
 
 def _added_chars(experiment: Experiment, domain: Domain) -> int:
-    """To the average candidate of a search: a third of the starting edits, and a few of the agent's."""
-    edits = starting_edits(experiment.search, domain.seed.template, domain.splits.train, experiment.seed).edits
-    return sum(len(edit.text) for edit in edits) // 3 + _PROPOSED_CHARS * experiment.has_proposer
+    """To the average candidate of a search: a third of the starting edits, one way to show examples or none, and a
+    few of the agent's edits."""
+    search, seed = experiment.search, domain.seed.template
+    ideas, _ = asked_edits(search, seed)
+    edits = [*ideas, *(shown.edit for shown in demonstrations(search, seed, domain, experiment.seed))]
+    examples = [edit.request_chars or 0 for edit in example_edits(search, notes_of(search, domain))]
+    started = sum(len(edit.text) for edit in edits) // 3 + sum(examples) // (len(examples) + 1)
+    return started + _PROPOSED_CHARS * experiment.has_proposer
 
 
 def _candidate(experiment: Experiment, domain: Domain, number: int, chars: int = 0) -> Prompt:

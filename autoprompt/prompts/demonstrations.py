@@ -1,29 +1,16 @@
 """Example turns from the train split: fixed ones, and ones retrieved by likeness."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from autoprompt.data.layout import fenced
-from autoprompt.data.trajectory import Sample, Trajectory, Turn
+from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.files import digest
-from autoprompt.prompts.excerpts import clip
+from autoprompt.prompts.examples import show_example, show_turns
 from autoprompt.prompts.template import Layout, Retrieval
 
 _LONGEST = 2000
-"""Characters shown of an action or an observation, and compared of a query."""
-
-
-def format_turns(turns: Iterable[Turn], limit: int = _LONGEST, *, layout: Layout = "agentworld") -> str:
-    """Plain turns read as the chat itself does, since a model would copy headings and fences."""
-    if layout == "task":
-        return "\n\n".join(f"Input: {clip(t.action, limit)}\nOutput: {clip(t.observation, limit)}" for t in turns)
-    if layout == "plain":
-        return "\n\n".join(f"user\n{clip(t.action, limit)}\nassistant\n{clip(t.observation, limit)}" for t in turns)
-    return "\n\n".join(
-        f"Action:\n{fenced(clip(turn.action, limit))}\nObservation:\n{fenced(clip(turn.observation, limit))}"
-        for turn in turns
-    )
+"""Characters of an action or an observation that is retrieved whole, and that are compared of a query."""
 
 
 def fixed_demonstrations(
@@ -32,25 +19,36 @@ def fixed_demonstrations(
     """The opening turns of `count` trajectories, each within `limit` characters, by the unit that they came from."""
     by_unit = {trajectory.unit: trajectory for trajectory in train if not trajectory.unanswered}
     heading = "An example:" if layout == "task" else "An example from another episode:"
+
+    def whole_first(unit: str) -> tuple[bool, str]:
+        return len(show_turns(by_unit[unit].turns[:1], layout)) > limit, digest(seed, unit)
+
     texts = {}
-    for unit in sorted(by_unit, key=lambda unit: digest(seed, unit))[:count]:
-        turns = by_unit[unit].turns
-        openings = [format_turns(turns[:n], layout=layout) for n in (3, 2, 1)]
-        shown = next(
-            (text for text in openings if len(text) <= limit), format_turns(turns[:1], limit // 2, layout=layout)
-        )
-        texts[unit] = f"{heading}\n\n{shown}"
+    for unit in sorted(by_unit, key=whole_first)[:count]:
+        openings = (show_turns(by_unit[unit].turns[:n], layout) for n in (3, 2, 1))
+        shown = next((text for text in openings if len(text) <= limit), None)
+        texts[unit] = f"{heading}\n\n{shown or show_example(Sample(by_unit[unit], 0), layout, limit // 2)}"
     return texts
+
+
+def retrieved_demonstrations(samples: Iterable[Sample], layout: Layout) -> str:
+    return "\n\n".join(show_example(sample, layout, _LONGEST) for sample in samples)
 
 
 class Retriever:
     """Finds the train turns whose actions share the most character trigrams with a sample's."""
 
     def __init__(self, train: Sequence[Trajectory]) -> None:
+        # A run that format 1 began is given that release's two writers.
+        self.write_fixed = partial(fixed_demonstrations, train)
+        self.write_retrieved = retrieved_demonstrations
         self._pool = [sample for trajectory in train for sample in trajectory.samples() if sample.expected is not None]
-        self._found: dict[tuple[str, str, str, int], tuple[Turn, ...]] = {}
+        self._found: dict[tuple[str, str, str, int], tuple[Sample, ...]] = {}
 
-    def find(self, sample: Sample, retrieval: Retrieval) -> tuple[Turn, ...]:
+    def show(self, sample: Sample, retrieval: Retrieval, layout: Layout) -> str:
+        return self.write_retrieved(self.find(sample, retrieval), layout)
+
+    def find(self, sample: Sample, retrieval: Retrieval) -> tuple[Sample, ...]:
         """Reads no observation and no later action, and never draws on the sample's own trajectory or group."""
         if not self._pool:
             return ()
@@ -61,14 +59,14 @@ class Retriever:
             self._found[key] = self._search(own, query, retrieval.count)
         return self._found[key]
 
-    def _search(self, own: Trajectory, query: str, count: int) -> tuple[Turn, ...]:
+    def _search(self, own: Trajectory, query: str, count: int) -> tuple[Sample, ...]:
         vectorizer, matrix = self._index
         likeness = (matrix @ vectorizer.transform([_padded(query)]).T).toarray().ravel()
-        found: dict[str, Turn] = {}
+        found: dict[str, Sample] = {}
         for n in (-likeness.round(9)).argsort(kind="stable"):
             other = self._pool[n]
             if other.trajectory.unit != own.unit and other.trajectory.key != own.key:
-                found.setdefault(other.action, other.trajectory.turns[other.index])
+                found.setdefault(other.action, other)
             if len(found) == count:
                 break
         return tuple(reversed(found.values()))  # the likest stands nearest to the question

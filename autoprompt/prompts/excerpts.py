@@ -1,6 +1,18 @@
-"""Shortening long texts for a reader with a small context."""
+"""Shortening long texts for a reader with a small context. No prompt of a world model holds such a cut."""
 
-from rapidfuzz.distance import Prefix
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from rapidfuzz.distance import Indel, Prefix
+
+_WORD = re.compile(r"\w+")
+_LONGEST_LINE = 240
+"""A longer one is read in pieces, since a tool's whole JSON is often one line."""
+_GAP_CHARS = 30
+_AROUND = 2
+"""Lines shown on each side of one that matters."""
 
 
 def clip(text: str, limit: int) -> str:
@@ -10,6 +22,16 @@ def clip(text: str, limit: int) -> str:
     return text[: limit * 2 // 3] + _cut(len(text) - limit) + text[len(text) - (limit - limit * 2 // 3) :]
 
 
+def share_out(wants: Sequence[int], total: int, weights: Sequence[float] | None = None) -> list[int]:
+    """Each gets what it wants, or else its weight's share of what the more modest ones leave."""
+    weights = weights or [1] * len(wants)
+    shares, left, weight = [0] * len(wants), max(total, 0), sum(weights)
+    for n in sorted(range(len(wants)), key=lambda n: wants[n] / weights[n]):
+        shares[n] = min(wants[n], int(left * weights[n] / weight))
+        left, weight = left - shares[n], weight - weights[n]
+    return shares
+
+
 def around_difference(real: str, predicted: str, limit: int) -> tuple[str, str]:
     """Both texts from shortly before the first place where they differ, since cutting the middle could hide it."""
     if max(len(real), len(predicted)) <= limit:
@@ -17,6 +39,72 @@ def around_difference(real: str, predicted: str, limit: int) -> tuple[str, str]:
     start = max(Prefix.similarity(real, predicted) - limit // 4, 0)
     skipped = f"[… {start} characters that are the same in both …]" if start else ""
     return skipped + clip(real[start:], limit), skipped + clip(predicted[start:], limit)
+
+
+def changed_lines(old: str, new: str) -> str | None:
+    """A diff with a line of context. None if the texts share too few lines for one to help."""
+    before, after = old.split("\n"), new.split("\n")
+    if min(len(before), len(after)) < 4 or Indel.normalized_similarity(before, after) < 0.5:
+        return None
+    lines = []
+    for tag, start, end, new_start, new_end in Indel.opcodes(before, after).as_list():
+        if tag != "equal":
+            lines += [f"- {line}" for line in before[start:end]] + [f"+ {line}" for line in after[new_start:new_end]]
+        elif end - start > 3:
+            lines += [f"  {before[start]}", f"[… {end - start - 2} lines that are the same …]", f"  {before[end - 1]}"]
+        else:
+            lines += [f"  {line}" for line in before[start:end]]
+    return "\n".join(lines)
+
+
+def words_of(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+def relevant_parts(texts: Sequence[str], wanted: Mapping[str, float], limit: int) -> list[str]:
+    """Each text, cut to the lines that hold the `wanted` words, and to `limit` characters in all.
+
+    A word counts by its weight, and for more the rarer it is. Later texts count for more, and the last for most.
+    """
+    if sum(map(len, texts)) <= limit:
+        return list(texts)
+    pieces = [re.findall(rf"[^\n]{{0,{_LONGEST_LINE}}}\n|[^\n]{{1,{_LONGEST_LINE}}}", text) for text in texts]
+    kept: list[set[int]] = [set() for _ in texts]
+    for number, at in _ranked(pieces, wanted):
+        own = pieces[number]
+        window = set(range(max(at - _AROUND, 0), min(at + _AROUND + 1, len(own))))
+        for lines in (window - kept[number], {at} - kept[number]):
+            cost = sum(len(own[line]) for line in lines) + _GAP_CHARS * kept[number].isdisjoint(window)
+            if cost <= limit:
+                limit -= cost
+                kept[number] |= lines
+                break
+        if limit < _GAP_CHARS:
+            break
+    return [_joined(own, lines) for own, lines in zip(pieces, kept, strict=True)]
+
+
+def _ranked(pieces: Sequence[Sequence[str]], wanted: Mapping[str, float]) -> list[tuple[int, int]]:
+    """Places of lines, the most relevant first. Then come the others, from the last text backwards."""
+    scores: dict[tuple[int, int], float] = {}
+    for number, own in enumerate(pieces):
+        found = [sorted(words_of(piece) & wanted.keys()) for piece in own]
+        counts = Counter(word for words in found for word in words)
+        recency = 1 / math.sqrt(len(pieces) - number)
+        for at, words in enumerate(found):
+            scores[number, at] = recency * sum(wanted[word] / counts[word] ** 2 for word in words)
+    return sorted(scores, key=lambda place: (-round(scores[place], 6), -place[0], place[1]))
+
+
+def _joined(pieces: Sequence[str], kept: set[int]) -> str:
+    text, skipped = "", 0
+    for at, piece in enumerate(pieces):
+        if at not in kept:
+            skipped += len(piece)
+            continue
+        text = (text.removesuffix("\n") + _cut(skipped) if skipped else text) + piece
+        skipped = 0
+    return (text.removesuffix("\n") + _cut(skipped) if skipped else text).strip("\n")
 
 
 def _cut(count: int) -> str:

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 
 from autoprompt.data.layout import ANSWER_TAG
 from autoprompt.data.trajectory import Trajectory
-from autoprompt.prompts.edits import Edit, apply_edits
+from autoprompt.prompts.edits import FURTHER_RULES, Edit, apply_edits, place_of_rules
 from autoprompt.prompts.jinja import escape
 from autoprompt.prompts.template import AFTER_HISTORY, SLOTS, Placement, Template
 
@@ -81,11 +81,17 @@ class Guards:
         """Where a new rule goes."""
         if self.placement == "after_history":
             return AFTER_HISTORY
-        return "rules" if "task" in self.locked else "task"
+        if "task" in self.locked:
+            return "rules"
+        return "task" if place_of_rules(self.seed.blocks) is None else FURTHER_RULES
 
     def refusal(self, edit: Edit, tried: Sequence[Edit] = ()) -> str | None:
         """Why the edit is refused, in words for the agent; None if it may be tested."""
         return next(self._faults(edit, tried), None)
+
+    def refusal_of_text(self, edit: Edit) -> str | None:
+        """For a text that goes into another edit."""
+        return next(self._of_text(edit), None)
 
     def too_long(self, template: Template) -> str | None:
         """A seed that is over the limit already may stay as long as it is."""
@@ -105,14 +111,15 @@ class Guards:
     def _of_place(self, edit: Edit) -> Iterator[str]:
         touched = edit.touches(self.seed)
         if edit.kind in ("add", "retrieve"):
-            if edit.section in self.locked:
+            is_heading = any(block.heading == edit.section for block in self.seed.blocks)
+            if edit.section in self.locked or (is_heading and "task" in self.locked):
                 yield f"section {edit.section} is locked"
         elif not touched:
             yield f"there is no text to change at '{edit.section if edit.kind == 'rewrite' else edit.block}'"
         if self.placement == "after_history" and self._changes_system(edit):
             yield "it would change the system prompt, which search.placement keeps as it is; add a rule instead"
         for block in touched:
-            if block.id in self.locked or block.section in self.locked:
+            if block.is_in(self.locked):
                 yield f"block {block.id} is locked"
             if not block.literal:
                 yield f"it would lose the slot in block {block.id}"
@@ -132,7 +139,11 @@ class Guards:
             yield f"it is a duplicate of block {twin.id}"
         if edit.kind == "add" and "\n\n" in text and escape(text) in self.seed.source:
             yield "it is a duplicate of what the prompt holds"
-        if edit.source != "demonstration" and not self.for_judge and (found := self._new(_TO_JUDGE, text)):
+        if (
+            edit.source not in ("demonstration", "notes")
+            and not self.for_judge
+            and (found := self._new(_TO_JUDGE, text))
+        ):
             yield f"it is addressed to the judge ('{found}'), not about the environment"
         if edit.source == "agent":
             yield from self._of_model_text(edit, text)
@@ -163,6 +174,8 @@ def _plain(text: str) -> str:
 def _same_change(edit: Edit, other: Edit) -> bool:
     if edit.kind == "delete" or other.kind == "delete":
         return edit.id == other.id
+    if edit.per != other.per:
+        return False
     # A user's near twins are meant. A model's are not, unless it says that it rewords one.
     near = edit.source == "agent" and not edit.block
     return fuzz.ratio(_plain(edit.text), _plain(other.text)) >= (95 if near else 100)

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -12,6 +12,7 @@ from jinja2 import TemplateSyntaxError, nodes
 
 from autoprompt.errors import InputError
 from autoprompt.files import builtin_root, find_content, read_text
+from autoprompt.prompts.edits import FURTHER_RULES, WHOLE
 from autoprompt.prompts.jinja import SANDBOX, escape
 from autoprompt.prompts.template import AFTER_HISTORY, Block, Layout, Retrieval, Template
 
@@ -21,6 +22,9 @@ _SETTING = re.compile(r"^[ \t]*\{#\s*(turns|retrieve):\s*(.*?)\s*#\}[ \t]*(?:\n|
 _SECTION = re.compile(r"[ \t]*\{#\s*section:\s*([\w-]+)\s*#\}\s*", re.IGNORECASE)
 _INCLUDE = re.compile(r"""^[ \t]*\{%-?\s*include\s+["']([^"']+)["']\s*-?%\}[ \t]*\n?""", re.MULTILINE)
 _PLAIN_SLOT = re.compile(r"\{(tool_definitions|demonstrations)\}")
+_HEADING = re.compile(r"\s*#{1,6}[ \t]+([^\n]*)")
+_UNMARKED = frozenset({"task", "rules", "demonstrations", "notes", AFTER_HISTORY})
+"""The sections that a prompt has, or gains in a search, when its author marked none."""
 _OPENS = {"if", "for", "macro", "call", "filter", "with", "block", "autoescape"}
 
 
@@ -38,7 +42,7 @@ def builtin_template(domain: str) -> Template:
 
 def literal_template(text: str) -> Template:
     """With no slots and no settings."""
-    return Template(tuple(_blocks(escape(text), bullets=False)), origin="prompt")
+    return Template(_with_headings(_blocks(escape(text), bullets=False)), origin="prompt")
 
 
 def of_kind(template: Template, kind: str) -> Template:
@@ -54,7 +58,7 @@ def parse_template(text: str, *, jinja: bool = True, origin: str = "template") -
         raise InputError(f"{origin}: 'turns: {layout}' is not a layout. Write 'plain' or 'agentworld'.")
     source = text if jinja else _plain_source(text)
     template = Template(
-        tuple(_blocks(source, bullets=jinja)),
+        _with_headings(_blocks(source, bullets=jinja)),
         plain_turns=layout != "agentworld",
         is_task=layout == "task",
         retrieval=_retrieval(settings["retrieve"], origin) if "retrieve" in settings else None,
@@ -141,6 +145,23 @@ def _blocks(source: str, *, bullets: bool) -> Iterator[Block]:
         counts[section] += 1
         body = re.sub(r"\n\s*\Z", "", chunk)
         yield Block(f"{section}.{counts[section]}", section, body, chunk[len(body) :])
+
+
+def _with_headings(found: Iterable[Block]) -> tuple[Block, ...]:
+    """Each Markdown heading starts a section. Blocks keep their ids, and the template's source stays as it is."""
+    blocks = list(found)
+    if any(block.section not in _UNMARKED for block in blocks):
+        return tuple(blocks)
+    taken, heading = {*_UNMARKED, FURTHER_RULES, WHOLE}, ""
+    for at, block in enumerate(blocks):
+        if block.section != "task":
+            continue
+        if title := _HEADING.match(block.source):
+            name = "-".join(re.findall(r"[^\W_]+", title[1].lower()))[:60] or "untitled"
+            heading = next(own for n in count(1) if (own := name if n == 1 else f"{name}-{n}") not in taken)
+            taken.add(heading)
+        blocks[at] = replace(block, heading=heading)
+    return tuple(blocks)
 
 
 def _enclosed_lines(source: str) -> set[int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from autoprompt.prompts.parsing import parse_template
-from autoprompt.prompts.template import VARYING, Template
+from autoprompt.prompts.template import ACTION_KIND, VARYING, Template
 
 _KEPT_SLOTS = (("tool_definitions", "demonstrations"), ("tool_definitions",), ("demonstrations",), ())
 
@@ -22,6 +22,8 @@ def plain_text(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str
         raise NotPlainError("part of it follows the history, and plain text is only a system prompt")
     if template.retrieval:
         raise NotPlainError("it retrieves demonstrations for each request")
+    if ACTION_KIND in template.names and not fillings[0][ACTION_KIND]:
+        raise NotPlainError("its notes are chosen for each request's kind of action")
     if template.is_task and VARYING.isdisjoint(template.names):
         return template.render(fillings[0])
     for slots in _KEPT_SLOTS:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
+from autoprompt.data.kinds import sample_kind, tool_name
 from autoprompt.data.layout import exchange
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.models.calls import Message
-from autoprompt.prompts.demonstrations import Retriever, format_turns
-from autoprompt.prompts.template import SLOTS, Template
+from autoprompt.prompts.demonstrations import Retriever
+from autoprompt.prompts.template import ACTION_KIND, SLOTS, Template
 
 _HEADINGS = {"initial_state": "**Current State:**", "instruction": "**Simulation Instruction:**"}
 _MARK = "\0"
@@ -42,6 +43,8 @@ class Context:
         values = {
             "domain": trajectory.domain,
             "tool_definitions": _tool_lines(trajectory.tools),
+            "tool_names": tuple(map(tool_name, trajectory.tools)),
+            ACTION_KIND: "",
             "tools_inferred": trajectory.tools_inferred,
             "initial_state": trajectory.initial_state,
             "instruction": trajectory.instruction,
@@ -64,7 +67,7 @@ class Prompt:
     context: Context = field(default_factory=Context)
 
     def system(self, sample: Sample) -> str:
-        values = self.context.values(sample.trajectory)
+        values = self._values(sample)
         if self.template.retrieval and not self.template.retrieves_after_history:
             values["demonstrations"] = "\n\n".join(filter(None, [values["demonstrations"], self._retrieved(sample)]))
         text = self.template.render(values)
@@ -77,7 +80,7 @@ class Prompt:
         """What ends the last user message, with the blank line before it. Earlier turns never hold it."""
         if not self.template.has_after_history:
             return ""
-        values = self.context.values(sample.trajectory)
+        values = self._values(sample)
         if self.template.retrieval and self.template.retrieves_after_history:
             values["demonstrations"] = self._retrieved(sample)
         text = self.template.render_after_history(values)
@@ -102,9 +105,15 @@ class Prompt:
         turn = trajectory.turns[index]
         return (turn.action, turn.observation) if self.template.plain_turns else exchange(trajectory, index)
 
+    def _values(self, sample: Sample) -> dict[str, Any]:
+        values = self.context.values(sample.trajectory)
+        if ACTION_KIND in self.template.names and ACTION_KIND not in self.context.variables:
+            values[ACTION_KIND] = sample_kind(sample)
+        return values
+
     def _retrieved(self, sample: Sample) -> str:
         assert self.template.retrieval
-        return format_turns(self.context.retriever.find(sample, self.template.retrieval), layout=self.template.layout)
+        return self.context.retriever.show(sample, self.template.retrieval, self.template.layout)
 
     def _unslotted(self, trajectory: Trajectory) -> str:
         """A state or an instruction that the template has no slot for opens the first turn, so it is never lost."""

@@ -1,6 +1,7 @@
 """A template is an ordered list of blocks, so that an edit can name the one that it changes."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,9 @@ from autoprompt.prompts.jinja import compiled, is_literal, names_in, unescape
 
 SLOTS = ("tool_definitions", "initial_state", "demonstrations", "instruction")
 """The texts that vary by trajectory."""
-VARYING = frozenset({*SLOTS, "tools_inferred"})
+ACTION_KIND = "action_kind"
+"""The one name that varies by turn."""
+VARYING = frozenset({*SLOTS, "tools_inferred", "tool_names", ACTION_KIND})
 Layout = Literal["agentworld", "plain", "task"]
 Placement = Literal["system", "after_history"]
 AFTER_HISTORY = "after_history"
@@ -25,6 +28,7 @@ AFTER_HISTORY_NOTE = (
     "Its section after_history was tested at the end of the last user message, not in the system prompt, where "
     "Jinja2 alone would put it. Use it as a `template`, or write its requests with `autoprompt.load_prompt`."
 )
+_SEPARATOR = re.compile(r"\s*([-*_=])(?: ?\1){2,}\s*")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,17 @@ class Block:
     source: str
     """Jinja2, without its closing line breaks."""
     gap: str = "\n\n"
+    heading: str = field(default="", compare=False)
+    """In a prompt that marks no sections, the Markdown heading that it stands under. It names a section too."""
+
+    def is_in(self, names: Collection[str]) -> bool:
+        """Whether it is one of these blocks, or in one of these sections."""
+        return self.id in names or self.section in names or (self.heading != "" and self.heading in names)
+
+    @property
+    def is_separator(self) -> bool:
+        """A line such as `---`, which no edit is about."""
+        return _SEPARATOR.fullmatch(self.source) is not None
 
     @property
     def literal(self) -> bool:
@@ -133,10 +148,11 @@ class Template:
 
     @property
     def sections(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(block.section for block in self.blocks))
+        """Those that are marked, and those of its headings."""
+        return tuple(dict.fromkeys(name for block in self.blocks for name in (block.section, block.heading) if name))
 
     def without(self, *sections: str) -> "Template":
-        return replace(self, blocks=tuple(block for block in self.blocks if block.section not in sections))
+        return replace(self, blocks=tuple(block for block in self.blocks if not block.is_in(sections)))
 
     def render(self, values: Mapping[str, Any]) -> str:
         """The system prompt."""

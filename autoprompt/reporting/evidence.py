@@ -2,13 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from autoprompt.run.result import Comparison, TunedDomain
+from autoprompt.reporting.formats import points, span
+from autoprompt.run.result import Comparison, DomainResult, TunedDomain
 
 _STOPPED = {
     "decided": " It stopped early, with a verdict in hand.",
     "hopeless": " It stopped early, as more passes were unlikely to prove a gain.",
     "identical": " It stopped early, as the passes gave the same scores.",
 }
+
+
+def against_no_model(domain: DomainResult) -> str:
+    guess = domain.no_model
+    if guess is None or guess.verdict is None or guess.lead_interval is None:
+        return ""
+    finding = {"improved": "proven better", "worse": "proven worse", "inconclusive": "not proven better"}[guess.verdict]
+    lead = f"{points(guess.lead, '+')} ({span(guess.lead_interval, '+')})"
+    return f"Against the best guess with no model it is {finding}: {lead} on {domain.metric or 'the rule score'}."
 
 
 def chance(comparison: Comparison) -> str:

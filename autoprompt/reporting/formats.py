@@ -7,7 +7,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from autoprompt.run.result import Comparison, RunUsage
+from autoprompt.run.result import ActionKind, Comparison, RunUsage
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -48,3 +48,7 @@ def usage_sentence(usage: RunUsage) -> str:
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
     dollars = "" if usage.usd is None else f", ${usage.usd:,.2f}"
     return f"{usage.evaluations:,} evaluations, {usage.calls:,} calls, {usage.tokens:,} tokens{cached}{dollars}."
+
+
+def list_forms(kind: ActionKind) -> str:
+    return "; ".join(f"{form} ({turns})" for form, turns in kind.forms.items())

@@ -8,8 +8,8 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from autoprompt.files import read_text
-from autoprompt.reporting.evidence import extent, outlook, unproven
-from autoprompt.reporting.formats import cut, plain, points, span, table, usage_sentence, verdict_sentence
+from autoprompt.reporting.evidence import against_no_model, extent, outlook, unproven
+from autoprompt.reporting.formats import cut, list_forms, plain, points, span, table, usage_sentence, verdict_sentence
 from autoprompt.reporting.headline import advice, proven_only_together, side_nouns
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import (
@@ -22,7 +22,7 @@ from autoprompt.run.result import (
     TunedDomain,
 )
 
-_MOST_EDITS, _MOST_DIFF_LINES, _MOST_LABELS = 25, 80, 25
+_MOST_EDITS, _MOST_DIFF_LINES, _MOST_LABELS, _MOST_KINDS = 25, 80, 25, 12
 _COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "red", "@": "dim"}
 
 
@@ -49,6 +49,12 @@ def prompt_diff(domain: TunedDomain, folder: RunFolder) -> list[str]:
 
 
 def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
+    if len(domain.kinds) > 1:
+        kinds = [
+            (cut(kind.name, 40), str(kind.turns), cut(list_forms(kind), 200)) for kind in domain.kinds[:_MOST_KINDS]
+        ]
+        shown = f", the commonest {_MOST_KINDS} of {len(domain.kinds)}" if len(domain.kinds) > _MOST_KINDS else ""
+        yield table(f"Kinds of action in train{shown}", ("kind", "turns", "forms of its results"), kinds)
     if diff := prompt_diff(domain, folder):
         more = [f"… the rest is in {domain.prompt_file}"] if len(diff) > _MOST_DIFF_LINES else []
         yield Text("\n").join(plain(line, _COLOURS.get(line[0], "")) for line in diff[:_MOST_DIFF_LINES] + more)
@@ -63,7 +69,7 @@ def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
             "Each edit's effect (exploratory: the same data chose the edits)",
             ("effect", "95% interval", "state", "from", "edit"),
             [
-                (points(e.effect, "+"), span(e.interval, "+"), e.state, e.source, _one_line(e.kind, e.text))
+                (points(e.effect, "+"), span(e.interval, "+"), e.state, e.source, _one_line(e.kind, e.title))
                 for e in edits[:_MOST_EDITS]
             ],
         )
@@ -106,7 +112,8 @@ def _verdict(domain: TunedDomain, result: Result) -> Iterator[Text]:
         yield plain(f"The best prompt won {domain.wins} samples, lost {domain.losses} and tied {domain.ties}.")
     elif domain.validation_score is not None:
         yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
-    yield from (plain(note) for note in (extent(domain), outlook(domain, side_nouns(result)[1])) if note)
+    notes = extent(domain), outlook(domain, side_nouns(result)[1]), against_no_model(domain)
+    yield from (plain(note) for note in notes if note)
     if domain.recommended == "seed":
         together = proven_only_together(result) and domain.verdict != "worse"
         yield plain("Not proven alone: see all domains, below." if together else "Keep the seed.")

@@ -18,7 +18,7 @@ Table = Literal["samples", "domains", "edits", "trials"]
 Row = dict[str, Any]
 
 # What has a table of its own, or has no place in a cell.
-_NESTED: dict[str, Any] = dict.fromkeys(("edits", "refused", "diagnoses", "rounds", "styles", "causes"), True)
+_NESTED: dict[str, Any] = dict.fromkeys(("edits", "refused", "diagnoses", "rounds", "styles", "kinds", "causes"), True)
 _BY_LABEL = {"classes", "confusion"}
 _NESTED |= {"prompt": True, "classification": _BY_LABEL}
 _NESTED |= {"seed": {"causes": True, "classification": _BY_LABEL}, "free_running": {"causes", "turns"}}

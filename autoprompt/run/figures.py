@@ -5,9 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 
+from autoprompt.data.kinds import sample_kind
 from autoprompt.data.trajectory import Sample
+from autoprompt.files import digest
 from autoprompt.run.inputs import Domain
-from autoprompt.run.result import Classification, Figures, NoModel
+from autoprompt.run.journal import Journal, is_migrated
+from autoprompt.run.result import Classification, Comparison, Figures, NoModel
+from autoprompt.run.verdict import Pair
 from autoprompt.scoring.outcome import Outcome
 from autoprompt.stats.intervals import mean_interval
 
@@ -58,34 +62,65 @@ def _echo(sample: Sample) -> str:
         keys = "".join(step["keystrokes"] for step in json.loads(sample.action))
     except (ValueError, TypeError, KeyError):
         return sample.action
-    prompt = _last(sample).rstrip().rpartition("\n")[2]
+    prompt = sample.before.rstrip().rpartition("\n")[2]
     return f"{prompt} {keys}{prompt}".strip()
-
-
-def _last(sample: Sample) -> str:
-    return sample.history[-1].observation if sample.history else sample.trajectory.initial_state
 
 
 GUESSES: dict[str, Callable[[Sample], str]] = {
     "echo the action": _echo,
-    "repeat the last observation": _last,
+    "repeat the last observation": lambda sample: sample.before,
     "answer nothing": lambda sample: "",
 }
 
 
-async def no_model_baseline(domain: Domain, samples: Sequence[Sample]) -> NoModel | None:
-    """A user's own metric may be costly, and is not asked about predictions that no model made."""
+async def no_model_baseline(
+    journal: Journal,
+    domain: Domain,
+    samples: Sequence[Sample],
+    best: Sequence[Outcome] = (),
+    decide: Callable[[Sequence[Pair]], Comparison] | None = None,
+) -> NoModel | None:
+    """With `decide`, the outcomes of the `best` prompt are compared with it.
+
+    A user's own metric may be costly, and is not asked about predictions that no model made.
+    """
     metric = domain.scoring.metric
     if not samples or (metric and not metric.is_builtin) or any(sample.expected is None for sample in samples):
         return None
     scorer = domain.scoring.scorer(())
-    guesses = _task_guesses(domain) if domain.seed.template.is_task else GUESSES
+    if domain.seed.template.is_task:
+        guesses = _task_guesses(domain)
+    else:  # a run that format 1 began must come out as it would have
+        guesses = GUESSES if is_migrated(journal) else GUESSES | _lookup(domain, samples)
     scores = {
-        name: fmean([(await scorer.score(s, guess(s), objective="rules")).rules or 0 for s in samples])
+        name: {s.id: (await scorer.score(s, guess(s), objective="rules")).rules or 0 for s in samples}
         for name, guess in guesses.items()
     }
-    best = max(scores, key=scores.__getitem__)
-    return NoModel(guess=best, rules=scores[best])
+    name = max(scores, key=lambda name: fmean(scores[name].values()))
+    baseline = NoModel(guess=name, rules=fmean(scores[name].values()))
+    if decide is None:
+        return baseline
+    lead = decide([Pair(each.unit, scores[name][each.sample], each.rules, domain.name, each.sample) for each in best])
+    return baseline.model_copy(update={"lead": lead.gain, "lead_interval": lead.gain_interval, "verdict": lead.verdict})
+
+
+def _lookup(domain: Domain, samples: Sequence[Sample]) -> dict[str, Callable[[Sample], str]]:
+    """What a prompt of examples must beat. It never looks up a trajectory that is being scored."""
+    scored = {sample.trajectory.unit for sample in samples}
+    counts: Counter[tuple[str, str]] = Counter()
+    commonest: dict[str, tuple[int, Sample]] = {}
+    for sample in (s for each in domain.splits.train if each.unit not in scored for s in each.samples()):
+        kind = sample_kind(sample)
+        result = kind, digest(sample.observation)
+        counts[result] += 1
+        if kind not in commonest or counts[result] > commonest[kind][0]:
+            commonest[kind] = counts[result], sample
+
+    def guess(sample: Sample) -> str:
+        found = commonest.get(sample_kind(sample))
+        return found[1].observation if found else ""
+
+    return {"the commonest result of its kind in train": guess} if commonest else {}
 
 
 def _task_guesses(domain: Domain) -> dict[str, Callable[[Sample], str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from autoprompt.files import digest
@@ -112,8 +113,8 @@ def tuned_result(
 async def _add_domain(session: Session, sides: Sides, passes: Passes, tested: Tested) -> None:
     finalist, domain = sides.finalist, sides.finalist.domain
     seed, best = read_scores(session.journal, sides.seed), read_scores(session.journal, sides.best)
-    verdict = decide(sides.pairs(), comparisons=len(passes.domains), risk_share=passes.risk_share)
-    comparison = _comparison(verdict, finalist.is_seed)
+    compare = partial(decide, comparisons=len(passes.domains), risk_share=passes.risk_share)
+    comparison = _comparison(compare(sides.pairs()), finalist.is_seed)
     if comparison.verdict is None and not tested.shortfall:
         tested.shortfall = f"{domain.name}: {why_unscored(min(seed, best, key=coverage))}"
     seed_side = summarize(_shared(seed, best), classify(domain, session.journal, _shared(sides.seed, sides.best)))
@@ -127,7 +128,9 @@ async def _add_domain(session: Session, sides: Sides, passes: Passes, tested: Te
         risk_share=passes.risk_share,
         subsample_of=len(finalist.samples) if len(sides.samples) < len(finalist.samples) else None,
         rubric_hash=session.evaluator(domain).rubric_hash,
-        no_model=await no_model_baseline(domain, [domain.samples[name] for name in sides.samples]),
+        no_model=await no_model_baseline(
+            session.journal, domain, [domain.samples[name] for name in sides.samples], best, compare
+        ),
     )
     prompts = [(domain.seed, seed_side)] if finalist.is_seed else [(domain.seed, seed_side), (finalist.best, best_side)]
     tested.trials += [

@@ -11,7 +11,7 @@ from autoprompt.errors import InputError
 from autoprompt.files import builtin_texts, digest
 from autoprompt.prompts.plain_text import NotPlainError, plain_text
 from autoprompt.prompts.prompt import Prompt
-from autoprompt.prompts.template import VARYING, Template
+from autoprompt.prompts.template import ACTION_KIND, VARYING, Template
 from autoprompt.scoring.scorer import Scoring
 
 
@@ -47,6 +47,8 @@ class Domain:
         """The system prompt, if every request has the same one and it is the whole prompt."""
         trajectories = self.splits.all
         if template.retrieval or template.has_after_history:
+            return None
+        if ACTION_KIND in template.names - self.seed.context.variables.keys():
             return None
         if VARYING.isdisjoint(template.names) and not any(trajectory.system_prompt for trajectory in trajectories):
             trajectories = trajectories[:1]

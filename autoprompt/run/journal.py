@@ -80,6 +80,9 @@ _OUTCOME = select(_STEPS.c.outcome).where(*_OF_STEP)
 _DETAIL = select(_DETAILS.c.value).where(_DETAILS.c.run == bindparam("of"), _DETAILS.c.key == bindparam("key"))
 _UNWRITTEN_DETAILS = 64
 
+MIGRATED = "format-1"
+"""The step whose plan says how many steps each search and each study had closed under format 1."""
+
 
 class NotRecordedError(RunError):
     """A replay came to a step that the run never did."""
@@ -240,6 +243,11 @@ class Journal:
             return None if packed is None else json.loads(zlib.decompress(packed))
         except (zlib.error, ValueError, TypeError):
             raise self.database.damaged("an entry cannot be read") from None
+
+
+def is_migrated(journal: Journal) -> bool:
+    """Whether format 1 began the run."""
+    return journal.plan(MIGRATED) is not None
 
 
 def dumped(kind: type[T], value: T) -> Any:

@@ -10,7 +10,8 @@ from autoprompt.data.splits import NAMES, Splits, load_splits
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
-from autoprompt.prompts.demonstrations import Retriever, format_turns
+from autoprompt.prompts.demonstrations import Retriever
+from autoprompt.prompts.examples import show_turns
 from autoprompt.prompts.jinja import unescape
 from autoprompt.prompts.parsing import builtin_template, literal_template, load_template, of_kind, parse_template
 from autoprompt.prompts.prompt import Context, Prompt
@@ -142,7 +143,7 @@ def _template_warnings(domain: Domain) -> Iterator[str]:
         yield f"{start} is empty, so the model gets no system prompt."
     text = unescape(template.source)
     for split in NAMES:
-        openings = (format_turns(t.turns[:1], layout=template.layout) for t in getattr(splits, split))
+        openings = (show_turns(t.turns[:1], template.layout) for t in getattr(splits, split))
         if shown := sum(opening in text for opening in openings):
             yield f"{start} shows the answers of {shown} {split} trajectories, so its score on {split} flatters it."
             break

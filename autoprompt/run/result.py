@@ -83,6 +83,11 @@ class NoModel(Stored):
 
     guess: str
     rules: float
+    lead: float | None = None
+    """Of the best prompt's rule score over it, on the test."""
+    lead_interval: tuple[float, float] | None = None
+    verdict: Literal["improved", "inconclusive", "worse"] | None = None
+    """On that lead, by the same rule as the verdict on the seed."""
 
 
 class Fidelity(Stored):
@@ -157,7 +162,23 @@ class EditEffect(Stored):
     interval: tuple[float, float] | None = None
     samples: int = 0
     when: tuple[str, ...] = ()
-    """Texts in the input, where its proposer expected it to matter."""
+    """Texts in the input, where its proposer expected it to matter. Of notes: the kinds of action."""
+
+    @property
+    def title(self) -> str:
+        """Its text, or what it is where notes would fill a page."""
+        if self.source != "notes":
+            return self.text
+        return self.reason if self.kind == "add" else f"The notes on {self.when[0]}"
+
+
+class ActionKind(Stored):
+    """A tool, a command or a UI verb, as `train` shows it."""
+
+    name: str
+    turns: int
+    forms: dict[str, int]
+    """Turns by the form of their result: success, empty, unchanged, or one error."""
 
 
 class Refusal(Stored):
@@ -206,6 +227,8 @@ class TunedDomain(DomainResult, Comparison):
     diagnoses: tuple[str, ...] = ()
     rounds: tuple[Round, ...] = ()
     styles: tuple[StyleResult, ...] = ()
+    kinds: tuple[ActionKind, ...] = ()
+    """What the notes were made from, the commonest first."""
 
 
 class Trial(Stored):

@@ -1,7 +1,7 @@
 """The edits of one search: those let in, and those refused."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.guards import Guards
@@ -38,7 +38,7 @@ class EditPool:
     def add(self, screened: Screened) -> tuple[EditRef, ...]:
         self.edits |= {edit.id: edit for edit in screened.admitted}
         self.refused += screened.refused
-        return tuple(EditRef(edit.id, self._size(edit), edit.claims(self.seed)) for edit in screened.admitted)
+        return tuple(map(self._reference, screened.admitted))
 
     def template(self, candidate: Candidate) -> Template:
         return apply_edits(self.seed, [edit for name, edit in self.edits.items() if name in candidate])
@@ -50,7 +50,7 @@ class EditPool:
         """The text that the edit adds, or else what it removes."""
         if edit.retrieval:
             return f"Show {edit.retrieval.count} similar turns from train, chosen once per {edit.retrieval.per}."
-        if edit.kind == "delete":
+        if edit.kind == "delete" and not edit.part_of:
             return "\n".join(block.text for block in edit.touches(self.seed)) or edit.block
         return edit.text
 
@@ -79,11 +79,18 @@ class EditPool:
     def _fitting(self, state: SearchState) -> Candidate:
         """Edits that each fit `max_prompt_chars` may pass it together, and then the weakest leave the best."""
         effects = {effect.id: effect.estimate for effect in state.effects}
-        kept = state.best
+        kept = frozenset(name for name in state.best if self.edits[name].part_of in ("", *state.best))
         while self.guards.too_long(self.template(kept)):
             kept -= {min(kept, key=lambda name: (self._size(self.edits[name]) <= 0, effects.get(name, 0), name))}
         return kept
 
+    def _reference(self, edit: Edit) -> EditRef:
+        reference = EditRef(edit.id, self._size(edit), edit.claims(self.seed), is_evidence=edit.source == "notes")
+        return replace(reference, parts=len(edit.parts), part_of=edit.part_of)
+
     def _size(self, edit: Edit) -> int:
+        """Leaving a part out counts as no saving. Each might cost a little, and a dozen ties would add up."""
+        if edit.request_chars is not None:
+            return edit.request_chars
         retrieved = 300 * edit.retrieval.count if edit.retrieval else 0  # a usual turn's length
         return apply_edits(self.seed, [edit]).length - self.seed.length + retrieved

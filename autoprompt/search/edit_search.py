@@ -102,6 +102,10 @@ class EditSearch(ABC):
         return {}
 
     @property
+    def kinds(self) -> Mapping[str, str]:
+        return {}
+
+    @property
     def state(self) -> SearchState | None:
         return self.states[-1] if self.states else None
 
@@ -166,6 +170,15 @@ class EditSearch(ABC):
 
         return Proposals(self._admit(self.session.journal.decide_as(Screened, f"{name}/edits", screen)))
 
+    async def split(self, step: int, bundle: str, room: int) -> Proposals:
+        def removals() -> Screened:
+            """Notes come with the commonest kinds first. Of a text, the longest parts can do most harm."""
+            edits = self.pool.edits[bundle].removals()
+            edits.sort(key=lambda edit: 0 if edit.source == "notes" else -len(edit.text))
+            return Screened(tuple(edits[:room]), ())
+
+        return Proposals(self._admit(self.session.journal.decide_as(Screened, f"{self.steps}/{step}/edits", removals)))
+
     async def ask(self, step: str, agent: Callable[[], Awaitable[Advice]]) -> Advice:
         """Advice is stored as edits, so it stands whatever wording a later release gives the question."""
 
@@ -178,6 +191,9 @@ class EditSearch(ABC):
         return tuple(replace(edit, scope=self._scope(edit.id)) for edit in self.pool.add(screened))
 
     def _scope(self, edit: str) -> frozenset[str] | None:
+        if self.pool.edits[edit].source == "notes" and self.pool.edits[edit].when:
+            wanted = set(self.pool.edits[edit].when)
+            return frozenset(name for name in self._actions if self.kinds.get(name) in wanted)
         triggers = [text.casefold() for text in self.pool.edits[edit].when if text]
         if not triggers:
             return None

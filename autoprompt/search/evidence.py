@@ -20,6 +20,9 @@ UNRANKED = 10
 """The place of the initial edits, which come in no order."""
 REWORDED = 0
 """The place of an alternative to an earlier edit. It was written after seeing that one fail."""
+FROM_LOGS = 0
+PART = 40
+"""The place of leaving a part out of a bundle that won. That is likelier to harm than to help."""
 
 
 class Evidence:
@@ -105,13 +108,13 @@ class Evidence:
 
 def _places(history: History) -> Array:
     """How far down the queue each edit came. Each list has the most promising first, and later lists start lower."""
-    places = {edit.id: UNRANKED for edit in history.initial}
+    places = {edit.id: FROM_LOGS if edit.is_evidence else UNRANKED for edit in history.initial}
     claimed = {block for edit in history.initial for block in edit.blocks}
     for call, step in enumerate(history.of_kind("propose")):
         for rank, edit in enumerate(step.proposals.edits):
             places.setdefault(edit.id, REWORDED if edit.blocks & claimed else rank + LATER * call)
         claimed.update(*(edit.blocks for edit in step.proposals.edits))
-    return np.array(list(places.values()), dtype=float)
+    return np.array([PART if edit.part_of else places[edit.id] for edit in history.edits], dtype=float)
 
 
 def _cut(points: float, lowest: float) -> float:

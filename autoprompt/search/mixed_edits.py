@@ -48,8 +48,19 @@ class _Planner:
 
     def next_step(self) -> Plan:
         rounds = max((plan.state.round for plan in self.history.plans), default=-1)
-        state = self.evidence.state(rounds if self.asking else rounds + 1)
-        return self._propose(state) or self._compare(state) or Plan("wait" if self.history.running else "stop", state)
+        goes_on = self.asking or (self.history.steps and self.history.steps[-1].plan.kind == "split")
+        state = self.evidence.state(rounds if goes_on else rounds + 1)
+        plan = self._split(state) or self._propose(state) or self._compare(state)
+        return plan or Plan("wait" if self.history.running else "stop", state)
+
+    def _split(self, state: SearchState) -> Plan | None:
+        """Once a bundle has won, find out whether any of its parts holds it back."""
+        room = self.schedule.room_for_parts(self.spent)
+        unsplit = {edit.id for edit in self.history.edits if edit.parts} - {plan.bundle for plan in self.history.plans}
+        for effect in state.effects:
+            if room and effect.id in unsplit and effect.state == "kept" and effect.interval[0] > 0:
+                return Plan("split", state, room=room, left_running=tuple(self.history.running), bundle=effect.id)
+        return None
 
     def _propose(self, state: SearchState) -> Plan | None:
         """Show what still fails on train once the promising edits are made."""

@@ -22,6 +22,12 @@ class EditRef:
     """Edits that share a block are alternatives, and never meet in a candidate."""
     scope: frozenset[str] | None = None
     """The samples on which it is expected to matter. None if that is all of them, or is not known."""
+    parts: int = 0
+    """Of a bundle: how many parts it can be split into."""
+    part_of: str = ""
+    """It leaves one part out of this bundle, and does nothing without it."""
+    is_evidence: bool = False
+    """It holds what the real environment answered, and not a guess at a rule."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,14 @@ class Problem(Protocol):
     def lengths(self) -> Mapping[str, int]:
         """By sample: the characters of its request that a server must read anew under a new candidate."""
 
+    @property
+    def kinds(self) -> Mapping[str, str]:
+        """By sample: the kind of its action. Empty where samples have no kinds."""
+
     async def measure(self, step: int, rollouts: Sequence[Rollout]) -> Scores: ...
 
     async def propose(self, step: int, state: SearchState, shown: Sequence[Rollout], room: int) -> Proposals:
         """At most `room` new edits, from the failures of the measured `train` rollouts in `shown`."""
+
+    async def split(self, step: int, bundle: str, room: int) -> Proposals:
+        """At most `room` edits that each leave one part out of the bundle."""

@@ -11,7 +11,7 @@ from autoprompt.functions.function import Function, name_of
 from autoprompt.prompts import edits
 from autoprompt.run.result import Refusal
 from autoprompt.search.agent.agent import Advice
-from autoprompt.search.agent.briefing import Case
+from autoprompt.search.agent.cases import Case
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.problem import SearchState
 

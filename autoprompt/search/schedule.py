@@ -26,6 +26,8 @@ LATER_SHOWN = 0.6
 """Later calls get this much of that."""
 LEAST_SHOWN, MOST_SHOWN = 5, 64
 LEAST_COMPARISONS = 12
+PART_EVALUATIONS, MOST_PARTS = 25, 12
+"""A bundle is split into one part for each so many evaluations that are left, and no more than that."""
 _ASKING = 16
 """Evaluations allowed for one call of the proposer on the smallest budget."""
 
@@ -54,6 +56,10 @@ class Schedule:
             return 0
         usual = LATER_ROOM if asked else FIRST_ROOM
         return int(min(max(usual, PRECISE_ROOM / error), WIDEST * left**0.5, MOST_ROOM))
+
+    def room_for_parts(self, spent: int) -> int:
+        room = min((self.evaluations - spent) // PART_EVALUATIONS, MOST_PARTS)
+        return room if room > 1 else 0
 
     def shown(self, *, first: bool) -> int:
         """Train samples to run for the proposer."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, NonNegativeInt, PositiveInt, Tag
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, NonNegativeInt, PositiveInt, Tag
 
 from autoprompt.config import Section, listed
 from autoprompt.functions.code import function_in_file
@@ -57,9 +57,12 @@ class Search(Section):
     proposer: Proposer | None = None
     """Your own `propose(briefing)`, in place of the agent: `FILE.py:FUNCTION`, or from Python the function."""
     notes: bool = True
-    """Learn from `train` without a failure, by trying demonstrations. With `false`, only those that you ask for."""
+    """Learn from `train` without a failure: real examples and the agent's notes for each kind of action, and
+    demonstrations. With `false`, only the demonstrations that you ask for are tried."""
+    notes_chars: Annotated[int, Field(ge=500)] = 6000
+    """The most that the examples add to one request, and likewise the agent's notes."""
     plain_text: bool = False
-    """Keep to prompts that export as plain text, so try no retrieval."""
+    """Keep to prompts that export as plain text, so try no retrieval, and only notes that every request gets."""
     styles: Texts = ()
     """Built-in style names or free text. The agent drafts and tunes one template for each."""
     demonstrations: Demonstrations = Demonstrations()

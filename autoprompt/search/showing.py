@@ -1,5 +1,8 @@
 """Which train samples are run for the proposer."""
 
+from collections import Counter
+from collections.abc import Mapping
+
 import numpy as np
 
 from autoprompt.search.problem import Candidate
@@ -24,9 +27,21 @@ def choose_shown(history: History, candidate: Candidate, count: int, seed: int) 
         for sample, place in zip(samples, rng.permutation(len(samples)), strict=True)
         if sample not in chosen
     }
-    chosen.update(sorted(visits, key=visits.__getitem__)[: count - len(chosen)])
+    chosen.update(_across_kinds(history, visits)[: count - len(chosen)])
     groups = (tuple(sample for sample in samples if sample in chosen) for samples in trajectories)
     return [group for group in groups if group]
+
+
+def _across_kinds(history: History, visits: Mapping[str, tuple[int, int, int]]) -> list[str]:
+    """Of those run equally often, a kind gets places by the square root of its share, so that rare ones are seen."""
+    counts = Counter(history.kinds.get(sample) for samples in history.train for sample in samples)
+    taken: Counter[tuple[int, str | None]] = Counter()
+    ranks = {}
+    for sample in sorted(visits, key=visits.__getitem__):
+        runs, kind = visits[sample][0], history.kinds.get(sample)
+        ranks[sample] = runs, (2 * taken[runs, kind] + 1) ** 2 / counts[kind]
+        taken[runs, kind] += 1
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def _scores(history: History) -> dict[str, list[float | None]]:

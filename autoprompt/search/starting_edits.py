@@ -1,46 +1,94 @@
-"""The edits that need no agent: the user's ideas, demonstrations, and the removal of the seed's own rules."""
+"""The edits that need no failure: the user's ideas, what `train` teaches, and the removal of the seed's own rules."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
-from autoprompt.prompts.demonstrations import fixed_demonstrations
-from autoprompt.prompts.edits import Edit
+from autoprompt.notes.offers import Notes
+from autoprompt.prompts.edits import FURTHER_RULES, Edit, Per
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import AFTER_HISTORY, Retrieval, Template
+from autoprompt.run.inputs import Domain
 from autoprompt.search.settings import Idea, Search
+
+EVALUATIONS_EACH = 30
+"""A search is offered one edit from the logs for each so many evaluations, since it could not tell more apart."""
+LEAST_OFFERS = 2
 
 
 @dataclass(frozen=True)
-class StartingEdits:
-    edits: tuple[Edit, ...]
-    shown_units: frozenset[str]
-    """Train trajectories that a fixed demonstration shows. They are not run, since the prompt holds their answers."""
+class Demonstration:
+    edit: Edit
+    unit: str | None = None
+    """The train trajectory that it shows. That one is not run, since the prompt holds its answers."""
 
 
-def starting_edits(search: Search, seed: Template, train: Sequence[Trajectory], random_seed: int) -> StartingEdits:
-    guards, wanted = Guards(seed, search.locked, placement=search.placement), search.demonstrations
+def asked_edits(search: Search, seed: Template, *, format_1: bool = False) -> tuple[list[Edit], list[Edit]]:
+    """The user's ideas, and the removals of the seed's rules."""
+    guards = Guards(seed, search.locked, placement=search.placement)
+    section = "task" if format_1 and guards.open_section == FURTHER_RULES else guards.open_section
     ideas = [Idea(text=idea) if isinstance(idea, str) else idea for idea in search.ideas]
-    edits = [Edit("add", i.text.strip(), section=guards.open_section, source="idea", when=i.when) for i in ideas]
+    added = [Edit("add", idea.text.strip(), section=section, source="idea", when=idea.when) for idea in ideas]
+    if not search.ablate:
+        return added, []
+    rules = [block for block in seed.blocks if re.search(r"(?m)^(?!#).*\w", block.text)]  # not a bare heading
+    removals = [Edit("delete", block=block.id, source="ablation") for block in rules]
+    return added, [edit for edit in removals if guards.refusal(edit) is None]
+
+
+def demonstrations(search: Search, seed: Template, domain: Domain, random_seed: int) -> list[Demonstration]:
+    train, wanted = domain.splits.train, search.demonstrations
+    if all(trajectory.unanswered for trajectory in train) or "demonstrations" in search.locked:
+        return []
     section = AFTER_HISTORY if search.placement == "after_history" else "demonstrations"
-    fixed: dict[str, str] = {}
-    if any(not trajectory.unanswered for trajectory in train) and "demonstrations" not in search.locked:
-        count = min(wanted.fixed, len({trajectory.unit for trajectory in train}) // 2)
-        fixed = fixed_demonstrations(train, count, limit=search.max_edit_chars, seed=random_seed, layout=seed.layout)
-        edits += [Edit("add", text, section=section, source="demonstration") for text in fixed.values()]
-        if (
-            wanted.retrieved
-            and not search.plain_text
-            and seed.retrieval != (retrieval := Retrieval(wanted.retrieved, wanted.per))
-        ):
-            edits.append(Edit("retrieve", section=section, source="demonstration", retrieval=retrieval))
-    if search.ablate:
-        rules = [block for block in seed.blocks if re.search(r"(?m)^(?!#).*\w", block.text)]  # not a bare heading
-        removals = [Edit("delete", block=block.id, source="ablation") for block in rules]
-        edits += [edit for edit in removals if guards.refusal(edit) is None]
-    return StartingEdits(tuple(edits), frozenset(fixed))
+    count = min(wanted.fixed, len({trajectory.unit for trajectory in train}) // 2)
+    write = domain.seed.context.retriever.write_fixed
+    fixed = write(count, limit=search.max_edit_chars, seed=random_seed, layout=seed.layout)
+    found = [Demonstration(Edit("add", text, section=section, source="demonstration"), u) for u, text in fixed.items()]
+    retrieval = Retrieval(wanted.retrieved, wanted.per)
+    if wanted.retrieved and not search.plain_text and seed.retrieval != retrieval:
+        found.append(Demonstration(Edit("retrieve", section=section, source="demonstration", retrieval=retrieval)))
+    return found
+
+
+def count_starting_edits(search: Search, domain: Domain, random_seed: int) -> int:
+    """Those that a budget must have room for. Notes make do with what there is."""
+    seed = domain.seed.template
+    return sum(map(len, asked_edits(search, seed))) + len(demonstrations(search, seed, domain, random_seed))
+
+
+def notes_of(search: Search, domain: Domain) -> Notes | None:
+    """A task's inputs have no kinds."""
+    seed = domain.seed.template
+    if not search.notes or seed.is_task:
+        return None
+    notes = Notes(domain.splits.train, seed.layout, search.notes_chars, search.placement == "after_history")
+    return notes if notes.kinds else None
+
+
+def ways_to_offer(search: Search) -> list[Per]:
+    """The cheapest request first."""
+    return ["all"] if search.plain_text else ["turn", "all", "trajectory"]
+
+
+def example_edits(search: Search, notes: Notes | None) -> list[Edit]:
+    if notes is None or "demonstrations" in search.locked:
+        return []
+    return notes.example_edits(ways_to_offer(search))
+
+
+def affordable(
+    search: Search, examples: Sequence[Edit], descriptions: Sequence[Edit], shown: Sequence[Edit], evaluations: int
+) -> list[Edit]:
+    """The edits from the logs that a search of this size can measure. Demonstrations that were asked for all stay."""
+    if not examples:
+        return [*descriptions[:LEAST_OFFERS], *shown]
+    asked = search.demonstrations.model_fields_set
+    kept = [edit for edit in shown if ("retrieved" if edit.retrieval else "fixed") in asked]
+    others = [edit for edit in shown if edit not in kept]
+    queue = [*examples[:1], *descriptions[:1], *examples[1:], *others, *descriptions[1:2]]
+    return [*queue[: max(evaluations // EVALUATIONS_EACH, LEAST_OFFERS)], *kept]
 
 
 def check_placement(search: Search, seed: Template) -> None:

@@ -13,9 +13,10 @@ from autoprompt.search.problem import EditRef, Problem, Proposals, Rollout, Scor
 
 @dataclass(frozen=True)
 class Plan:
-    kind: Literal["propose", "compare", "wait", "stop"]
+    kind: Literal["propose", "compare", "split", "wait", "stop"]
     """`propose` runs train rollouts and asks for edits, and only one may run at a time. `compare` runs validation
-    rollouts, two by two. `wait` starts nothing. `stop` comes when nothing is running."""
+    rollouts, two by two. `split` offers a bundle's parts for removal. `wait` starts nothing. `stop` comes when nothing
+    is running."""
     state: SearchState
     """Where the search stands as the step begins. That of `stop` is its result."""
     rollouts: tuple[Rollout, ...] = ()
@@ -28,6 +29,8 @@ class Plan:
     left_running: tuple[int, ...] = ()
     """The steps, by number, that the next plan does not wait for. It sees nothing of them even if they have ended,
     so timing changes no plan."""
+    bundle: str = ""
+    """The edit that `split` is about."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class History:
     validation: Sequence[Sequence[str]]
     initial: Sequence[EditRef]
     lengths: Mapping[str, int] = field(default_factory=dict)
+    kinds: Mapping[str, str] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     """Those that have been waited for, in that order."""
     running: dict[int, Plan] = field(default_factory=dict)
@@ -87,7 +91,7 @@ async def run_search(
     on_round: Callable[[SearchState], None] = lambda state: None,
 ) -> SearchState:
     """Carry out the strategy's plans until it stops."""
-    history = History(problem.train, problem.validation, initial, problem.lengths)
+    history = History(problem.train, problem.validation, initial, problem.lengths, problem.kinds)
     tasks: dict[int, asyncio.Task[Step]] = {}
     rounds = 0
     try:
@@ -117,4 +121,6 @@ async def _carry_out(problem: Problem, number: int, plan: Plan) -> Step:
     proposals = Proposals(())
     if plan.kind == "propose":
         proposals = await problem.propose(number, plan.state, plan.shown_again + plan.rollouts, plan.room)
+    elif plan.kind == "split":
+        proposals = await problem.split(number, plan.bundle, plan.room)
     return Step(plan, scores, proposals)

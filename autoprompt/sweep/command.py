@@ -7,13 +7,13 @@ from typing import Any
 
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
-from autoprompt.job.migration import is_migrated
 from autoprompt.job.runner import run_command
 from autoprompt.models.batch import run_all
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.run.final_test import Tested, final_test, left_open, record_finalist, tuned_result
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.run.journal import is_migrated
 from autoprompt.run.passes import Finalist
 from autoprompt.run.result import RunStatus, Trial
 from autoprompt.run.session import RunOptions, Session, scoring_models

@@ -11,10 +11,11 @@ from functools import cache, partial
 from itertools import count
 
 from autoprompt.errors import RunError
-from autoprompt.job.migration import is_migrated, sweep_pruner
+from autoprompt.job.migration import sweep_pruner
 from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.run.inputs import Inputs
+from autoprompt.run.journal import is_migrated
 from autoprompt.run.result import Trial
 from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, Measurement, evaluations, measure

@@ -7,12 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest
 from autoprompt.models.settings import ModelSpec
-from autoprompt.prompts.demonstrations import fixed_demonstrations
+from autoprompt.prompts.demonstrations import Retriever
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.parsing import load_template, of_kind
 from autoprompt.prompts.template import SLOTS, Block, Retrieval, Template
@@ -22,14 +21,12 @@ from autoprompt.sweep.space import Params, build_space
 
 
 def vary_template(
-    template: Template, settings: Mapping[str, Any], experiment: Experiment, train: Sequence[Trajectory]
+    template: Template, settings: Mapping[str, Any], experiment: Experiment, train: Retriever
 ) -> Template:
     """It holds its own variables, so what is evaluated is the file that a user deploys."""
     search = experiment.search
     count = settings.get("demonstrations", 0)
-    texts = fixed_demonstrations(
-        train, count, limit=search.max_edit_chars, seed=experiment.seed, layout=template.layout
-    )
+    texts = train.write_fixed(count, limit=search.max_edit_chars, seed=experiment.seed, layout=template.layout)
     edits = [Edit("add", text, section="demonstrations") for text in texts.values()]
     if retrieved := settings.get("retrieved"):
         edits.append(Edit("retrieve", retrieval=Retrieval(retrieved, search.demonstrations.per)))
@@ -127,7 +124,9 @@ class Variants:
         settings = self.space.settings(params)
         chosen = self._files.get(settings.get("template", _SEED))
         templates = {
-            domain.name: vary_template(chosen or domain.seed.template, settings, self._experiment, domain.splits.train)
+            domain.name: vary_template(
+                chosen or domain.seed.template, settings, self._experiment, domain.seed.context.retriever
+            )
             for domain in domains
         }
         return Variant(templates, self.world(params))

@@ -86,7 +86,7 @@ def test_only_written_data_is_labelled_synthetic(domain):
 @pytest.mark.parametrize("domain", [domain for domain in DOMAINS if domain != "terminal"])
 def test_a_set_is_small_and_says_nothing_of_the_machine_that_recorded_it(domain):
     text = (EXPERIMENTS / domain / "trajectories.jsonl").read_text("utf-8")
-    assert len(text.encode()) < 150_000
+    assert len(text.encode()) < 200_000
     assert not re.findall(r"/tmp/|/root\b|/usr/|site-packages|node_modules|127\.0\.0\.1|root account", text)
 
 

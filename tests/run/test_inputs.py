@@ -3,7 +3,7 @@ import pytest
 from autoprompt import InputError, load_experiment
 from autoprompt.prompts.edits import apply_edits
 from autoprompt.run.loading import load_inputs
-from autoprompt.search.starting_edits import starting_edits
+from autoprompt.search.starting_edits import demonstrations
 from tests.support.world import trajectories, write_experiment
 
 ROWS = [{"task": "mcp", "id": n, "system_str": f"Tools: t{n}", "prompt": "a", "response": "o"} for n in range(9)]
@@ -43,7 +43,7 @@ def test_a_tuned_template_that_holds_answers_gets_a_warning(tmp_path):
     (domain,) = first.domains
     search = load_experiment(tmp_path / "experiment.yaml").search
     search = search.model_copy(update={"demonstrations": search.demonstrations.model_copy(update={"fixed": 2})})
-    edits = starting_edits(search, domain.seed.template, domain.splits.train, 0).edits
+    edits = [shown.edit for shown in demonstrations(search, domain.seed.template, domain, 0)]
     (tmp_path / "tuned.j2").write_text(apply_edits(domain.seed.template, edits).source)
     assert not first.warnings
     assert "shows the answers of 2 train trajectories" in inputs(tmp_path, template="tuned.j2").warnings[0]

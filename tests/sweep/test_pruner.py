@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autoprompt.experiment import Experiment
+from autoprompt.prompts.demonstrations import Retriever
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.run.steps import Measurement
 from autoprompt.sweep.pruner import LAG, Pruner
@@ -91,5 +92,5 @@ SCALARS = TEXTS | st.booleans() | st.none() | st.integers() | st.floats(allow_na
 @given(st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner), max_leaves=3))
 def test_a_baked_variable_loads_back_as_itself(value):
     template = parse_template("Before {{ x }} after.\n")
-    baked = vary_template(template, {"variables.x": value}, Experiment(data="unused"), ())
+    baked = vary_template(template, {"variables.x": value}, Experiment(data="unused"), Retriever(()))
     assert parse_template(baked.source).render({"x": "another"}) == template.render({"x": value})

@@ -22,7 +22,7 @@ from autoprompt.run.verdict import SIDE_COVERAGE, Pair, adopts, decide
 from autoprompt.scoring.rubric import Rubric
 from autoprompt.scoring.rubric_files import dump_rubric
 from autoprompt.search.agent.agent import SMALL_CONTEXT, Advice, Agent
-from autoprompt.search.agent.briefing import Case
+from autoprompt.search.agent.cases import Case
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.edit_search import EditSearch, Shown, Start, default_strategy
 from autoprompt.search.problem import Rollout, SearchState

@@ -15,7 +15,7 @@ from autoprompt.prompts.template import Block, Template
 from autoprompt.run.inputs import Domain
 from autoprompt.scoring.rubric import Rubric
 from autoprompt.search.settings import Search
-from autoprompt.search.starting_edits import starting_edits
+from autoprompt.search.starting_edits import asked_edits
 
 _FIXED = "rubric"
 _RULES = "task"  # where the agent and `search.ideas` put a new rule
@@ -39,7 +39,8 @@ class TuningTarget:
     @property
     def first_edits(self) -> tuple[Edit, ...]:
         search = self.experiment.search.model_copy(update={"locked": self.guards.locked, "placement": "system"})
-        return starting_edits(search, self.guards.seed, (), self.experiment.seed).edits
+        ideas, removals = asked_edits(search, self.guards.seed)
+        return (*ideas, *removals)
 
     def plan_search(self, trajectories: Sequence[Trajectory], most: int) -> ExamPlan:
         """It has none of the kinds of case that are held out."""

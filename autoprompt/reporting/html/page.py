@@ -14,7 +14,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from autoprompt.files import read_text, replacing
-from autoprompt.reporting.formats import percent, points, span
+from autoprompt.reporting.evidence import against_no_model
+from autoprompt.reporting.formats import list_forms, percent, points, span
 from autoprompt.reporting.headline import TONES, card_finding, cautions, headline, proven_only_together, side_names
 from autoprompt.reporting.html import plots
 from autoprompt.reporting.html.charts import Ruler
@@ -65,6 +66,8 @@ def _environment() -> Environment:
         "count": lambda value: "–" if value is None else f"{value:,.0f}",
         "percent": percent,
         "dollars": lambda usd: "–" if usd is None else f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}",
+        "against_no_model": against_no_model,
+        "list_forms": list_forms,
         "words": lambda name: name.replace("_", " "),
     }
     environment.globals |= {

@@ -1,5 +1,6 @@
-"""The agent's two jobs: propose edits from failures, and draft a template in a style."""
+"""The agent's three jobs: describe each kind of action, propose edits from failures, and draft a template."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,13 +8,18 @@ from typing import Any
 from pydantic import BaseModel
 
 from autoprompt.data.trajectory import Trajectory
+from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
-from autoprompt.prompts.demonstrations import format_turns
-from autoprompt.prompts.edits import Edit
+from autoprompt.notes.forms import Kind
+from autoprompt.notes.offers import Notes
+from autoprompt.prompts.edits import Edit, Per
+from autoprompt.prompts.examples import show_example
 from autoprompt.prompts.excerpts import clip
-from autoprompt.prompts.template import Layout
 from autoprompt.run.result import Refusal
-from autoprompt.search.agent.briefing import Case, show_failure, show_failures, show_prompt, show_tried
+from autoprompt.search.agent.briefing import show_prompt, show_targets, show_tried
+from autoprompt.search.agent.cases import Case, show_case, show_cases
+from autoprompt.search.agent.changes import as_edit, as_rule
+from autoprompt.search.agent.logs import show_logs
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.problem import SearchState
 
@@ -21,6 +27,11 @@ SMALL_CONTEXT = 8000
 """Under this many characters the agent is asked for one rule a failure, which a small model can manage."""
 SMALL_READS = 4
 """Failures that it is then shown in a round. Each is a slow call, and further rules mostly repeat the first."""
+SUCCESSES = 3
+KIND_CHARS = 2000
+"""What the agent reads of one kind of action, at least, when it describes it."""
+MOST_DESCRIBING_CALLS = 4
+NOTE_CHARS = 500
 
 
 class Advice(BaseModel):
@@ -38,6 +49,8 @@ class Agent:
     instructions: str | None = None
     """Replaces the signature's own, for a rubric."""
     is_task: bool = False
+    notes: Notes | None = None
+    """The logs that it may read."""
 
     @property
     def _signatures(self) -> Any:
@@ -51,23 +64,37 @@ class Agent:
         """How many failures it can read at once."""
         return min(room, SMALL_READS) if self.context_chars < SMALL_CONTEXT else min(self.context_chars // 3000, 16)
 
-    async def propose(self, pool: EditPool, state: SearchState, failures: Sequence[Case], room: int) -> Advice:
-        """`state.best` is the candidate under which the failures happened."""
+    async def describe(self, pool: EditPool, ways: Sequence[Per]) -> Advice:
+        """A short note for each of the commonest kinds of action, offered in these ways."""
+        assert self.notes
+        size = self.context_chars // KIND_CHARS
+        kinds = self.notes.kinds[: size * MOST_DESCRIBING_CALLS]
+        calls = math.ceil(len(kinds) / size)
+        replies = await run_all([kinds[n::calls] for n in range(calls)], self._describe, limit=calls)
+        refused = [reply for reply in replies if isinstance(reply, Refusal)]
+        guards, texts = replace(pool.guards, max_edit_chars=NOTE_CHARS, max_prompt_chars=None), {}
+        for note in (note for reply in replies if not isinstance(reply, Refusal) for note in reply.notes):
+            # One bad note must not cost the others.
+            text = " ".join(note.note.split())
+            if text and (reason := guards.refusal_of_text(Edit("add", text))):
+                refused.append(Refusal(text=text, reason=reason))
+            elif text:
+                texts[note.action.strip(" `#")] = text
+        unusable = tuple(refusal.model_copy(update={"source": "notes"}) for refusal in refused)
+        return Advice(edits=tuple(self.notes.description_edits(texts, ways)), unusable=unusable)
+
+    async def propose(
+        self, pool: EditPool, state: SearchState, failures: Sequence[Case], room: int, successes: Sequence[Case] = ()
+    ) -> Advice:
+        """`state.best` is the candidate under which the cases ran."""
         if self.context_chars < SMALL_CONTEXT:
             return await self._propose_rules(pool, state, failures)
-        reply = await self._ask(
-            self._signatures.edits,
-            state.round,
-            prompt=show_prompt(pool.template(state.best), pool.guards, self.context_chars // 3),
-            tried=show_tried(pool.table(state), pool.refused, self.context_chars // 6, state.best),
-            failures=show_failures(failures, self.context_chars // 2, self.is_task),
-            style=self.style,
-            most_edits=room,
-        )
+        fields = self._briefing(pool, state, failures, successes)
+        reply = await self._ask(self._signatures.edits, state.round, **fields, style=self.style, most_edits=room)
         if isinstance(reply, Refusal):
             return Advice(unusable=(reply,))
         return Advice(
-            edits=tuple(_as_edit(pool, change) for change in reply.edits),
+            edits=tuple(as_edit(pool, change) for change in reply.edits),
             diagnoses=tuple(cause.describe() for cause in reply.causes),
             unusable=() if reply.edits else (Refusal(text="", reason="the reply proposed no edit"),),
         )
@@ -75,44 +102,70 @@ class Agent:
     async def draft(self, pool: EditPool, train: Sequence[Trajectory], attempt: int) -> Advice:
         """A new text for each section that holds plain text and no locked block."""
         seed, locked = pool.seed, pool.guards.locked
-        fixed = {block.section for block in seed.blocks if block.id in locked or block.section in locked}
+        fixed = {block.section for block in seed.blocks if block.is_in(locked)}
         plain = dict.fromkeys(b.section for b in seed.blocks if b.literal and b.text and b.section not in fixed)
         sections = list(plain) or [pool.guards.open_section]
-        layout: Layout = "task" if self.is_task else "agentworld"
-        turns = [trajectory.turns[0] for trajectory in train[:8]]
-        reply = await self._ask(
-            self._signatures.draft,
-            attempt,
-            prompt=show_prompt(seed, pool.guards, self.context_chars // 2),
-            examples=clip(format_turns(turns, self.context_chars // 48, layout=layout), self.context_chars // 3),
-            style=self.style,
-            sections=", ".join(sections),
-            refused=show_tried((), pool.refused, self.context_chars // 6),
-        )
+        prompt = show_prompt(seed, pool.guards, self.context_chars // 2)
+        refused = show_tried(pool, (), self.context_chars // 6)
+        room = self.context_chars - len(prompt) - len(refused)
+        if self.notes:
+            examples = show_logs(self.notes, self.notes.kinds, room)
+        else:
+            layout: Any = "task" if self.is_task else "agentworld"
+            samples = [sample for trajectory in train[:8] for sample in trajectory.samples()[:1]]
+            examples = "\n\n".join(show_example(sample, layout, room // 20) for sample in samples)
+        fields = {"prompt": prompt, "examples": examples, "sections": ", ".join(sections), "refused": refused}
+        reply = await self._ask(self._signatures.draft, attempt, **fields, style=self.style)
         if isinstance(reply, Refusal):
             return Advice(unusable=(reply,))
         texts = {part.section.strip().lower(): part.text.strip() for part in reply.parts}
         kind: Any = "rewrite" if plain else "add"
         return Advice(edits=tuple(Edit(kind, texts.get(name.lower(), ""), section=name) for name in sections))
 
-    async def _propose_rules(self, pool: EditPool, state: SearchState, failures: Sequence[Case]) -> Advice:
-        tried = show_tried(pool.table(state), pool.refused[-2:], self.context_chars // 4)
-        replies = [
-            await self._ask(
-                self._signatures.rule,
-                state.round,
-                self._signatures.rule_examples,
-                tried=tried,
-                failure=show_failure(f, self.context_chars // 2, self.is_task),
-            )
-            for f in failures
-        ]
-        rules = [(reply, f) for reply, f in zip(replies, failures, strict=True) if not isinstance(reply, Refusal)]
-        return Advice(
-            edits=tuple(_as_rule(pool, rule, failure) for rule, failure in rules),
-            diagnoses=tuple(rule.mistake for rule, _ in rules),
-            unusable=tuple(reply for reply in replies if isinstance(reply, Refusal)),
+    def _briefing(
+        self, pool: EditPool, state: SearchState, failures: Sequence[Case], successes: Sequence[Case]
+    ) -> dict[str, str]:
+        """The failures get all the room that the other parts leave, and the logs what the failures then leave."""
+        whole = self.context_chars
+        in_prompt = [edit for name, edit in pool.edits.items() if name in state.best]
+        fields = {
+            "prompt": show_prompt(pool.template(state.best), pool.guards, whole // 3, in_prompt),
+            "targets": clip(show_targets(pool.guards), whole // 12),
+            "tried": show_tried(pool, pool.table(state), whole // 6, state.best),
+        }
+        if not self.instructions:
+            fields["successes"] = show_cases(successes, whole // 12, title="Success", is_task=self.is_task) or "None."
+        room = whole - sum(map(len, fields.values()))
+        for_logs = whole // 8 if self.notes else 0
+        fields["failures"] = show_cases(
+            failures, room - for_logs, title="Failure", is_task=self.is_task, scores=not self.instructions
         )
+        if not self.instructions and not self.is_task:
+            room = min(room - len(fields["failures"]), whole // 3)
+            fields["logs"] = show_logs(self.notes, self.notes.kinds, room) if self.notes else "None."
+        return fields
+
+    async def _describe(self, kinds: Sequence[Kind]) -> Any:
+        from autoprompt.search.agent.signatures import DescribeActions
+
+        assert self.notes
+        logs = show_logs(self.notes, kinds, self.context_chars, in_depth=True)
+        return await self._ask(DescribeActions, 0, logs=logs, most_characters=NOTE_CHARS * 3 // 4)
+
+    async def _propose_rules(self, pool: EditPool, state: SearchState, failures: Sequence[Case]) -> Advice:
+        tried, examples = show_tried(pool, pool.table(state), self.context_chars // 4), self._signatures.rule_examples
+        edits, diagnoses, unusable = [], [], []
+        for failure in failures:
+            shown = show_case(failure, self.context_chars // 2, self.is_task)
+            rule = await self._ask(self._signatures.rule, state.round, examples, tried=tried, failure=shown)
+            if isinstance(rule, Refusal):
+                unusable.append(rule)
+            elif any(rule.instruction.strip() == example["instruction"] for example in examples):
+                unusable.append(Refusal(text=rule.instruction, reason="it copies an example from its instructions"))
+            else:
+                edits.append(as_rule(pool, rule, failure))
+                diagnoses.append(rule.mistake)
+        return Advice(edits=tuple(edits), diagnoses=tuple(diagnoses), unusable=tuple(unusable))
 
     async def _ask(
         self, signature: Any, repeat: int, examples: Sequence[Mapping[str, str]] = (), /, **inputs: Any
@@ -126,52 +179,3 @@ class Agent:
             )
         except UnusableReplyError as error:
             return Refusal(text="", reason=str(error))
-
-
-def _as_rule(pool: EditPool, rule: Any, failure: Case) -> Edit:
-    from autoprompt.search.agent.signatures import as_triggers
-
-    # A small model also copies the examples' triggers, or a word of the observation.
-    when = tuple(text for text in as_triggers(rule.get("when")) if text in failure.sample.action)
-    return Edit("add", rule.instruction.strip(), section=pool.guards.open_section, reason=rule.mistake, when=when)
-
-
-def _as_edit(pool: EditPool, change: Any) -> Edit:
-    target = _name_in(pool, change.target)
-    edit = Edit(change.kind, change.text.strip(), reason=change.reason, when=tuple(getattr(change, "when", ())))
-    if change.kind == "delete":
-        return replace(edit, text="", block=target)
-    earlier = _tried(pool, _name_in(pool, change.replaces))
-    if earlier is None and change.kind == "replace":
-        earlier = _tried(pool, target)
-    if earlier:
-        return _rewording(pool, edit, earlier)
-    section = target.partition(".")[0]
-    if change.kind == "add":
-        may_choose = section in pool.seed.sections and pool.guards.placement == "system"
-        return replace(edit, section=section if may_choose else pool.guards.open_section)
-    if change.kind == "rewrite":
-        return replace(edit, section=section)
-    return replace(edit, block=target)
-
-
-def _name_in(pool: EditPool, written: str) -> str:
-    """A section, a block or an edit, as the template spells it."""
-    wanted = written.strip(" []").removesuffix(", fixed").lower()
-    names = (*pool.seed.sections, *(block.id for block in pool.seed.blocks))
-    return next((name for name in names if name.lower() == wanted), wanted)
-
-
-def _tried(pool: EditPool, name: str) -> Edit | None:
-    """By its id, or by that of the block which it adds. Retrieval has no wording."""
-    edit = pool.edits.get(name.removeprefix("new."))
-    return edit if edit and edit.kind != "retrieve" else None
-
-
-def _rewording(pool: EditPool, edit: Edit, earlier: Edit) -> Edit:
-    """It claims what `earlier` claims, so the two are alternatives."""
-    if earlier.kind == "add":
-        return replace(edit, kind="add", block=min(earlier.claims(pool.seed)), section=earlier.section)
-    if earlier.kind == "rewrite":
-        return replace(edit, kind="rewrite", block=earlier.id, section=earlier.section)
-    return replace(edit, kind="replace", block=earlier.block)

@@ -1,87 +1,110 @@
-"""What the agent reads, cut to fit its context."""
+"""What the agent reads of the prompt: its blocks, the places that an edit can name, and the edits tried so far."""
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
-from autoprompt.data.layout import fenced
-from autoprompt.data.trajectory import Sample
-from autoprompt.prompts.excerpts import around_difference, clip
+from autoprompt.prompts.edits import FURTHER_RULES, WHOLE, Edit
+from autoprompt.prompts.excerpts import clip, share_out
 from autoprompt.prompts.guards import Guards
-from autoprompt.prompts.template import Template
+from autoprompt.prompts.template import Block, Template
 from autoprompt.run.result import EditEffect, Refusal
+from autoprompt.search.edit_pool import EditPool
 
 _AFTER_HISTORY = "(The system prompt stays as it is. What you add is sent after the history and the latest action.)"
+_LEAST_CHARS = 80
+_REFUSALS = 12
+_REFUSED_CHARS = 400
 
 
-@dataclass(frozen=True)
-class Case:
-    """A sample of `train`, as the prompt that is shown with it answered it."""
-
-    sample: Sample
-    prediction: str
-    score: float
-    """From 0 to 100."""
-    critique: str
-    """What the metric, the rules or the judge found wrong, or why the model failed."""
-
-
-def show_failure(failure: Case, limit: int, is_task: bool = False) -> str:
-    """The latest history that fits, and both observations around their first difference."""
-    sample, share = failure.sample, max(limit // 8, 120)
-    real, predicted = around_difference(sample.observation, failure.prediction, 2 * share)
-    parts = {"Action": clip(sample.action, share), "Real": real, "Predicted": predicted}
-    if is_task:  # whose input is often long, and its output short
-        room = max(5 * share - len(real) - len(predicted), share)
-        expected = {} if sample.expected is None else {"Expected": real}
-        parts = {"Input": clip(sample.action, room), **expected, "Output": predicted}
-    case = "".join(f"{name}:\n{fenced(text)}\n" for name, text in parts.items())
-    case += f"Critique: {clip(failure.critique, share)}"
-    earlier = [("Initial state", sample.trajectory.initial_state), ("Instruction", sample.trajectory.instruction)]
-    earlier += [(f"Turn {n}", f"{turn.action}\n->\n{turn.observation}") for n, turn in enumerate(sample.history, 1)]
-    for heading, text in reversed(earlier):
-        shown = f"{heading}:\n{fenced(clip(text, share))}\n" if text else ""
-        if len(shown) + len(case) > limit:
-            return f"(What came before is left out.)\n{case}"
-        case = shown + case
-    return case
-
-
-def show_failures(failures: Sequence[Case], limit: int, is_task: bool = False) -> str:
-    shown = (show_failure(failure, limit // len(failures), is_task) for failure in failures)
-    return "\n\n".join(f"# Failure {n}\n{text}" for n, text in enumerate(shown, 1))
-
-
-def show_prompt(template: Template, guards: Guards, limit: int) -> str:
-    """Long blocks are cut first, so that as many as can be stay whole."""
-    longest = limit
-    while longest > 80 and sum(min(len(block.text), longest) + 20 for block in template.blocks) > limit:
-        longest = longest * 3 // 4
-    lines, locked = [], guards.fixed
-    for block in template.blocks:
-        fixed = not block.literal or block.id in locked or block.section in locked
-        lines.append(f"[{block.id}{', fixed' if fixed else ''}]\n{clip(block.text, longest)}")
+def show_prompt(template: Template, guards: Guards, limit: int, added: Sequence[Edit] = ()) -> str:
+    """Long blocks are cut first, so that as many as can be stay whole. `added` are the edits that it holds."""
+    blocks = [block for block in template.blocks if not block.is_separator]
+    by_block = {edit.added.id: edit for edit in added if edit.kind == "add"}
+    texts = [_text_of(block, by_block.get(block.id)) for block in blocks]
+    labels = [_label(block, by_block.get(block.id), guards) for block in blocks]
+    shares = share_out(list(map(len, texts)), limit - sum(len(label) + 3 for label in labels))
+    lines = [
+        f"{label}\n{clip(text, max(n, _LEAST_CHARS))}" for label, text, n in zip(labels, texts, shares, strict=True)
+    ]
     if guards.placement == "after_history":
         lines.append(_AFTER_HISTORY)
     return "\n\n".join(lines) or "(Empty so far. What you add follows each case's own system prompt.)"
 
 
-def show_tried(
-    edits: Sequence[EditEffect], refused: Sequence[Refusal], limit: int, in_prompt: Collection[str] = ()
-) -> str:
-    """The edits `in_prompt` come first, where they are the last to be cut."""
-    written = [edit for edit in edits if edit.source != "demonstration"]
-    lines = [_show_edit(edit, "in the prompt, ") for edit in written if edit.id in in_prompt]
-    lines += [f"- refused, because {refusal.reason}: {_line(refusal.text)}" for refusal in reversed(refused[-12:])]
-    lines += [_show_edit(edit) for edit in written if edit.id not in in_prompt]
+def _label(block: Block, edit: Edit | None, guards: Guards) -> str:
+    if edit:
+        return f"[added by edit {edit.id}]"
+    return f"[{block.id}{', fixed' if _is_fixed(block, guards) else ''}]"
+
+
+def _text_of(block: Block, edit: Edit | None) -> str:
+    """Examples from the logs would fill the room, and the agent reads the logs anyway."""
+    if edit and edit.source == "notes":
+        return f"({edit.reason})" if edit.is_examples else f"({edit.reason})\n{edit.text}"
+    return block.text
+
+
+def _is_fixed(block: Block, guards: Guards) -> bool:
+    return not block.literal or block.is_in(guards.fixed)
+
+
+def show_targets(guards: Guards) -> str:
+    """Only what the guards will let through."""
+    seed = guards.seed
+    lines = [f"add: `{guards.open_section}`, for a general rule"]
+    sections = []
+    for name in seed.sections:
+        own = [block for block in seed.blocks if block.is_in([name]) and not block.is_separator]
+        is_split = name == "task" and any(block.heading for block in own)
+        if own and not is_split and not any(block.is_in(guards.fixed) for block in own):
+            span = own[0].id if len(own) == 1 else f"{own[0].id} to {own[-1].id}"
+            sections.append((name, span, any(block.literal for block in own)))
+    if others := [
+        f"`{name}` ({span})" for name, span, _ in sections if name not in (guards.open_section, FURTHER_RULES)
+    ]:
+        lines[0] += f"; or the end of a section: {', '.join(others)}"
+    rewrites = [f"`{name}`" for name, _, has_text in sections if has_text]
+    whole = Edit("rewrite", section=WHOLE).touches(seed)
+    if whole and not any(block.is_in(guards.fixed) for block in whole):
+        rewrites.append(f"`{WHOLE}` (the whole prompt; its fixed blocks stay where they are)")
+    if rewrites:
+        lines.append(f"rewrite: {', '.join(rewrites)}")
+    if any(not _is_fixed(block, guards) for block in seed.blocks):
+        lines.append("replace, delete: the id of any block that is not fixed")
+    if guards.max_edit_chars:
+        lines.append(f"A text may have {guards.max_edit_chars} characters, and as many more as it replaces.")
+    return "\n".join(lines)
+
+
+def show_tried(pool: EditPool, rows: Sequence[EditEffect], limit: int, in_prompt: Collection[str] = ()) -> str:
+    """The edits `in_prompt` come first, and long texts are cut before any edit is left out."""
+    rows = sorted((row for row in rows if row.source != "demonstration"), key=lambda row: row.id not in in_prompt)
+    entries = [
+        (_about(row, pool.edits[row.id], row.id in in_prompt), _wording(pool.edits[row.id], row)) for row in rows
+    ]
+    first = sum(row.id in in_prompt for row in rows)
+    entries[first:first] = map(_refused, reversed(pool.refused[-_REFUSALS:]))
+    shares = share_out([len(text) for _, text in entries], limit - sum(len(about) + 3 for about, _ in entries))
+    lines = [f"{about}: {_line(text, max(n, _LEAST_CHARS))}" for (about, text), n in zip(entries, shares, strict=True)]
     return clip("\n".join(lines), limit) or "None."
 
 
-def _show_edit(edit: EditEffect, mark: str = "") -> str:
-    effect = "not measured yet" if edit.effect is None else f"{edit.effect:+.1f}"
-    when = f", when {_line(json.dumps(edit.when, ensure_ascii=False))}" if edit.when else ""
-    return f"- {edit.id} ({mark}{edit.kind}, {edit.state}, {effect}{when}): {_line(edit.text)}"
+def _about(row: EditEffect, edit: Edit, is_in_prompt: bool) -> str:
+    effect = "not measured yet" if row.effect is None else f"{row.effect:+.1f}"
+    target = edit.part_of or (edit.section if edit.kind in ("add", "rewrite") else edit.block)
+    when = f", when {_line(json.dumps(row.when, ensure_ascii=False))}" if row.when and edit.source != "notes" else ""
+    return f"- {row.id} ({'in the prompt, ' * is_in_prompt}{row.kind} at {target}, {row.state}, {effect}{when})"
 
 
-def _line(text: str) -> str:
-    return " ".join(clip(text, 400).split())
+def _wording(edit: Edit, row: EditEffect) -> str:
+    if edit.source != "notes":
+        return row.text
+    return f"the notes on {edit.when[0]}" if edit.part_of else edit.reason
+
+
+def _refused(refusal: Refusal) -> tuple[str, str]:
+    return f"- refused, because {refusal.reason}", clip(refusal.text, _REFUSED_CHARS)
+
+
+def _line(text: str, limit: int = _REFUSED_CHARS) -> str:
+    return " ".join(clip(text, limit).split())

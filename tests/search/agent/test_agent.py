@@ -9,7 +9,7 @@ from autoprompt.prompts.edits import Edit
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.search.agent.agent import Agent
-from autoprompt.search.agent.briefing import Case
+from autoprompt.search.agent.cases import Case
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.problem import SearchState
 
@@ -108,11 +108,11 @@ async def test_the_agent_is_told_which_edits_the_failures_happened_under():
     await propose(model, 60_000, pool_of(other, used), [used])
     asked = model.requests[0].messages[-1].content
     assert (
-        f'- {used.id} (in the prompt, add, open, not measured yet, when ["pwd"]): Track the folder.\n'
-        f"- {other.id} (add, open, not measured yet): Sort names."
+        f'- {used.id} (in the prompt, add at task, open, not measured yet, when ["pwd"]): Track the folder.\n'
+        f"- {other.id} (add at task, open, not measured yet): Sort names."
     ) in asked
-    assert f"[new.{used.id}]\nTrack the folder." in asked
-    assert f"[new.{other.id}]" not in asked
+    assert f"[added by edit {used.id}]\nTrack the folder." in asked
+    assert f"[added by edit {other.id}]" not in asked
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ async def test_the_agent_is_told_which_edits_the_failures_happened_under():
 @pytest.mark.parametrize("form", ["replaces", "target"])
 async def test_a_rewording_is_an_alternative_to_its_edit(earlier, form):
     text, pool = "Track the working folders from turn to turn.", pool_of(earlier)
-    names = {"kind": "add", "target": "task", "replaces": f"[new.{earlier.id}]"}
+    names = {"kind": "add", "target": "task", "replaces": f"[added by edit {earlier.id}]"}
     change = names if form == "replaces" else {"kind": "replace", "target": earlier.id}
     advice = await propose(Scripted({"edits": [change | {"text": text}]}), 60_000, pool, [earlier])
     (reworded,) = pool.add(pool.screen(advice.edits))

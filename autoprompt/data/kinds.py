@@ -1,0 +1,107 @@
+"""The kind of an action: its tool, its shell command or its UI verb."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from autoprompt.data.lines import parse_json
+from autoprompt.data.rows import bare_action
+from autoprompt.data.trajectory import Sample, Trajectory, Turn
+
+OTHER = "other"
+"""The kind of an action that names none."""
+
+_NAME = r"[^\W\d][\w.-]{0,79}"
+_TOOL_KEYS = ("name", "tool", "action_type", "action", "type")
+_COMMAND_KEYS = ("command", "cmd")
+_VERB_KEYS = ("tool_name", "action", "operation")
+"""Arguments that choose what a general tool does."""
+# What may stand before a shell's real command: a comment, `cd` or `export` before another, a variable, a wrapper.
+_PRELUDE = re.compile(
+    r"(?:\s+|#[^\n]*\n|[({]|(?:cd|export|source)\s[^\n;&|]*(?:&&|;|\n)(?=\s*\S)|\w+=\S*\s(?=\s*\S)"
+    r"|(?:sudo|time|env|nohup|timeout\s+\S+)\s)*+"
+)
+_PROGRAM = re.compile(rf"(?:[\w.~/-]*/)?({_NAME})(?:[ \t]+([a-z][a-z-]*)(?!\S))?")
+_WITH_SUBCOMMANDS = frozenset(
+    {
+        "apt",
+        "apt-get",
+        "cargo",
+        "conda",
+        "docker",
+        "gh",
+        "git",
+        "go",
+        "kubectl",
+        "npm",
+        "pip",
+        "pip3",
+        "systemctl",
+        "uv",
+    }
+)
+_TAGGED_VERB = re.compile(rf"<(?:action|action_type|name)>\s*({_NAME})|<function=({_NAME})")
+_FIRST_WORD = re.compile(rf"^(?!import |from \S+ import |#|```)\W*({_NAME})", re.MULTILINE)
+
+
+def kind_of(turn: Turn, domain: str) -> str:
+    """Such as `read_query`, `bash grep`, `git commit` or `click`. Of several calls in one turn, the first counts."""
+    text = bare_action(turn)
+    call = parse_json(text)
+    if isinstance(call, list) and call:
+        call = call[0]
+    if isinstance(call, dict):
+        return _of_call(call)
+    if domain == "terminal":
+        return _of_command(text)
+    found = _TAGGED_VERB.search(text) or _FIRST_WORD.search(text)
+    return found[found.lastindex or 1].rstrip(".-") if found else OTHER
+
+
+def sample_kind(sample: Sample) -> str:
+    return kind_of(sample.trajectory.turns[sample.index], sample.trajectory.domain)
+
+
+def count_kinds(trajectories: Iterable[Trajectory]) -> Counter[str]:
+    return Counter(sample_kind(sample) for trajectory in trajectories for sample in trajectory.samples())
+
+
+def tool_of(kind: str) -> str:
+    """`bash` for `bash grep`."""
+    return kind.partition(" ")[0]
+
+
+def tool_name(definition: Mapping[str, Any]) -> str:
+    inner = definition.get("function")
+    return str((inner if isinstance(inner, Mapping) else definition).get("name", ""))
+
+
+def _of_call(call: dict[str, Any]) -> str:
+    if isinstance(keys := call.get("keystrokes"), str):
+        return _of_command(keys) if keys.strip() else "wait"
+    if isinstance(call.get("function"), dict):
+        call = call["function"]
+    tool = _first_name(call, _TOOL_KEYS)
+    arguments = parse_json(call.get("arguments", call))
+    if not isinstance(arguments, dict):
+        return tool or OTHER
+    command = next((arguments[key] for key in _COMMAND_KEYS if key in arguments), None)
+    if isinstance(command, list) and command:  # an argv, often `bash -lc SCRIPT`
+        command = command[-1] if "-lc" in command or "-c" in command else " ".join(map(str, command))
+    verb = _of_command(command) if isinstance(command, str) else _first_name(arguments, _VERB_KEYS)
+    return " ".join(dict.fromkeys(word for word in (tool, verb) if word and word != OTHER)) or OTHER
+
+
+def _first_name(fields: Mapping[str, Any], keys: Iterable[str]) -> str:
+    values = (fields.get(key) for key in keys)
+    return next((value for value in values if isinstance(value, str) and re.fullmatch(r"[\w.:/-]{1,128}", value)), "")
+
+
+def _of_command(command: str) -> str:
+    prelude = _PRELUDE.match(command)
+    found = _PROGRAM.match(command, prelude.end() if prelude else 0)
+    if not found:
+        return OTHER
+    program, subcommand = found.groups()
+    return f"{program} {subcommand}" if subcommand and program in _WITH_SUBCOMMANDS else program

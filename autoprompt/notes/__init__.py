@@ -1,0 +1,1 @@
+"""What can be learned of an environment by reading `train`, with no evaluation."""

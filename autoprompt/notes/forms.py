@@ -1,0 +1,84 @@
+"""The turns of `train` by kind of action, and each kind by the forms that its results take."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from autoprompt.data.kinds import sample_kind
+from autoprompt.data.layout import strip_marker
+from autoprompt.data.rows import GUI_DOMAINS, bare_action
+from autoprompt.data.trajectory import Sample, Trajectory
+from autoprompt.scoring.verifiers.outcome import is_error
+from autoprompt.scoring.verifiers.terminal import split_screen
+
+_NOTHING = re.compile(r"[\s\[\]{}(),:]*(?:null|None)?\s*")
+_EMPTY_JSON = re.compile(r'\{(?:\s*"[^"]*":\s*(?:\[\s*\]|\{\s*\}|""|null|0)\s*,?)*\s*\}')
+_WRAPPING = re.compile(r"</?(?:output|stdout)>|<returncode>0</returncode>|\[?exit (?:code|status):? 0\]?", re.I)
+_NOT_THE_MESSAGE = re.compile(r"Traceback|\W*(?:returncode|exit (?:code|status))", re.I)
+_VALUE = re.compile(r"""'[^'\n]*'|(?<![{,] )(?<!\{)"[^"\n]*"(?![:,}])|\S*[\d/]\S*|\S+\.\w+""")
+_WORD = re.compile(r"[^\W\d]+")
+_MESSAGE_WORDS = 6
+_LINES_READ = 200
+
+
+@dataclass(frozen=True)
+class Form:
+    outcome: Literal["success", "empty", "unchanged", "error"]
+    message: str = ""
+    """The first words of an error, without the values of its case."""
+
+    def __str__(self) -> str:
+        return f"error: {self.message}" if self.message else self.outcome
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    forms: dict[Form, tuple[Sample, ...]]
+    """Success first, and then the commonest first."""
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.forms.values()))
+
+
+def group_by_kind(train: Iterable[Trajectory]) -> list[Kind]:
+    """The commonest first. Turns that a model wrote, or that an instruction steered, teach nothing of the real one."""
+    found: dict[str, dict[Form, list[Sample]]] = {}
+    for trajectory in train:
+        if trajectory.simulated or trajectory.instruction:
+            continue
+        for sample in trajectory.samples():
+            if sample.expected is not None:
+                found.setdefault(sample_kind(sample), {}).setdefault(form_of(sample), []).append(sample)
+    kinds = []
+    for name, forms in found.items():
+        order = sorted(forms, key=lambda form: (form.outcome != "success", -len(forms[form]), str(form)))
+        kinds.append(Kind(name, {form: tuple(forms[form]) for form in order}))
+    return sorted(kinds, key=lambda kind: (-kind.count, kind.name))
+
+
+def form_of(sample: Sample) -> Form:
+    result = strip_marker(sample.observation)
+    if sample.trajectory.domain in GUI_DOMAINS and result and result == strip_marker(sample.before):
+        return Form("unchanged")
+    if sample.trajectory.domain == "terminal":
+        result = "\n".join(split_screen(sample.action, result).body)
+    if is_error(result):
+        return Form("error", _message(result, bare_action(sample.trajectory.turns[sample.index])))
+    content = _WRAPPING.sub("", result).strip()
+    if _NOTHING.fullmatch(content) or _EMPTY_JSON.fullmatch(content):
+        return Form("empty")
+    return Form("success")
+
+
+def _message(result: str, action: str) -> str:
+    lines = [line for line in result.split("\n") if _WORD.search(line) and not _NOT_THE_MESSAGE.match(line)]
+    line = next((line for line in reversed(lines[-_LINES_READ:]) if is_error(line)), lines[0] if lines else "")
+    words = _WORD.findall(_VALUE.sub(" ", line[:400]))
+    # A name that the action gave mostly ends the message, as in "no such table: pets".
+    given = set(_WORD.findall(action))
+    while len(words) > 2 and words[-1] in given:
+        words.pop()
+    return " ".join(words[:_MESSAGE_WORDS])

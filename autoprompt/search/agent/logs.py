@@ -1,0 +1,78 @@
+"""What the agent reads of `train` without an evaluation: each kind of action, its results' forms, and real turns."""
+
+from collections.abc import Sequence
+
+from autoprompt.data.layout import fenced
+from autoprompt.data.rows import bare_action
+from autoprompt.data.trajectory import Sample
+from autoprompt.notes.forms import Kind
+from autoprompt.notes.offers import Notes
+from autoprompt.prompts.excerpts import changed_lines, clip, share_out
+from autoprompt.search.agent.cases import show_context, tool_definition
+
+_LEAST_TURN_CHARS = 500
+_MOST_FORMS = 8
+_LABELS_CHARS = 70
+
+
+def show_logs(notes: Notes, kinds: Sequence[Kind], limit: int, *, in_depth: bool = False) -> str:
+    """A heading for as many kinds as a third of the room holds, and turns in the rest.
+
+    `in_depth` adds each tool's definition, and what came before each turn.
+    """
+    total = sum(kind.count for kind in notes.kinds)
+    headings: dict[str, str] = {}
+    for kind in kinds:
+        definition = tool_definition(notes.examples[kind.name][0]) if in_depth else ""
+        heading = _heading(kind, total) + (f"The tool: {clip(definition, 400)}\n" if definition else "")
+        if sum(map(len, headings.values())) + len(heading) > (limit // 2 if in_depth else limit // 3):
+            break
+        headings[kind.name] = heading
+    room = limit - sum(map(len, headings.values()))
+    turns = _fitting_turns(notes, list(headings), room, in_depth)
+    shares = share_out([_wants(sample, in_depth) for _, sample in turns], room)
+    for (name, sample), share in zip(turns, shares, strict=True):
+        headings[name] += f"\n{_turn(sample, share, in_depth)}"
+    if left_out := len(kinds) - len(headings):
+        headings[""] = f"({left_out} rarer kinds are left out.)"
+    return "\n".join(headings.values()) or "None."
+
+
+def _heading(kind: Kind, total: int) -> str:
+    forms = [f"{form} ({len(samples)})" for form, samples in kind.forms.items()]
+    more = f"; {len(forms) - _MOST_FORMS} more errors" if len(forms) > _MOST_FORMS else ""
+    return f"# {kind.name}: {kind.count} of {total} turns\nResults: {'; '.join(forms[:_MOST_FORMS])}{more}\n"
+
+
+def _fitting_turns(notes: Notes, names: Sequence[str], room: int, in_depth: bool) -> list[tuple[str, Sample]]:
+    """Every kind's first, then every kind's second, and so on. Long ones are counted as if they were cut."""
+    queue = [(place, name, sample) for name in names for place, sample in enumerate(notes.examples[name])]
+    least = _LEAST_TURN_CHARS * (4 if in_depth else 1)
+    turns = []
+    for _, name, sample in sorted(queue, key=lambda entry: entry[0]):
+        room -= min(_wants(sample, in_depth), least)
+        if room < 0:
+            break
+        turns.append((name, sample))
+    return turns
+
+
+def _sizes(sample: Sample, in_depth: bool) -> list[int]:
+    earlier = len(sample.trajectory.initial_state) + sum(
+        len(t.action) + len(t.observation) + 40 for t in sample.history
+    )
+    return [earlier + 40 if in_depth and earlier else 0, len(sample.action), len(sample.observation)]
+
+
+def _wants(sample: Sample, in_depth: bool) -> int:
+    return _LABELS_CHARS + sum(_sizes(sample, in_depth))
+
+
+def _turn(sample: Sample, limit: int, in_depth: bool) -> str:
+    context, action, result = share_out(_sizes(sample, in_depth), limit - _LABELS_CHARS, (1, 1, 2))
+    text = f"## A real turn\n{show_context(sample, context)}" if context else ""
+    text += f"Action:\n{fenced(clip(bare_action(sample.trajectory.turns[sample.index]), action))}\n"
+    change = changed_lines(sample.before, sample.observation) if len(sample.observation) > result else None
+    if change:
+        return f"{text}Result, as a diff from the observation before it:\n{fenced(clip(change, result))}\n"
+    return f"{text}Result:\n{fenced(clip(sample.observation, result))}\n"
