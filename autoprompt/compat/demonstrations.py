@@ -5,11 +5,17 @@ from collections.abc import Iterable, Sequence
 from autoprompt.data.layout import fenced
 from autoprompt.data.trajectory import Sample, Trajectory, Turn
 from autoprompt.files import digest
-from autoprompt.prompts.excerpts import clip
 from autoprompt.prompts.template import Layout
 
 _LONGEST = 2000
 """Characters shown of an action or an observation, and compared of a query."""
+
+
+def clip(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    cut = f"\n[… {len(text) - limit} characters left out …]\n"
+    return text[: limit * 2 // 3] + cut + text[len(text) - (limit - limit * 2 // 3) :]
 
 
 def format_turns(turns: Iterable[Turn], limit: int = _LONGEST, *, layout: Layout = "agentworld") -> str:

@@ -23,6 +23,7 @@ _PRELUDE = re.compile(
     r"|(?:sudo|time|env|nohup|timeout\s+\S+)\s)*+"
 )
 _PROGRAM = re.compile(rf"(?:[\w.~/-]*/)?({_NAME})(?:[ \t]+([a-z][a-z-]*)(?!\S))?")
+_MODULE = re.compile(rf" +-m +({_NAME})")
 _WITH_SUBCOMMANDS = frozenset(
     {
         "apt",
@@ -104,4 +105,6 @@ def _of_command(command: str) -> str:
     if not found:
         return OTHER
     program, subcommand = found.groups()
+    if program.startswith("python") and (module := _MODULE.match(command, found.end(1))):
+        return f"{program} -m {module[1]}"
     return f"{program} {subcommand}" if subcommand and program in _WITH_SUBCOMMANDS else program

@@ -60,22 +60,34 @@ def group_by_kind(train: Iterable[Trajectory]) -> list[Kind]:
 
 
 def form_of(sample: Sample) -> Form:
-    result = strip_marker(sample.observation)
+    result = _result(sample)
     if sample.trajectory.domain in GUI_DOMAINS and result and result == strip_marker(sample.before):
         return Form("unchanged")
-    if sample.trajectory.domain == "terminal":
-        result = "\n".join(split_screen(sample.action, result).body)
     if is_error(result):
-        return Form("error", _message(result, bare_action(sample.trajectory.turns[sample.index])))
+        return Form("error", _message(error_line(sample), bare_action(sample.trajectory.turns[sample.index])))
     content = _WRAPPING.sub("", result).strip()
     if _NOTHING.fullmatch(content) or _EMPTY_JSON.fullmatch(content):
         return Form("empty")
     return Form("success")
 
 
-def _message(result: str, action: str) -> str:
-    lines = [line for line in result.split("\n") if _WORD.search(line) and not _NOT_THE_MESSAGE.match(line)]
-    line = next((line for line in reversed(lines[-_LINES_READ:]) if is_error(line)), lines[0] if lines else "")
+def error_line(sample: Sample) -> str:
+    """The line that says what went wrong. A bare "ERROR:" comes with the line after it."""
+    lines = [line.strip() for line in _WRAPPING.sub("", _result(sample)).split("\n")[-_LINES_READ:]]
+    lines = [line for line in lines if _WORD.search(line) and not _NOT_THE_MESSAGE.match(line)]
+    if not lines:
+        return "a status other than 0, and no message"
+    at = next((at for at in reversed(range(len(lines))) if is_error(lines[at])), 0)
+    return " ".join(lines[at : at + 2] if len(lines[at].split()) == 1 else lines[at : at + 1])
+
+
+def _result(sample: Sample) -> str:
+    """Of a terminal, without the prompt and the echo."""
+    result = strip_marker(sample.observation)
+    return "\n".join(split_screen(sample.action, result).body) if sample.trajectory.domain == "terminal" else result
+
+
+def _message(line: str, action: str) -> str:
     words = _WORD.findall(_VALUE.sub(" ", line[:400]))
     # A name that the action gave mostly ends the message, as in "no such table: pets".
     given = set(_WORD.findall(action))

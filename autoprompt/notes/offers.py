@@ -15,6 +15,7 @@ from autoprompt.prompts.examples import show_example
 from autoprompt.prompts.template import AFTER_HISTORY, Layout
 
 SECTION = "notes"
+WRITTEN = "The optimizer's notes"
 MOST_KINDS = 500
 LONG_HISTORY = 8000
 """Characters of history, on average, that cost too much to read again at every turn."""
@@ -158,6 +159,6 @@ class Notes:
 
 
 def _reason(block: str, per: Per, kinds: int) -> str:
-    what = "Real examples" if block == EXAMPLES else "The agent's notes"
+    what = "Real examples" if block == EXAMPLES else WRITTEN
     which = {"all": "all of them", "trajectory": "those for its tools", "turn": "those for its action"}[per]
     return f"{what} for {kinds} kind{'s' * (kinds > 1)} of action, from train. A request gets {which}."

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -56,7 +56,7 @@ class Edit:
     parts: tuple[Part, ...] = ()
     """Of a bundle: an edit that is tested as a whole, and then without each of these."""
     part_of: str = ""
-    """For a `delete` of one part: the bundle's id."""
+    """For a `delete` of one part: the bundle's name."""
     per: Per = "all"
     """Which notes a request gets: all, those for its trajectory's tools, or those for its action's kind."""
     request_chars: int | None = None
@@ -92,28 +92,31 @@ class Edit:
         touched = () if self.kind == "add" else self.touches(template)
         return frozenset(block.id for block in touched) or frozenset({self.added.id})
 
+    @property
+    def bundle(self) -> str:
+        """The name that its removals go by. The ways to offer the same notes share one, and so their removals."""
+        return "" if not self.parts else self.block if self.source == "notes" else self.id
+
     def removals(self) -> list["Edit"]:
         """For each part, the edit that leaves it out."""
-        source: Source = "notes" if self.source == "notes" else "ablation"
-        return [
-            Edit(
-                "delete",
-                part.text,
-                f"{self.id}.{number}",
-                reason=f"Leaves this part out of edit {self.id}.",
-                source=source,
-                when=(part.action_kind,) if part.action_kind else self.when,
-                part_of=self.id,
-            )
-            for number, part in enumerate(self.parts, 1)
-            if part.action_kind or self.source != "notes"
-        ]
+        if self.source == "notes":
+            parts = [(part.action_kind, part) for part in self.parts if part.action_kind]
+            reason = "Leaves its examples out." if self.is_examples else "Leaves the optimizer's note on it out."
+            removal = Edit("delete", reason=reason, source="notes", part_of=self.bundle)
+            return [replace(removal, text=p.text, block=f"{self.bundle}.{kind}", when=(kind,)) for kind, p in parts]
+        reason = f"Leaves this part out of edit {self.id}."
+        removal = Edit("delete", reason=reason, source="ablation", when=self.when, part_of=self.bundle)
+        return [replace(removal, text=part.text, block=f"{self.id}.{n}") for n, part in enumerate(self.parts, 1)]
 
-    def without(self, texts: Collection[str]) -> "Edit":
+    def without(self, removals: Sequence["Edit"]) -> "Edit":
+        if self.source == "notes":
+            kept = tuple(part for part in self.parts if all((part.action_kind,) != each.when for each in removals))
+        else:
+            kept = tuple(part for part in self.parts if all(part.text != each.text for each in removals))
         text = self.text
-        for gone in texts:
-            text = re.sub(rf"(?m)^{re.escape(gone)}(\n+|\Z)", "", text, count=1)
-        return replace(self, text=text.strip(), parts=tuple(part for part in self.parts if part.text not in texts))
+        for part in (part for part in self.parts if part not in kept):
+            text = re.sub(rf"(?m)^{re.escape(part.text)}(\n+|\Z)", "", text, count=1)
+        return replace(self, text=text.strip(), parts=kept)
 
     def _source(self) -> str:
         if self.per == "all" or not self.parts:
@@ -191,13 +194,14 @@ def apply_edits(template: Template, edits: Iterable[Edit]) -> Template:
 
 
 def _without_dropped_parts(edits: Sequence[Edit]) -> Sequence[Edit]:
-    dropped: dict[str, list[str]] = {}
+    removals: dict[str, list[Edit]] = {}
     for edit in edits:
         if edit.part_of:
-            dropped.setdefault(edit.part_of, []).append(edit.text)
-    if not dropped:
+            removals.setdefault(edit.part_of, []).append(edit)
+    if not removals:
         return edits
-    left = [edit.without(dropped[edit.id]) if edit.id in dropped else edit for edit in edits if not edit.part_of]
+    whole = (edit for edit in edits if not edit.part_of)
+    left = [edit.without(removals[edit.bundle]) if edit.bundle in removals else edit for edit in whole]
     return [edit for edit in left if edit.parts or edit.source != "notes"]
 
 
@@ -230,9 +234,10 @@ def _open_further_rules(blocks: list[Block]) -> None:
     """Under a heading, if the prompt has others."""
     if any(block.heading == FURTHER_RULES for block in blocks):
         return
-    if (title := next((block.source for block in blocks if block.heading), "").lstrip()).startswith("#"):
-        at = place_of_rules(blocks) or len(blocks)
-        _insert(blocks, at, Block(FURTHER_RULES, "task", f"{title.split()[0]} Further rules", heading=FURTHER_RULES))
+    marks = (re.match(r"\s*(#+) ", block.source) for block in blocks if block.heading)
+    if level := min((mark[1] for mark in marks if mark), default=""):
+        title = Block(FURTHER_RULES, "task", f"{level} Further rules", heading=FURTHER_RULES)
+        _insert(blocks, place_of_rules(blocks) or len(blocks), title)
 
 
 def _append(blocks: list[Block], new: Block) -> None:

@@ -10,16 +10,25 @@ from rapidfuzz.distance import Indel, Prefix
 _WORD = re.compile(r"\w+")
 _LONGEST_LINE = 240
 """A longer one is read in pieces, since a tool's whole JSON is often one line."""
-_GAP_CHARS = 30
+_GAP_CHARS = 32
+_SNAP_CHARS = 80
+_ALIKE_CHARS = 40
+"""Lines of two screens that begin alike for this long, but for their numbers, are the same element."""
+_TITLE_SHARE = 0.25
 _AROUND = 2
 """Lines shown on each side of one that matters."""
 
 
 def clip(text: str, limit: int) -> str:
-    """Its start and its end."""
-    if len(text) <= limit:
+    """Its start and its end, in whole lines where they are short. No cut is shorter than its mark."""
+    if len(text) <= limit + _GAP_CHARS:
         return text
-    return text[: limit * 2 // 3] + _cut(len(text) - limit) + text[len(text) - (limit - limit * 2 // 3) :]
+    head, tail = text[: limit * 2 // 3], text[len(text) - (limit - limit * 2 // 3) :]
+    if (end := head.rfind("\n")) > max(len(head) - _SNAP_CHARS, len(head) // 2):
+        head = head[:end]
+    if 0 <= (start := tail.find("\n")) < min(_SNAP_CHARS, len(tail) // 2):
+        tail = tail[start + 1 :]
+    return head + _cut(len(text) - len(head) - len(tail)) + tail
 
 
 def share_out(wants: Sequence[int], total: int, weights: Sequence[float] | None = None) -> list[int]:
@@ -57,20 +66,31 @@ def changed_lines(old: str, new: str) -> str | None:
     return "\n".join(lines)
 
 
+def new_lines(old: str, new: str) -> list[str]:
+    """Those that the old screen did not have, wherever they stood and whatever their ids were."""
+
+    def element(line: str) -> str:
+        return re.sub(r"\d+", "", line.strip())[:_ALIKE_CHARS]
+
+    known = set(map(element, old.split("\n")))
+    return [line.strip()[:_LONGEST_LINE] for line in new.split("\n") if element(line) not in known]
+
+
 def words_of(text: str) -> set[str]:
     return set(_WORD.findall(text))
 
 
-def relevant_parts(texts: Sequence[str], wanted: Mapping[str, float], limit: int) -> list[str]:
+def relevant_parts(texts: Sequence[str], titles: Sequence[str], wanted: Mapping[str, float], limit: int) -> list[str]:
     """Each text, cut to the lines that hold the `wanted` words, and to `limit` characters in all.
 
-    A word counts by its weight, and for more the rarer it is. Later texts count for more, and the last for most.
+    A word counts by its weight, and for more the rarer it is. One in a text's title counts a little for each of
+    its lines, as when an earlier action read the file that this one names. Later texts count for more.
     """
     if sum(map(len, texts)) <= limit:
         return list(texts)
     pieces = [re.findall(rf"[^\n]{{0,{_LONGEST_LINE}}}\n|[^\n]{{1,{_LONGEST_LINE}}}", text) for text in texts]
     kept: list[set[int]] = [set() for _ in texts]
-    for number, at in _ranked(pieces, wanted):
+    for number, at in _ranked(pieces, titles, wanted):
         own = pieces[number]
         window = set(range(max(at - _AROUND, 0), min(at + _AROUND + 1, len(own))))
         for lines in (window - kept[number], {at} - kept[number]):
@@ -84,27 +104,37 @@ def relevant_parts(texts: Sequence[str], wanted: Mapping[str, float], limit: int
     return [_joined(own, lines) for own, lines in zip(pieces, kept, strict=True)]
 
 
-def _ranked(pieces: Sequence[Sequence[str]], wanted: Mapping[str, float]) -> list[tuple[int, int]]:
+def _ranked(
+    pieces: Sequence[Sequence[str]], titles: Sequence[str], wanted: Mapping[str, float]
+) -> list[tuple[int, int]]:
     """Places of lines, the most relevant first. Then come the others, from the last text backwards."""
     scores: dict[tuple[int, int], float] = {}
+    in_titles = Counter(word for title in titles for word in words_of(title))
     for number, own in enumerate(pieces):
+        named = [wanted[word] / in_titles[word] for word in words_of(titles[number]) & wanted.keys()]
+        base = _TITLE_SHARE * max(named, default=0)
         found = [sorted(words_of(piece) & wanted.keys()) for piece in own]
         counts = Counter(word for words in found for word in words)
         recency = 1 / math.sqrt(len(pieces) - number)
         for at, words in enumerate(found):
-            scores[number, at] = recency * sum(wanted[word] / counts[word] ** 2 for word in words)
+            # Its best word counts in full, or a long line of minor words would outrank the one that names an id.
+            worth = [wanted[word] / counts[word] ** 2 for word in words]
+            scores[number, at] = recency * (base + max(worth, default=0) + math.log1p(sum(worth)))
     return sorted(scores, key=lambda place: (-round(scores[place], 6), -place[0], place[1]))
 
 
 def _joined(pieces: Sequence[str], kept: set[int]) -> str:
-    text, skipped = "", 0
+    text, skipped = "", ""
     for at, piece in enumerate(pieces):
         if at not in kept:
-            skipped += len(piece)
+            skipped += piece
             continue
-        text = (text.removesuffix("\n") + _cut(skipped) if skipped else text) + piece
-        skipped = 0
-    return (text.removesuffix("\n") + _cut(skipped) if skipped else text).strip("\n")
+        text, skipped = _after(text, skipped) + piece, ""
+    return _after(text, skipped).strip("\n") if kept else ""
+
+
+def _after(text: str, skipped: str) -> str:
+    return text + skipped if len(skipped) <= _GAP_CHARS else text.removesuffix("\n") + _cut(len(skipped))
 
 
 def _cut(count: int) -> str:

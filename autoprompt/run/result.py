@@ -169,7 +169,7 @@ class EditEffect(Stored):
         """Its text, or what it is where notes would fill a page."""
         if self.source != "notes":
             return self.text
-        return self.reason if self.kind == "add" else f"The notes on {self.when[0]}"
+        return self.reason if self.kind == "add" else f"{self.when[0]}: {self.reason}"
 
 
 class ActionKind(Stored):

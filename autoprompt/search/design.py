@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from autoprompt.search.posterior import EditPosterior
 from autoprompt.search.schedule import LEAST_COMPARISONS
 from autoprompt.search.turns import Turns
-from autoprompt.stats.effects import Terms
 from autoprompt.stats.paired import LIKENESS
 from autoprompt.stats.shrinkage import Array
 
@@ -59,8 +58,7 @@ class Design:
         priority = posterior.stakes * rng.uniform(0.5, 1, len(posterior.stakes)) + posterior.doubtful
         self._edits = edits = np.sort(np.argsort(-priority.round(8), kind="stable")[:MOST_IN_PLAY])
         fit = posterior.fit
-        self._terms = Terms(fit.terms.shares[edits])
-        columns = np.r_[edits, fit.edits + np.flatnonzero(np.isin(fit.terms.scoped, edits))]
+        self._terms, columns = fit.terms.only(edits)
         self._covariance = fit.posterior.covariance[np.ix_(columns, columns)]
         self._gains = self._terms.of(np.eye(len(edits)))
         self._in_scope = turns.in_scope[:, edits]

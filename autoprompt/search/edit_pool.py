@@ -79,14 +79,15 @@ class EditPool:
     def _fitting(self, state: SearchState) -> Candidate:
         """Edits that each fit `max_prompt_chars` may pass it together, and then the weakest leave the best."""
         effects = {effect.id: effect.estimate for effect in state.effects}
-        kept = frozenset(name for name in state.best if self.edits[name].part_of in ("", *state.best))
+        bundles = {"", *(self.edits[name].bundle for name in state.best)}
+        kept = frozenset(name for name in state.best if self.edits[name].part_of in bundles)
         while self.guards.too_long(self.template(kept)):
             kept -= {min(kept, key=lambda name: (self._size(self.edits[name]) <= 0, effects.get(name, 0), name))}
         return kept
 
     def _reference(self, edit: Edit) -> EditRef:
-        reference = EditRef(edit.id, self._size(edit), edit.claims(self.seed), is_evidence=edit.source == "notes")
-        return replace(reference, parts=len(edit.parts), part_of=edit.part_of)
+        reference = EditRef(edit.id, self._size(edit), edit.claims(self.seed), is_evidence=edit.is_examples)
+        return replace(reference, bundle=edit.bundle, part_of=edit.part_of)
 
     def _size(self, edit: Edit) -> int:
         """Leaving a part out counts as no saving. Each might cost a little, and a dozen ties would add up."""

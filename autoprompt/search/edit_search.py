@@ -170,11 +170,11 @@ class EditSearch(ABC):
 
         return Proposals(self._admit(self.session.journal.decide_as(Screened, f"{name}/edits", screen)))
 
-    async def split(self, step: int, bundle: str, room: int) -> Proposals:
+    async def split(self, step: int, edit: str, room: int) -> Proposals:
         def removals() -> Screened:
             """Notes come with the commonest kinds first. Of a text, the longest parts can do most harm."""
-            edits = self.pool.edits[bundle].removals()
-            edits.sort(key=lambda edit: 0 if edit.source == "notes" else -len(edit.text))
+            edits = self.pool.edits[edit].removals()
+            edits.sort(key=lambda each: 0 if each.source == "notes" else -len(each.text))
             return Screened(tuple(edits[:room]), ())
 
         return Proposals(self._admit(self.session.journal.decide_as(Screened, f"{self.steps}/{step}/edits", removals)))

@@ -20,7 +20,6 @@ UNRANKED = 10
 """The place of the initial edits, which come in no order."""
 REWORDED = 0
 """The place of an alternative to an earlier edit. It was written after seeing that one fail."""
-FROM_LOGS = 0
 PART = 40
 """The place of leaving a part out of a bundle that won. That is likelier to harm than to help."""
 
@@ -34,7 +33,8 @@ class Evidence:
         self.turns = Turns(history, self._edits)
         self._numbers = {edit.id: number for number, edit in enumerate(self._edits)}
         sizes = np.array([abs(edit.size) for edit in self._edits], dtype=float)
-        self._traits = Traits(_places(history), sizes, self.turns.shares)
+        examples = tuple(number for number, edit in enumerate(self._edits) if edit.is_evidence)
+        self._traits = Traits(_places(history), sizes, self.turns.shares, (examples,) if examples else ())
         self._comparisons: list[PairedComparison] = []
         self._first_scores: list[float] = []
         for step in history.of_kind("compare"):
@@ -108,7 +108,7 @@ class Evidence:
 
 def _places(history: History) -> Array:
     """How far down the queue each edit came. Each list has the most promising first, and later lists start lower."""
-    places = {edit.id: FROM_LOGS if edit.is_evidence else UNRANKED for edit in history.initial}
+    places = {edit.id: UNRANKED for edit in history.initial}
     claimed = {block for edit in history.initial for block in edit.blocks}
     for call, step in enumerate(history.of_kind("propose")):
         for rank, edit in enumerate(step.proposals.edits):

@@ -56,10 +56,12 @@ class _Planner:
     def _split(self, state: SearchState) -> Plan | None:
         """Once a bundle has won, find out whether any of its parts holds it back."""
         room = self.schedule.room_for_parts(self.spent)
-        unsplit = {edit.id for edit in self.history.edits if edit.parts} - {plan.bundle for plan in self.history.plans}
+        bundles = {edit.id: edit.bundle for edit in self.history.edits if edit.bundle}
+        split = {bundles[plan.edit] for plan in self.history.plans if plan.kind == "split"}
+        unsplit = {edit for edit, bundle in bundles.items() if bundle not in split}
         for effect in state.effects:
             if room and effect.id in unsplit and effect.state == "kept" and effect.interval[0] > 0:
-                return Plan("split", state, room=room, left_running=tuple(self.history.running), bundle=effect.id)
+                return Plan("split", state, room=room, left_running=tuple(self.history.running), edit=effect.id)
         return None
 
     def _propose(self, state: SearchState) -> Plan | None:

@@ -22,12 +22,12 @@ class EditRef:
     """Edits that share a block are alternatives, and never meet in a candidate."""
     scope: frozenset[str] | None = None
     """The samples on which it is expected to matter. None if that is all of them, or is not known."""
-    parts: int = 0
-    """Of a bundle: how many parts it can be split into."""
+    bundle: str = ""
+    """Its name as a bundle, if it has parts. Alternatives may share one."""
     part_of: str = ""
     """It leaves one part out of this bundle, and does nothing without it."""
     is_evidence: bool = False
-    """It holds what the real environment answered, and not a guess at a rule."""
+    """It is one of the alternative ways to show real examples from the logs."""
 
 
 @dataclass(frozen=True)
@@ -93,5 +93,5 @@ class Problem(Protocol):
     async def propose(self, step: int, state: SearchState, shown: Sequence[Rollout], room: int) -> Proposals:
         """At most `room` new edits, from the failures of the measured `train` rollouts in `shown`."""
 
-    async def split(self, step: int, bundle: str, room: int) -> Proposals:
-        """At most `room` edits that each leave one part out of the bundle."""
+    async def split(self, step: int, edit: str, room: int) -> Proposals:
+        """At most `room` edits that each leave one part out of this one."""

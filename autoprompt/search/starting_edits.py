@@ -73,7 +73,9 @@ def ways_to_offer(search: Search) -> list[Per]:
 
 
 def example_edits(search: Search, notes: Notes | None) -> list[Edit]:
-    if notes is None or "demonstrations" in search.locked:
+    """To ask for no demonstrations of either sort keeps the logs' text out of the prompt, unless `notes` is set."""
+    wants_none = not search.demonstrations.fixed and not search.demonstrations.retrieved
+    if notes is None or "demonstrations" in search.locked or (wants_none and "notes" not in search.model_fields_set):
         return []
     return notes.example_edits(ways_to_offer(search))
 

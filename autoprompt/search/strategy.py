@@ -29,8 +29,8 @@ class Plan:
     left_running: tuple[int, ...] = ()
     """The steps, by number, that the next plan does not wait for. It sees nothing of them even if they have ended,
     so timing changes no plan."""
-    bundle: str = ""
-    """The edit that `split` is about."""
+    edit: str = ""
+    """The bundle that `split` is about."""
 
 
 @dataclass(frozen=True)
@@ -122,5 +122,5 @@ async def _carry_out(problem: Problem, number: int, plan: Plan) -> Step:
     if plan.kind == "propose":
         proposals = await problem.propose(number, plan.state, plan.shown_again + plan.rollouts, plan.room)
     elif plan.kind == "split":
-        proposals = await problem.split(number, plan.bundle, plan.room)
+        proposals = await problem.split(number, plan.edit, plan.room)
     return Step(plan, scores, proposals)

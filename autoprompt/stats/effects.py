@@ -24,12 +24,14 @@ RARE = 0.08
 
 @dataclass(frozen=True)
 class Terms:
-    """The regression's columns: each edit's effect on all turns, what a scoped one adds in its scope, and pairs."""
+    """The regression's columns: each edit's effect on all turns, what a scoped one adds in its scope, what a family
+    shares, and pairs."""
 
     shares: Array
     """For each edit, the share of turns in its scope, or 0 if it has none."""
     pairs: tuple[tuple[int, int], ...] = ()
     """Edits that together do something other than the sum of their parts."""
+    families: tuple[tuple[int, ...], ...] = ()
 
     @cached_property
     def scoped(self) -> NDArray[np.intp]:
@@ -39,7 +41,16 @@ class Terms:
         """For rows of zeros and ones, on turns that are in these edits' scopes, or else on the average turn."""
         reach = (self.shares if in_scope is None else in_scope) / np.maximum(self.shares, RARE)
         products = ((mixes[..., a] * mixes[..., b])[..., None] for a, b in self.pairs)
-        return np.concatenate([mixes, (mixes * reach)[..., self.scoped], *products], axis=-1)
+        shared = (mixes[..., list(family)].sum(axis=-1, keepdims=True) for family in self.families)
+        return np.concatenate([mixes, (mixes * reach)[..., self.scoped], *shared, *products], axis=-1)
+
+    def only(self, edits: NDArray[np.intp]) -> tuple["Terms", NDArray[np.intp]]:
+        """The terms of these edits without their pairs, and the columns that those have here."""
+        numbers = {edit: number for number, edit in enumerate(edits.tolist())}
+        families = tuple(tuple(numbers[edit] for edit in family if edit in numbers) for family in self.families)
+        scoped = len(self.shares) + np.flatnonzero(np.isin(self.scoped, edits))
+        shared = len(self.shares) + len(self.scoped) + np.arange(len(families))
+        return Terms(self.shares[edits], families=families), np.r_[edits, scoped, shared]
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,7 @@ class Fit:
 
 def fit_effects(comparisons: Sequence[PairedComparison], traits: Traits) -> Fit:
     """Regress the gaps on the edits that differed. A pair gets a term only when the residuals demand one."""
-    data, terms = whiten(comparisons, len(traits.shares)), Terms(traits.shares)
+    data, terms = whiten(comparisons, len(traits.shares)), Terms(traits.shares, families=traits.families)
     y = data.rows(data.gap).ravel()
     while True:
         x = data.rows(terms.of(data.first, data.in_scope) - terms.of(data.second, data.in_scope))

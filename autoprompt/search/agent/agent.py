@@ -31,7 +31,7 @@ SUCCESSES = 3
 KIND_CHARS = 2000
 """What the agent reads of one kind of action, at least, when it describes it."""
 MOST_DESCRIBING_CALLS = 4
-NOTE_CHARS = 500
+NOTE_CHARS = 800
 
 
 class Advice(BaseModel):
@@ -72,7 +72,8 @@ class Agent:
         calls = math.ceil(len(kinds) / size)
         replies = await run_all([kinds[n::calls] for n in range(calls)], self._describe, limit=calls)
         refused = [reply for reply in replies if isinstance(reply, Refusal)]
-        guards, texts = replace(pool.guards, max_edit_chars=NOTE_CHARS, max_prompt_chars=None), {}
+        # A message that one trajectory alone shows may still be the environment's, and a note must quote it.
+        guards, texts = replace(pool.guards, max_edit_chars=NOTE_CHARS, case_values=()), {}
         for note in (note for reply in replies if not isinstance(reply, Refusal) for note in reply.notes):
             # One bad note must not cost the others.
             text = " ".join(note.note.split())

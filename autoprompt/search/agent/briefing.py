@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 
+from autoprompt.notes.offers import WRITTEN
 from autoprompt.prompts.edits import FURTHER_RULES, WHOLE, Edit
 from autoprompt.prompts.excerpts import clip, share_out
 from autoprompt.prompts.guards import Guards
@@ -38,9 +39,9 @@ def _label(block: Block, edit: Edit | None, guards: Guards) -> str:
 
 
 def _text_of(block: Block, edit: Edit | None) -> str:
-    """Examples from the logs would fill the room, and the agent reads the logs anyway."""
+    """Notes would fill the room, and the agent reads the logs and the tried edits anyway."""
     if edit and edit.source == "notes":
-        return f"({edit.reason})" if edit.is_examples else f"({edit.reason})\n{edit.text}"
+        return f"({edit.reason})"
     return block.text
 
 
@@ -69,6 +70,8 @@ def show_targets(guards: Guards) -> str:
         rewrites.append(f"`{WHOLE}` (the whole prompt; its fixed blocks stay where they are)")
     if rewrites:
         lines.append(f"rewrite: {', '.join(rewrites)}")
+    if any(block.heading for block in seed.blocks):
+        lines.append("A section ends at the next heading of any level. A rewrite keeps its heading, or brings its own.")
     if any(not _is_fixed(block, guards) for block in seed.blocks):
         lines.append("replace, delete: the id of any block that is not fixed")
     if guards.max_edit_chars:
@@ -79,11 +82,10 @@ def show_targets(guards: Guards) -> str:
 def show_tried(pool: EditPool, rows: Sequence[EditEffect], limit: int, in_prompt: Collection[str] = ()) -> str:
     """The edits `in_prompt` come first, and long texts are cut before any edit is left out."""
     rows = sorted((row for row in rows if row.source != "demonstration"), key=lambda row: row.id not in in_prompt)
-    entries = [
-        (_about(row, pool.edits[row.id], row.id in in_prompt), _wording(pool.edits[row.id], row)) for row in rows
-    ]
+    entries = [(_about(row, pool.edits[row.id], row.id in in_prompt), _wording(row, rows)) for row in rows]
     first = sum(row.id in in_prompt for row in rows)
-    entries[first:first] = map(_refused, reversed(pool.refused[-_REFUSALS:]))
+    refused = [refusal for refusal in pool.refused if refusal.source not in ("demonstration", "notes")]
+    entries[first:first] = map(_refused, reversed(refused[-_REFUSALS:]))
     shares = share_out([len(text) for _, text in entries], limit - sum(len(about) + 3 for about, _ in entries))
     lines = [f"{about}: {_line(text, max(n, _LEAST_CHARS))}" for (about, text), n in zip(entries, shares, strict=True)]
     return clip("\n".join(lines), limit) or "None."
@@ -92,14 +94,15 @@ def show_tried(pool: EditPool, rows: Sequence[EditEffect], limit: int, in_prompt
 def _about(row: EditEffect, edit: Edit, is_in_prompt: bool) -> str:
     effect = "not measured yet" if row.effect is None else f"{row.effect:+.1f}"
     target = edit.part_of or (edit.section if edit.kind in ("add", "rewrite") else edit.block)
+    place = "" if edit.source == "notes" else f" at {target}"
     when = f", when {_line(json.dumps(row.when, ensure_ascii=False))}" if row.when and edit.source != "notes" else ""
-    return f"- {row.id} ({'in the prompt, ' * is_in_prompt}{row.kind} at {target}, {row.state}, {effect}{when})"
+    return f"- {row.id} ({'in the prompt, ' * is_in_prompt}{row.kind}{place}, {row.state}, {effect}{when})"
 
 
-def _wording(edit: Edit, row: EditEffect) -> str:
-    if edit.source != "notes":
-        return row.text
-    return f"the notes on {edit.when[0]}" if edit.part_of else edit.reason
+def _wording(row: EditEffect, rows: Sequence[EditEffect]) -> str:
+    """The agent's own notes are shown once, so that it does not write them again as rules."""
+    written = [each for each in rows if each.source == "notes" and each.kind == "add" and WRITTEN in each.reason]
+    return f"{row.reason} {row.text}" if written and row is written[0] else row.title
 
 
 def _refused(refusal: Refusal) -> tuple[str, str]:

@@ -8,13 +8,25 @@ from statistics import fmean
 
 from autoprompt.data.kinds import sample_kind, tool_name, tool_of
 from autoprompt.data.layout import fenced
-from autoprompt.data.rows import bare_action
+from autoprompt.data.rows import GUI_DOMAINS, bare_action
 from autoprompt.data.trajectory import Sample
-from autoprompt.prompts.excerpts import around_difference, changed_lines, clip, relevant_parts, share_out, words_of
+from autoprompt.prompts.excerpts import (
+    around_difference,
+    changed_lines,
+    clip,
+    new_lines,
+    relevant_parts,
+    share_out,
+    words_of,
+)
 
-_LABELS_CHARS = 200
+_LABELS_CHARS, _TURN_LABEL_CHARS = 200, 40
 _EARLIER_ACTION_CHARS = 200
-_NAMED_BY_ACTION = 10
+_LATEST_TURNS = 3
+"""Their actions are shown even where nothing refers to their answers."""
+_LEAST_CASE_CHARS = 5000
+"""Long cases are fewer, since a page in less than this shows too little."""
+_NAMED_BY_ACTION = 20
 """The weight of a word of the action, against one that the real observation has and the prediction lacks."""
 _SHORT = 600
 """An observation that is read at a glance, so that a diff would add nothing."""
@@ -54,12 +66,16 @@ def choose_failures(scored: Sequence[tuple[Sample, float]], counts: Mapping[str,
 
 def show_cases(cases: Sequence[Case], limit: int, *, title: str, is_task: bool = False, scores: bool = True) -> str:
     """A short case leaves its room to the long ones."""
-    defined: set[str] = set()
+    first_in: dict[str, int] = {}
     views = []
-    for case in cases:
-        tool = tool_of(sample_kind(case.sample))
-        views.append(_View(case, is_task, with_tool=tool not in defined))
-        defined.add(tool)
+    for number, case in enumerate(cases, 1):
+        setting = _setting(case.sample) | {"The tool": tool_definition(case.sample)}
+        for name, text in setting.items():
+            if text and first_in.setdefault(text, number) != number:
+                setting[name] = f"(as in {title.lower()} {first_in[text]})"
+        views.append(_View(case, is_task, setting))
+    while len(views) > 1 and sum(min(view.wants, _LEAST_CASE_CHARS) for view in views) > limit:
+        views.pop()
     shares = share_out([view.wants for view in views], limit)
     shown = []
     for number, (view, share) in enumerate(zip(views, shares, strict=True), 1):
@@ -70,7 +86,30 @@ def show_cases(cases: Sequence[Case], limit: int, *, title: str, is_task: bool =
 
 
 def show_case(case: Case, limit: int, is_task: bool = False) -> str:
-    return _View(case, is_task, with_tool=False).show(limit)
+    return _View(case, is_task, _setting(case.sample)).show(limit)
+
+
+def what_changed(sample: Sample) -> tuple[str, str] | None:
+    """A label, and the change from the observation before. None where this one is short, or no version of that."""
+    before, after = sample.before, sample.observation
+    if len(after) <= _SHORT or not before:
+        return None
+    if before == after:
+        return "What the action really changed", "Nothing: the observation before came again."
+    diff = changed_lines(before, after)
+    if diff and len(diff) < len(after) // 2:
+        return "What the action really changed (- gone, + new)", diff
+    if sample.trajectory.domain in GUI_DOMAINS:
+        new = new_lines(before, after)
+        return f"The real screen's new lines, {len(new)} of its {len(after.splitlines())}", "\n".join(new)
+    return None
+
+
+def context_chars(sample: Sample) -> int:
+    """What `show_context` needs to show all."""
+    state = sample.trajectory.initial_state
+    turns = sum(len(turn.action) + len(turn.observation) + _TURN_LABEL_CHARS for turn in sample.history)
+    return turns + len(state) + _TURN_LABEL_CHARS * bool(state or turns)
 
 
 def show_context(sample: Sample, limit: int, missed: str | None = None) -> str:
@@ -84,46 +123,46 @@ def show_context(sample: Sample, limit: int, missed: str | None = None) -> str:
         f"Turn {number}: {clip(bare_action(turn), _EARLIER_ACTION_CHARS + limit // (8 * len(texts)))}\nAnswer"
         for number, turn in enumerate(sample.history, 1)
     ]
+    actions = ["", *map(bare_action, sample.history)]
     label_chars = [len(label) + 12 for label in labels]
     is_short = sum(map(len, texts)) + sum(label_chars) <= limit
     wanted = dict.fromkeys(words_of(sample.observation) - words_of(missed or ""), 1.0)
-    wanted |= dict.fromkeys(words_of(bare_action(trajectory.turns[sample.index])), _NAMED_BY_ACTION)
+    named = words_of(bare_action(trajectory.turns[sample.index]))
+    wanted |= dict.fromkeys(named, _NAMED_BY_ACTION)
     room = limit if is_short else limit - min(sum(label_chars), limit // 3)
-    parts = relevant_parts(texts, wanted, room)
-    shown: list[str] = []
-    for number in reversed(range(len(texts))):
-        # A turn that nothing refers to is named only while the turns before it can still be.
-        is_idle = texts[number] != parts[number] and parts[number].count("\n") == 0
-        entry = f"{labels[number]}:\n{fenced(parts[number])}\n" if number or texts[0] else ""
-        if not is_idle or sum(map(len, [*shown, *parts[:number], entry])) <= limit * 0.9:
-            shown.append(entry)
-    left_out = len(texts) - len(shown)
-    return (f"({left_out} of the earlier turns are left out.)\n" if left_out else "") + "".join(reversed(shown))
+    parts = relevant_parts(texts, actions, wanted, room)
+    shown = []
+    for number, (label, text, part) in enumerate(zip(labels, texts, parts, strict=True)):
+        if part:
+            shown.append(f"{label}:\n{fenced(part)}\n")
+        elif number and (is_short or number >= len(texts) - _LATEST_TURNS):
+            shown.append(f"{label}: {'(left out)' if text else '(empty)'}\n")
+    ids = sorted(word for word in named if word.isdigit() and len(word) > 2)
+    if not is_short and (absent := [word for word in ids if not any(word in text for text in texts)]):
+        shown.append(f"(No earlier answer, shown or not, holds {' or '.join(absent[:3])}.)\n")
+    left_out = len(sample.history) - sum(entry.startswith("Turn") for entry in shown)
+    return (f"({left_out} of the earlier turns are left out.)\n" if left_out else "") + "".join(shown)
+
+
+def _setting(sample: Sample) -> dict[str, str]:
+    return {"Task": sample.trajectory.task, "Instruction": sample.trajectory.instruction}
 
 
 class _View:
     """A case's parts, each with the weight by which it shares the room."""
 
-    def __init__(self, case: Case, is_task: bool, *, with_tool: bool) -> None:
-        self.case, self._is_task = case, is_task
+    def __init__(self, case: Case, is_task: bool, setting: Mapping[str, str]) -> None:
+        self.case, self._is_task, self._setting = case, is_task, setting
         sample = case.sample
-        self._setting = {"Task": sample.trajectory.task, "Instruction": sample.trajectory.instruction}
-        self._setting["The tool"] = tool_definition(sample) if with_tool else ""
         self._action = bare_action(sample.trajectory.turns[sample.index])
-        is_long = len(sample.observation) > _SHORT and not is_task
-        self._change = (changed_lines(sample.before, sample.observation) if is_long else None) or ""
-        history = len(sample.trajectory.initial_state) + sum(
-            len(t.action) + len(t.observation) + 40 for t in sample.history
-        )
-        answers = (
-            len(sample.observation) if case.score == 100 else 2 * max(len(sample.observation), len(case.prediction))
-        )
+        self._change_label, self._change = (None if is_task else what_changed(sample)) or ("", "")
+        answers = len(sample.observation) + len(case.prediction) * (case.prediction != sample.observation)
         self._wants = {
-            **{name: (len(text), 1.0) for name, text in self._setting.items()},
-            "context": (history + 40 * bool(history), 4.0),
+            **{name: (len(text), 0.7) for name, text in self._setting.items()},
+            "context": (context_chars(sample), 4.0),
             "action": (len(self._action), 6.0 if is_task else 1.5),
-            "change": (len(self._change), 2.0),
-            "answers": (answers, 4.0),
+            "change": (len(self._change), 4.0),
+            "answers": (answers, 2.5 if self._change else 4.0),
             "critique": (len(case.critique), 1.0),
         }
 
@@ -140,7 +179,7 @@ class _View:
             text += show_context(case.sample, room["context"], case.prediction)
         text += _labelled({"Input" if self._is_task else "Action": clip(self._action, room["action"])})
         if self._change:
-            text += _labelled({"What the action really changed (- gone, + new)": clip(self._change, room["change"])})
+            text += _labelled({self._change_label: clip(self._change, room["change"])})
         text += _labelled(self._answers(room["answers"]))
         return text + (f"Critique: {clip(case.critique, room['critique'])}" if case.critique else "")
 
@@ -151,10 +190,11 @@ class _View:
             return {predicted_name: clip(prediction, limit)}
         if prediction.strip() == sample.observation.strip():
             return {f"{real_name}, and {predicted_name.lower()} alike": clip(prediction, limit)}
-        is_cut = 2 * max(len(sample.observation), len(prediction)) > limit
+        is_cut = len(sample.observation) + len(prediction) > limit
         if is_cut and (diff := changed_lines(sample.observation, prediction)):
             return {f"The difference (- {real_name.lower()}, + {predicted_name.lower()})": clip(diff, limit)}
-        real, predicted = around_difference(sample.observation, prediction, limit // 2)
+        longest = max(share_out([len(sample.observation), len(prediction)], limit))
+        real, predicted = around_difference(sample.observation, prediction, longest)
         return {real_name: real, predicted_name: predicted}
 
 

@@ -11,7 +11,10 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from autoprompt.errors import InputError, RunError
 from autoprompt.models.calls import Message, Request
 from autoprompt.models.local.architecture import read_architecture
+from autoprompt.models.local.chat import Chat
+from autoprompt.models.local.sampling import Extras
 from autoprompt.models.local.transport import LocalTransport
+from autoprompt.models.local.writer import Writer
 from autoprompt.models.settings import ModelSpec
 
 pytestmark = pytest.mark.slow
@@ -158,3 +161,50 @@ def test_llama_3_slows_only_the_long_waves(tmp_path):
     assert slowed[:15] == pytest.approx(1)
     assert 1 < slowed[15] < slowed[16] < slowed[17] < 32
     assert slowed[18:] == pytest.approx(32)
+
+
+def thinking_chat(folder, template):
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.add_tokens(["<think>", "</think>"])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "chat_template.jinja").write_text(template)
+    return Chat("tiny", folder, 259), tokenizer
+
+
+def written(folder, opening, wish, schema=None, **spec):
+    """The reply of a model whose likeliest tokens spell `wish`."""
+    chat, tokenizer = thinking_chat(folder, "{{ messages[0].content }}" + opening)
+    request = Request((Message("user", "Hi."),), schema, top_logprobs=1)
+    writer = Writer(chat, chat.encode(request.messages, {}), request, ModelSpec(model="local/tiny", **spec), Extras())
+    for token in tokenizer.encode(wish).ids:
+        if writer.write(np.where(np.arange(259) == token, 9, 0).astype(np.float32)):
+            return writer.reply("stop", 0)
+    return writer.reply("length", 0)
+
+
+@pytest.mark.parametrize(("opening", "start"), [("", "<think>\n"), ("<think>\n\n", "")])
+def test_thinking_is_kept_apart_and_is_free_of_stop_texts(folder, opening, start):
+    reply = written(folder, opening, f"{start}a\n\nb</think>\n\nyes\n\nno", stop="\n\n")
+    assert (reply.reasoning, reply.text, reply.finish) == ("a\n\nb", "yes", "stop")
+
+
+def test_a_schema_holds_the_answer_and_not_the_thinking(folder):
+    reply = written(folder, "", "<think>No JSON.</think>true", {"type": "boolean"})
+    assert (reply.reasoning, reply.text, reply.finish) == ("No JSON.", "true", "stop")
+    assert "".join(token.text for token in reply.logprobs) == "true"
+
+
+def test_thinking_that_is_cut_off_leaves_no_answer(folder):
+    reply = written(folder, "", "<think>Hm")
+    assert (reply.reasoning, reply.text, reply.finish, reply.completion_tokens) == ("Hm", "", "length", 3)
+
+
+def test_a_template_that_closed_the_thinking_gets_none(folder):
+    assert written(folder, "<think>\n\n</think>\n\n", "<think>x</s>").text == "<think>x"
+
+
+def test_a_template_may_mark_generations_and_ask_for_the_date(folder):
+    chat, _ = thinking_chat(
+        folder, "{{ strftime_now('%Y') }} {% generation %}{{ messages[0].content }}{% endgeneration %}"
+    )
+    assert chat.decode(chat.encode([Message("user", "Hi.")], {})) == "2025 Hi."
