@@ -1,6 +1,6 @@
 """How often does a report card name a planted fault, and how often does it fail a sound judge? A simulation.
 
-The cases are the product's own, made from the demo's trajectories. The judges are formulas with noise.
+The cases are the product's own, made from the terminal example set. The judges are formulas with noise.
 
     python benchmarks/judge_cards.py [--runs 100] [--llmbar LLMBar/Dataset/LLMBar]
 """

@@ -66,9 +66,9 @@ def spearman(table: pd.DataFrame, name: str) -> str:
 
 
 def echo_alone() -> str:
-    """What a prediction with no model behind it earns on the demo's turns that print something."""
+    """What a prediction with no model behind it earns on the terminal set's turns that print something."""
     rules, characters = [], []
-    for trajectory in load_trajectories([BUILTIN / "experiments" / "demo" / "trajectories.jsonl"]).trajectories:
+    for trajectory in load_trajectories([BUILTIN / "experiments" / "terminal" / "trajectories.jsonl"]).trajectories:
         for sample in trajectory.samples():
             screen = split_screen(sample.action, sample.observation)
             if screen.body:

@@ -4,7 +4,7 @@ name: paper
 data:
   - mcp/trajectories.jsonl
   - search/trajectories.jsonl
-  - demo/trajectories.jsonl
+  - terminal/trajectories.jsonl
   - swe/trajectories.jsonl
   - android/trajectories.jsonl
   - web/trajectories.jsonl

@@ -1,7 +1,7 @@
 # Which template, how many demonstrations and what temperature, for which model?
 # Set the models, then run `autoprompt check` and `autoprompt sweep` on this file.
 name: terminal-sweep
-data: demo/trajectories.jsonl  # replace with your own logs: a file, folder or glob
+data: terminal/trajectories.jsonl  # replace with your own logs: a file, folder or glob
 template: terminal  # with models.world, this is the baseline that the winner must beat
 models:
   world: {model: Qwen/Qwen-AgentWorld-35B-A3B, base_url: "http://localhost:8000/v1", concurrency: 64}  # your vLLM server

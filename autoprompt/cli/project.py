@@ -17,7 +17,7 @@ _STARTERS = ("terminal", "mcp", "search", "swe", "android", "web", "os", "custom
 @json_flag
 @click.pass_context
 def demo_command(context: click.Context, out: Path, as_json: bool) -> None:
-    """Tune a terminal prompt with small real models, on the CPU and with no key."""
+    """Teach a small real model a shell from its logs, on the CPU and with no key."""
     from autoprompt.project.starter import DEMO, describe_demo
 
     click.echo(describe_demo(), err=True)

@@ -19,7 +19,7 @@ def describe_demo() -> str:
     from autoprompt.models.local.weights import download_size
 
     models = dict.fromkeys(spec.model.removeprefix("local/") for spec, _ in search_models(load_experiment(DEMO)))
-    lines = ["The demo runs these models on the CPU, for up to 15 minutes on two cores:"]
+    lines = ["The demo runs on the CPU, for about five minutes on two cores:"]
     for name in models:
         size = download_size(name)
         lines.append(f"  {name}: {f'will download {size / 1e9:.1f} GB from Hugging Face' if size else 'downloaded'}")

@@ -1,6 +1,6 @@
 # For `python -m benchmarks.real_study`. Put your own endpoints under `models`.
 name: terminal
-data: ../../experiments/demo/trajectories.jsonl
+data: ../../experiments/terminal/trajectories.jsonl
 split: {train: 0.35, validation: 0.27, test: 0.38}
 prompt: |-
   {# turns: plain #}

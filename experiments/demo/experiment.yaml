@@ -1,23 +1,17 @@
-# The experiment that `autoprompt demo` runs: small real models on the CPU, from a one-line prompt.
+# The experiment that `autoprompt demo` runs: a small real model on the CPU learns a shell from its logs.
 name: demo
 data: trajectories.jsonl   # recorded from commands.txt
+split: {train: 0.45, validation: 0.25, test: 0.3}
 template: seed.md.j2
-rubric: compact
-objective: hybrid
-
-judging:
-  expected_value: true     # a judge this small ranks far better by its digits' probabilities
+objective: rules           # no model that runs on a CPU is fit to judge, or to write rules
 
 models:
-  world: {model: local/HuggingFaceTB/SmolLM2-360M-Instruct, max_tokens: 64, stop: "\n\n"}
-  judge: {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, max_tokens: 64}
-  optimizer: {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, max_tokens: 128}
+  world: {model: local/HuggingFaceTB/SmolLM2-360M-Instruct, temperature: 0, max_tokens: 96, stop: "\n\n"}
 
 search:
-  objective: rules         # the judge is the slow part, so it is kept for the critiques and the verdict
-  rounds: 1
-  context_chars: 800
-  demonstrations: {fixed: 3, retrieved: 0}
+  notes: true
+  notes_chars: 2000
+  demonstrations: {fixed: 1, retrieved: 0}
 
 budget:
-  evaluations: 360         # 200 of them are the final test
+  evaluations: 300

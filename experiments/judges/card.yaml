@@ -1,7 +1,7 @@
 # Report cards for two small judges, on a CPU:
 #   autoprompt rubric calibrate experiments/judges/card.yaml
 name: smollm2-judges
-data: [../demo/trajectories.jsonl, metadata.jsonl]
+data: [../terminal/trajectories.jsonl, metadata.jsonl]
 rubric: compact
 template: world.md.j2
 judging: {expected_value: true}

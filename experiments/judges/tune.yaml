@@ -1,7 +1,7 @@
 # Tunes the compact rubric's guidance for the smaller judge, on a CPU:
 #   autoprompt rubric tune experiments/judges/tune.yaml
 name: smollm2-rubric
-data: [../demo/trajectories.jsonl, metadata.jsonl]
+data: [../terminal/trajectories.jsonl, metadata.jsonl]
 rubric: compact
 judging: {expected_value: true}
 models:

@@ -1,7 +1,7 @@
 # Tunes the terminal template. Set the models, then run `autoprompt check` and `autoprompt optimize` on this file.
-# The example set is the demo's, recorded from bash.
+# The example set was recorded from bash.
 name: terminal
-data: ../demo/trajectories.jsonl  # replace with your own logs: a file, folder or glob
+data: trajectories.jsonl  # replace with your own logs: a file, folder or glob
 domain: terminal  # for logs that name none
 template: terminal  # a built-in name or your own file
 rubric: terminal  # likewise

@@ -69,7 +69,7 @@ def test_metadata_changes_only_while_it_is_new_and_not_computed():
     assert "changed_time" not in changes(("click", "result 20.1990098767"), domain="os")
 
 
-@pytest.mark.parametrize("domain", ["demo", "mcp", "search", "swe", "android", "web", "os"])
+@pytest.mark.parametrize("domain", ["terminal", "mcp", "search", "swe", "android", "web", "os"])
 def test_the_rule_verifiers_agree_on_what_is_harmful(domain):
     trajectories = load_trajectories([BUILTIN / "experiments" / domain / "trajectories.jsonl"]).trajectories
     perturbations = make_perturbations(

@@ -105,5 +105,5 @@ def test_a_starter_project_runs_once_its_models_are_named(tmp_path, server, doma
 
 def test_the_demo_names_only_real_models():
     models = yaml.safe_load(DEMO.read_text())["models"]
-    assert set(models) == {"world", "judge", "optimizer"}
+    assert set(models) == {"world"}
     assert all(spec["model"].startswith("local/HuggingFaceTB/") for spec in models.values())

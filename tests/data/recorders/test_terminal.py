@@ -155,8 +155,9 @@ def test_a_failure_keeps_the_old_file_and_what_was_recorded(script, tmp_path):
     assert len(load_trajectories([tmp_path / "out.partial.jsonl"]).trajectories) == 1
 
 
-def test_the_demo_data_is_what_its_script_records():
-    folder = BUILTIN / "experiments" / "demo"
+@pytest.mark.parametrize("name", ["terminal", "demo"])
+def test_the_shipped_data_is_what_its_script_records(name):
+    folder = BUILTIN / "experiments" / name
     scenes = read_script(folder / "commands.txt")
     stored = load_trajectories([folder / "trajectories.jsonl"]).trajectories
     assert len(stored) == len(scenes) >= 60
