@@ -15,7 +15,7 @@ from autoprompt.files import write_text
 from autoprompt.prompts.jinja import SANDBOX
 from autoprompt.prompts.plain_text import NotPlainError, plain_text
 from autoprompt.prompts.prompt import Context
-from autoprompt.prompts.template import AFTER_HISTORY_NOTE, VARYING, Template
+from autoprompt.prompts.template import ACTION_KIND, AFTER_HISTORY_NOTE, VARYING, Template
 from autoprompt.reporting.evidence import outlook
 from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.result import Comparison, OptimizeResult, Stored, TunedDomain
@@ -151,6 +151,8 @@ def _notes(source: Source, name: str, template: Template, jinja: bool) -> Iterat
         yield "It was tested after each row's own system prompt and a blank line, and does not stand alone."
     if template.retrieval:
         yield "It retrieves demonstrations from the train split. `autoprompt.load_prompt` fills that slot."
+    if used := sorted(template.names & {ACTION_KIND, "tool_names"} - source.experiment.variables.keys()):
+        yield f"It chooses its notes by {' and '.join(used)}. `autoprompt.load_prompt` fills that in."
     if jinja and (used := sorted(template.names & source.experiment.variables.keys())):
         yield f"It reads {', '.join(used)}: the provenance has the values that were tested."
     if not jinja and (fixed := sorted(template.names & {"initial_state", "instruction"})):

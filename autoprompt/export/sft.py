@@ -13,7 +13,7 @@ from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError, LimitReachedError, RunError
 from autoprompt.experiment import ExperimentSource
 from autoprompt.export.result import ExportResult, Kept
-from autoprompt.export.training import trainable
+from autoprompt.export.training import SHOWN, trainable
 from autoprompt.export.training_rows import rollout_answer, turn_row
 from autoprompt.files import replacing
 from autoprompt.models.batch import run_all
@@ -21,6 +21,7 @@ from autoprompt.models.calls import Model
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.ledger.salvage import mend
+from autoprompt.prompts.examples import is_shown
 from autoprompt.run.blocking import run_blocking
 from autoprompt.run.folder import RunFolder, locked
 from autoprompt.run.progress import Progress
@@ -110,6 +111,9 @@ class _Export:
     async def _best(self, deployed: Deployment, world: Model, scorer: Scorer, sample: Sample) -> _Best:
         experiment, prompts = self.source.experiment, deployed.tuned_set
         job = Job(prompts[int(fraction("template", experiment.seed, sample.id) * len(prompts))], sample)
+        if is_shown(sample, job.prompt.template):
+            self.progress.advance(self.rollouts)
+            return _Best(job, dropped=SHOWN)
         jobs = [replace(job, repeat=repeat) for repeat in range(self.rollouts)]
         shortcut = experiment.judging.reference_repo is None
         work = Evaluator(world, scorer, experiment.objective, shortcut).evaluate

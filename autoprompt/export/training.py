@@ -15,6 +15,8 @@ from autoprompt.export.result import ExportResult, Kept, check_output
 from autoprompt.export.training_rows import Row, in_loss, real_answer, rl_row, turn_row, whole_rows
 from autoprompt.files import digest
 from autoprompt.models.calls import Message
+from autoprompt.prompts.examples import is_shown
+from autoprompt.prompts.template import ACTION_KIND
 from autoprompt.run.source import Deployment, Source, open_run
 
 RL_TOKENS = 128_000
@@ -22,6 +24,8 @@ BYTES_A_TOKEN = 3
 """Without a tokenizer. Prose has about four, and hashes and numbers can have under two."""
 _AROUND_A_MESSAGE = 8
 """Tokens allowed for what a chat template puts around each message, and before the answer."""
+SHOWN = "an example in the prompt"
+"""Why a turn is dropped whose answer a model could copy."""
 
 
 def export_cpt(
@@ -38,6 +42,8 @@ def export_cpt(
             for sample in trajectory.samples():
                 if sample.expected is None:
                     masked["no expected output"] += 1
+                elif is_shown(sample, deployed.prompt.template):
+                    masked[SHOWN] += 1
                 elif deployed.prompt.template.is_task or in_loss(sample):
                     kept.append(sample)
                 else:
@@ -54,6 +60,11 @@ def export_cpt(
         raise InputError(
             "--whole: this prompt has guidance after the history, which one conversation can hold only for its last "
             "turn. Leave out --whole, for a row for each turn."
+        )
+    if whole and any(ACTION_KIND in deployed.prompt.template.names for deployed in deployments):
+        raise InputError(
+            "--whole: this prompt has notes for each turn's kind of action, and one conversation has only one system "
+            "prompt. Leave out --whole, for a row for each turn."
         )
     written = _write(output, chain.from_iterable(map(rows, deployments)), "Every turn is masked. Add data.")
     return ExportResult(output=str(output), rows=written, domains=domains, warnings=tuple(source.caveats(*domains)))
@@ -75,14 +86,17 @@ def export_rl(
 
     def rows(deployed: Deployment) -> Iterator[Row]:
         nonlocal longest
-        trajectories, count = _by_trajectory(deployed), 0
+        unshown = [[s for s in own if not is_shown(s, deployed.prompt.template)] for own in _by_trajectory(deployed)]
+        trajectories, count = [own for own in unshown if own], 0
         for samples in trajectories:
             for sample in sorted(samples, key=lambda sample: digest("rl", source.experiment.seed, sample.id)):
                 if (length := tokens(deployed.prompt.messages(sample))) <= max_tokens:
                     count, longest = count + 1, max(longest, length)
                     yield rl_row(deployed.prompt, sample)
                     break
-        domains[deployed.domain.name] = Kept.of(count, {"too long": len(trajectories) - count})
+        domains[deployed.domain.name] = Kept.of(
+            count, {"too long": len(trajectories) - count, SHOWN: unshown.count([])}
+        )
 
     cure = f"No prompt fits in {max_tokens:,} tokens. Raise --max-tokens."
     written = _write(output, chain.from_iterable(map(rows, deployments)), cure)

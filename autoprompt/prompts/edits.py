@@ -9,8 +9,9 @@ from typing import Literal
 
 from autoprompt.data.kinds import tool_of
 from autoprompt.files import digest
-from autoprompt.prompts.jinja import escape, names_in
-from autoprompt.prompts.template import ACTION_KIND, AFTER_HISTORY, SLOTS, Block, Retrieval, Template
+from autoprompt.prompts.blocks import append, index_of, remove
+from autoprompt.prompts.jinja import escape
+from autoprompt.prompts.template import ACTION_KIND, AFTER_HISTORY, Block, Retrieval, Template
 
 Kind = Literal["add", "replace", "delete", "rewrite", "retrieve"]
 Source = Literal["idea", "agent", "demonstration", "ablation", "proposer", "notes"]
@@ -21,8 +22,6 @@ WHOLE = "all"
 """The section of a `rewrite` of the whole system prompt."""
 EXAMPLES, DESCRIPTIONS = "notes.examples", "notes.descriptions"
 """The blocks that notes add. The ways to offer one block are alternatives."""
-FURTHER_RULES = "further-rules"
-"""The section of an `add` to a prompt whose end is no place for a rule."""
 
 _RETRIEVED = "{% if demonstrations %}\nExamples from this environment:\n\n{{ demonstrations }}\n{% endif %}"
 _RETRIEVED_IN_TASK = _RETRIEVED.replace(" from this environment", "")
@@ -149,21 +148,6 @@ def _rewritten(template: Template, section: str) -> tuple[Block, ...]:
     return tuple(block for block in blocks if block.literal and block.heading not in with_slots)
 
 
-def place_of_rules(blocks: Sequence[Block]) -> int | None:
-    """Where a rule goes in a prompt that marks no sections: before its first slot's section, or in one of its own at
-    the end. None where the end of `task` will do."""
-    task = [at for at, block in enumerate(blocks) if block.section == "task"]
-    slots = [at for at in task if not blocks[at].literal and not names_in(blocks[at].source).isdisjoint(SLOTS)]
-    if not slots:
-        return task[-1] + 1 if len({blocks[at].heading for at in task} - {""}) > 1 else None
-    at = slots[0]
-    if heading := blocks[at].heading:
-        at = next(at for at in task if blocks[at].heading == heading)
-    elif at and blocks[at - 1].source.endswith(":"):
-        at -= 1
-    return at if at > task[0] else None
-
-
 def one_rule_each(edit: Edit) -> list[Edit]:
     """An added list of bare bullets as an edit for each, since a weak rule would otherwise ride on a strong one."""
     if (
@@ -209,65 +193,16 @@ def _edited(template: Template, edits: Iterable[Edit]) -> list[Block]:
     blocks = list(template.blocks)
     for edit in edits:
         if edit.kind == "add":
-            if edit.section == FURTHER_RULES:
-                _open_further_rules(blocks)
-            _append(blocks, edit.added)
+            append(blocks, edit.added)
         elif edit.kind == "retrieve":
             if "demonstrations" not in template.names:
                 section = AFTER_HISTORY if edit.section == AFTER_HISTORY else "demonstrations"
-                _append(blocks, Block("retrieved", section, _RETRIEVED_IN_TASK if template.is_task else _RETRIEVED))
+                append(blocks, Block("retrieved", section, _RETRIEVED_IN_TASK if template.is_task else _RETRIEVED))
         else:
             old = [block.id for block in edit.touches(template)]
             if edit.kind != "delete":
-                at = _index(blocks, old.pop(0))
+                at = index_of(blocks, old.pop(0))
                 blocks[at] = replace(blocks[at], source=escape(edit.text))
             for name in old:
-                _remove(blocks, _index(blocks, name))
+                remove(blocks, index_of(blocks, name))
     return blocks
-
-
-def _index(blocks: list[Block], name: str) -> int:
-    return [block.id for block in blocks].index(name)
-
-
-def _open_further_rules(blocks: list[Block]) -> None:
-    """Under a heading, if the prompt has others."""
-    if any(block.heading == FURTHER_RULES for block in blocks):
-        return
-    marks = (re.match(r"\s*(#+) ", block.source) for block in blocks if block.heading)
-    if level := min((mark[1] for mark in marks if mark), default=""):
-        title = Block(FURTHER_RULES, "task", f"{level} Further rules", heading=FURTHER_RULES)
-        _insert(blocks, place_of_rules(blocks) or len(blocks), title)
-
-
-def _append(blocks: list[Block], new: Block) -> None:
-    """As a paragraph at the end of its section. A new section goes last."""
-    own = [at for at, block in enumerate(blocks) if new.section in (block.section, block.heading)]
-    if own and blocks[own[-1]].heading == new.section:
-        own = [at for at in own if not blocks[at].is_separator] or own
-        _insert(blocks, own[-1] + 1, replace(new, section="task", heading=new.section))
-    elif new.section == FURTHER_RULES:
-        _insert(blocks, place_of_rules(blocks) or len(blocks), replace(new, section="task", heading=FURTHER_RULES))
-    else:
-        _insert(blocks, own[-1] + 1 if own else len(blocks), new)
-
-
-def _insert(blocks: list[Block], at: int, new: Block) -> None:
-    if at == len(blocks):
-        new = Block(new.id, new.section, new.source, blocks[-1].gap if blocks else "", new.heading)
-    if at:  # a closing `-%}` would swallow the gap
-        last = blocks[at - 1]
-        source = (
-            last.source
-            if not last.source.endswith("}") or last.literal
-            else re.sub(r"-([%}#]\})\Z", r"\1", last.source)
-        )
-        blocks[at - 1] = Block(last.id, last.section, source, "\n\n", last.heading)
-    blocks.insert(at, new)
-
-
-def _remove(blocks: list[Block], at: int) -> None:
-    gone = blocks.pop(at)
-    if at:  # the last bullet of a list hands its blank line to the one before
-        gap = gone.gap if at == len(blocks) else max(gone.gap, blocks[at - 1].gap, key=len)
-        blocks[at - 1] = replace(blocks[at - 1], gap=gap)

@@ -9,11 +9,12 @@ from autoprompt.data.layout import fenced, strip_marker
 from autoprompt.data.lines import parse_json
 from autoprompt.data.rows import bare_action
 from autoprompt.data.trajectory import Sample, Turn
-from autoprompt.prompts.template import Layout
+from autoprompt.prompts.template import Layout, Template
 
 _QUOTED_LINES = 3
 _LONGEST_QUOTE = 120
 _KEYS = 12
+_BEFORE_ANSWER = {"task": "\nOutput: ", "plain": "\nassistant\n", "agentworld": "\nObservation:\n```"}
 
 
 def show_turns(turns: Iterable[Turn], layout: Layout) -> str:
@@ -44,6 +45,14 @@ def show_example(sample: Sample, layout: Layout, limit: int) -> str:
     if len(turn.observation) <= limit:
         return f"{subject} had this whole answer:\n{fenced(turn.observation)}"
     return f"Described, not shown: {subject[0].lower()}{subject[1:]} was answered in full, {_form(sample)}."
+
+
+def is_shown(sample: Sample, template: Template) -> bool:
+    """Whether the template holds this very turn as an example, and so gives its answer away."""
+    return (
+        _BEFORE_ANSWER[template.layout] in template.text
+        and show_turns([_bare(sample)], template.layout) in template.text
+    )
 
 
 def _bare(sample: Sample) -> Turn:

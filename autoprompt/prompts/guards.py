@@ -9,7 +9,8 @@ from rapidfuzz import fuzz
 
 from autoprompt.data.layout import ANSWER_TAG
 from autoprompt.data.trajectory import Trajectory
-from autoprompt.prompts.edits import FURTHER_RULES, Edit, apply_edits, place_of_rules
+from autoprompt.prompts.blocks import FURTHER_RULES, place_of_rules
+from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.jinja import escape
 from autoprompt.prompts.template import AFTER_HISTORY, SLOTS, Placement, Template
 

@@ -12,7 +12,8 @@ from jinja2 import TemplateSyntaxError, nodes
 
 from autoprompt.errors import InputError
 from autoprompt.files import builtin_root, find_content, read_text
-from autoprompt.prompts.edits import FURTHER_RULES, WHOLE
+from autoprompt.prompts.blocks import FURTHER_RULES
+from autoprompt.prompts.edits import WHOLE
 from autoprompt.prompts.jinja import SANDBOX, escape
 from autoprompt.prompts.template import AFTER_HISTORY, Block, Layout, Retrieval, Template
 

@@ -111,6 +111,11 @@ class Template:
         return "".join(parts)
 
     @cached_property
+    def text(self) -> str:
+        """Its source, with literal text as a model reads it."""
+        return unescape(self.source)
+
+    @cached_property
     def names(self) -> frozenset[str]:
         """The slots and variables that it reads."""
         source, texts = self._skeleton

@@ -11,8 +11,7 @@ from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.prompts.demonstrations import Retriever
-from autoprompt.prompts.examples import show_turns
-from autoprompt.prompts.jinja import unescape
+from autoprompt.prompts.examples import is_shown
 from autoprompt.prompts.parsing import builtin_template, literal_template, load_template, of_kind, parse_template
 from autoprompt.prompts.prompt import Context, Prompt
 from autoprompt.prompts.template import Template
@@ -141,9 +140,7 @@ def _template_warnings(domain: Domain) -> Iterator[str]:
         yield f"{start} asks to retrieve examples, but has no demonstrations slot to show them in."
     if not any(block.text.strip() for block in template.blocks) and not any(t.system_prompt for t in splits.all):
         yield f"{start} is empty, so the model gets no system prompt."
-    text = unescape(template.source)
     for split in NAMES:
-        openings = (show_turns(t.turns[:1], template.layout) for t in getattr(splits, split))
-        if shown := sum(opening in text for opening in openings):
+        if shown := sum(any(is_shown(sample, template) for sample in t.samples()) for t in getattr(splits, split)):
             yield f"{start} shows the answers of {shown} {split} trajectories, so its score on {split} flatters it."
             break

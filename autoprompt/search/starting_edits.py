@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from autoprompt.errors import InputError
 from autoprompt.notes.offers import Notes
-from autoprompt.prompts.edits import FURTHER_RULES, Edit, Per
+from autoprompt.prompts.blocks import FURTHER_RULES
+from autoprompt.prompts.edits import Edit, Per
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import AFTER_HISTORY, Retrieval, Template
 from autoprompt.run.inputs import Domain

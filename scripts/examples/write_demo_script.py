@@ -7,8 +7,10 @@ from scripts.examples.example_set import EXPERIMENTS
 SESSIONS, TURNS = 100, 3
 SLIPS = 0.12
 """How often a command names a file that is not there."""
-WORDS = """agenda backup budget cache chart client draft export figure guide index invoice ledger letter manual memo notes
-order photo plan poster recipe report roster sample script sketch stock survey theme ticket video""".split()  # noqa: SIM905
+WORDS = """
+agenda backup budget cache chart client draft export figure guide index invoice ledger letter manual memo notes
+order photo plan poster recipe report roster sample script sketch stock survey theme ticket video
+""".split()  # noqa: SIM905
 ENDINGS = ("txt", "md", "csv", "log", "py")
 HEADER = """# Written by scripts/examples/write_demo_script.py. To record it again:
 #   autoprompt data record terminal commands.txt -o trajectories.jsonl

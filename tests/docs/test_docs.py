@@ -16,7 +16,7 @@ from autoprompt import Experiment
 from autoprompt.cli.main import main
 from autoprompt.experiment import experiment_schema
 from autoprompt.prompts.parsing import parse_template
-from autoprompt.prompts.template import SLOTS
+from autoprompt.prompts.template import VARYING
 from autoprompt.scoring.rubric import load_rubric
 from scripts.reference import FOLDER, pages
 from tests.support.server import ScriptedServer
@@ -73,7 +73,7 @@ def test_commands_and_files_are_valid(page, tmp_path):
         else:
             Experiment.model_validate({"data": "data.jsonl"} | keys)
     for text in blocks(page, "jinja"):
-        assert parse_template(text).render(dict.fromkeys((*SLOTS, "domain"), "filled"))
+        assert parse_template(text).render(dict.fromkeys((*VARYING, "domain"), "filled"))
 
 
 def test_editors_accept_every_shipped_experiment_and_refuse_an_unknown_key():

@@ -9,6 +9,7 @@ import pytest
 
 import autoprompt
 from autoprompt.export.prompt import export_prompt
+from autoprompt.export.training import export_cpt, export_rl
 from autoprompt.notes.offers import Notes
 from autoprompt.prompts.edits import apply_edits
 from autoprompt.prompts.parsing import parse_template
@@ -86,8 +87,17 @@ def test_examples_from_train_win_with_no_optimizer_and_are_deployed_as_tested(tm
     assert (scored.score, scored.usage.calls) == (100, 0)
 
 
+def test_training_data_holds_no_turn_whose_answer_is_in_its_prompt(tmp_path):
+    tuned = autoprompt.optimize(experiment(), tmp_path / "run").domains["mcp"]
+    for export in (export_cpt, export_rl):
+        export(tmp_path / "run", tmp_path / "rows.jsonl")
+        rows = [json.loads(line)["prompt"] for line in (tmp_path / "rows.jsonl").read_text().splitlines()]
+        assert rows and not any(row[-1]["content"] in tuned.prompt for row in rows)
+    assert export_cpt(tmp_path / "run", tmp_path / "rows.jsonl").domains["mcp"].dropped["an example in the prompt"] > 8
+
+
 def test_plain_text_gets_the_notes_for_all_kinds(tmp_path):
-    keys = experiment(plain_text=True) | {"prompt": SEED}
+    keys = experiment(plain_text=True)
     tuned = autoprompt.optimize(keys, tmp_path / "run").domains["mcp"]
     assert (tuned.score, tuned.prompt_format) == (100, "text")
     assert all(f'"{tool}"' in tuned.prompt for tool in RESULTS)

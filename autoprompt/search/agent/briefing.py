@@ -4,7 +4,8 @@ import json
 from collections.abc import Collection, Sequence
 
 from autoprompt.notes.offers import WRITTEN
-from autoprompt.prompts.edits import FURTHER_RULES, WHOLE, Edit
+from autoprompt.prompts.blocks import FURTHER_RULES
+from autoprompt.prompts.edits import WHOLE, Edit
 from autoprompt.prompts.excerpts import clip, share_out
 from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import Block, Template
