@@ -1,10 +1,10 @@
-"""A stand-in for the Hugging Face hub on loopback, with the few routes that a download of a data set uses."""
+"""Stand-ins for the Hugging Face hub on loopback, with the few routes that a download uses."""
 
 import hashlib
 import json
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 
@@ -48,4 +48,27 @@ def hub(name, revisions):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}", fetched
+        server.shutdown()
+
+
+@contextmanager
+def mirror(name, folder):
+    """Serves a model's files by name and nothing else, and its 404 gives no reason. Yields the address."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            file = path.removeprefix(f"/{name}/resolve/main/")
+            return str(folder / (file if "/" not in file else "absent"))
+
+        def end_headers(self):
+            self.send_header("X-Repo-Commit", "1" * 40)
+            self.send_header("ETag", f'"{hashlib.sha1(self.path.encode()).hexdigest()}"')
+            super().end_headers()
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 
 from autoprompt.errors import InputError, RunError
@@ -11,42 +12,71 @@ from autoprompt.models.local.architecture import USE_A_SERVER, read_architecture
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
+WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
-WANTED = [*SETTINGS, "generation_config.json", "chat_template.jinja", INDEX, "model*.safetensors"]
+OPTIONAL = ("generation_config.json", "chat_template.jinja", INDEX)
 
 
 def download_size(name: str) -> int:
     """Bytes still to fetch. The hub is asked only if the model is not all here."""
-    if _present(name):
-        return 0
-    from huggingface_hub import hf_hub_download, snapshot_download
-    from huggingface_hub.utils.tqdm import tqdm
-
-    class Silent(tqdm):
-        def __init__(self, *args: object, **options: object) -> None:
-            super().__init__(*args, **{**options, "disable": True})  # type: ignore[no-untyped-call]
-
-    with _asking_the_hub(name):
-        # A model that cannot run is refused before its weights are fetched.
-        read_architecture(Path(hf_hub_download(name, "config.json", tqdm_class=Silent)), name)
-        files = snapshot_download(name, allow_patterns=WANTED, dry_run=True, tqdm_class=Silent)
-    names = {file.filename for file in files}
-    if not names >= set(SETTINGS) or not names & {INDEX, "model.safetensors"}:
-        raise InputError(f"local/{name} lacks safetensors weights or one of {', '.join(SETTINGS)}. {USE_A_SERVER}")
-    return sum(file.file_size or 0 for file in files if file.will_download)
+    return 0 if _present(name) else sum(_files_to_fetch(name).values())
 
 
 def find_weights(name: str) -> Path:
     """The model's folder. A download is announced on standard error before it starts."""
     if folder := _present(name):
         return folder
-    from huggingface_hub import constants, snapshot_download
+    from huggingface_hub import constants, hf_hub_download
 
-    size = download_size(name)
+    files = _files_to_fetch(name)
+    size = sum(files.values())
     print(f"Downloading {name} ({size / 1e6:,.0f} MB) from Hugging Face to {constants.HF_HUB_CACHE}", file=sys.stderr)
     with _asking_the_hub(name):
-        return Path(snapshot_download(name, allow_patterns=WANTED))
+        paths = [Path(hf_hub_download(name, file)) for file in files]
+    return paths[0].parent
+
+
+def _files_to_fetch(name: str) -> dict[str, int]:
+    """Each file with its bytes still to fetch, the weights last.
+
+    Files are asked for by name, since some mirrors of the hub cannot list a repository.
+    """
+    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Silent(tqdm):
+        def __init__(self, *args: object, **options: object) -> None:
+            super().__init__(*args, **{**options, "disable": True})  # type: ignore[no-untyped-call]
+
+    def sizes(files: Iterable[str]) -> dict[str, int]:
+        found = {}
+        for file in files:
+            try:
+                info = hf_hub_download(name, file, dry_run=True)
+            except errors.RemoteEntryNotFoundError:
+                continue
+            except errors.LocalEntryNotFoundError as error:
+                # A mirror's 404 lacks the header by which the client knows a missing file.
+                cause = error.__cause__
+                if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == HTTPStatus.NOT_FOUND:
+                    continue
+                raise
+            found[file] = (info.file_size or 0) if info.will_download else 0
+        return found
+
+    with _asking_the_hub(name):
+        config = Path(hf_hub_download(name, "config.json", tqdm_class=Silent))
+        # A model that cannot run is refused before its weights are fetched.
+        read_architecture(config, name)
+        files = sizes([*SETTINGS, *OPTIONAL])
+        if INDEX in files:
+            hf_hub_download(name, INDEX, tqdm_class=Silent)
+        shards = _shards(config.parent)
+        files |= sizes(shards)
+    if not files.keys() >= {*SETTINGS, *shards}:
+        raise InputError(f"local/{name} lacks safetensors weights or one of {', '.join(SETTINGS)}. {USE_A_SERVER}")
+    return files
 
 
 def _present(name: str) -> Path | None:
@@ -62,10 +92,13 @@ def _present(name: str) -> Path | None:
 
 
 def _missing(folder: Path) -> str | None:
-    shards = ["model.safetensors"]
-    if (folder / INDEX).is_file():
-        shards = sorted(set(read_settings(folder / INDEX).get("weight_map", {}).values()))
-    return next((file for file in (*SETTINGS, *shards) if not (folder / file).is_file()), None)
+    return next((file for file in (*SETTINGS, *_shards(folder)) if not (folder / file).is_file()), None)
+
+
+def _shards(folder: Path) -> list[str]:
+    if not (folder / INDEX).is_file():
+        return [WEIGHTS]
+    return sorted(set(read_settings(folder / INDEX).get("weight_map", {}).values()))
 
 
 @contextmanager

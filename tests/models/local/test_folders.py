@@ -1,6 +1,10 @@
 """The embedded engine on a folder with a tiny random Llama, against a plain NumPy one."""
 
 import json
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import huggingface_hub.constants  # noqa: F401  (reads XDG_CACHE_HOME once, so before these tests move it)
 import numpy as np
@@ -16,6 +20,7 @@ from autoprompt.models.local.sampling import Extras
 from autoprompt.models.local.transport import LocalTransport
 from autoprompt.models.local.writer import Writer
 from autoprompt.models.settings import ModelSpec
+from tests.support.hub import mirror
 
 pytestmark = pytest.mark.slow
 
@@ -208,3 +213,18 @@ def test_a_template_may_mark_generations_and_ask_for_the_date(folder):
         folder, "{{ strftime_now('%Y') }} {% generation %}{{ messages[0].content }}{% endgeneration %}"
     )
     assert chat.decode(chat.encode([Message("user", "Hi.")], {})) == "2025 Hi."
+
+
+def test_a_model_is_downloaded_from_a_mirror_that_cannot_list_its_files(folder, tmp_path):
+    script = "from autoprompt.models.local.weights import find_weights; print(find_weights('team/tiny'))"
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+
+    def download(home):
+        own = variables | {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / home), "NO_PROXY": "127.0.0.1"}
+        return subprocess.run([sys.executable, "-c", script], env=own, capture_output=True, text=True)
+
+    with mirror("team/tiny", folder) as address:
+        copy = Path(download("first").stdout.strip())
+        assert {f.name: f.read_bytes() for f in copy.iterdir()} == {f.name: f.read_bytes() for f in folder.iterdir()}
+        (folder / "model-1.safetensors").unlink()
+        assert "local/team/tiny lacks safetensors weights" in download("second").stderr
