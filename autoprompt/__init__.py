@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from autoprompt.evaluation.compare import compare
     from autoprompt.experiment import Experiment, load_experiment
     from autoprompt.export.reward import Reward
+    from autoprompt.inspection.command import show
     from autoprompt.optimize.command import optimize
     from autoprompt.project.check import check
     from autoprompt.reporting.report import load_table, report
     from autoprompt.run.stored import load_result
     from autoprompt.search.agent.cases import Case
     from autoprompt.search.proposer import Briefing, Edit, TriedEdit
+    from autoprompt.search.review import Proposal
     from autoprompt.simulate.deployed import TunedPrompt, load_prompt
     from autoprompt.simulate.simulator import Simulator
     from autoprompt.sweep.command import sweep
@@ -33,6 +35,7 @@ __all__ = [
     "Edit",
     "Experiment",
     "InputError",
+    "Proposal",
     "Reward",
     "RunError",
     "Sample",
@@ -57,6 +60,7 @@ __all__ = [
     "load_table",
     "optimize",
     "report",
+    "show",
     "sweep",
     "tune_rubric",
 ]
@@ -67,6 +71,7 @@ _MODULES = {
     "Case": "search.agent.cases",
     "Edit": "search.proposer",
     "Experiment": "experiment",
+    "Proposal": "search.review",
     "Reward": "export.reward",
     "Sample": "data.trajectory",
     "Simulator": "simulate.simulator",
@@ -90,6 +95,7 @@ _MODULES = {
     "load_table": "reporting.report",
     "optimize": "optimize.command",
     "report": "reporting.report",
+    "show": "inspection.command",
     "sweep": "sweep.command",
     "tune_rubric": "calibration.tuning.command",
 }

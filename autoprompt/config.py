@@ -1,7 +1,7 @@
 """What every section of a YAML file shares, and loading one with errors that name the line and the key."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from numbers import Integral
@@ -73,6 +73,14 @@ def as_count(value: Any, name: str, least: int = 0) -> int:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r:.60}.")
     return int(value)
+
+
+def as_texts(value: Any, name: str) -> tuple[str, ...]:
+    """One text stands for a list of one."""
+    texts = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(f"{name}: expected a str or a list of them, not {value!r:.60}. Give edits by their `id`.")
+    return texts
 
 
 def listed(value: Any) -> Any:

@@ -16,7 +16,7 @@ from autoprompt.data.settings import DataConfig
 from autoprompt.errors import InputError
 from autoprompt.functions.function import with_current_versions
 from autoprompt.models.settings import Budget, Models, ModelSpec
-from autoprompt.run.settings import FinalTest, Recommend
+from autoprompt.run.settings import FinalTest, Protect, Recommend
 from autoprompt.scoring.rubric_schema import RubricFile
 from autoprompt.scoring.settings import Judging, MetricChoice, Objective
 from autoprompt.search.settings import Search, with_implied_keys
@@ -84,6 +84,8 @@ class Experiment(DataConfig):
     recommend: Recommend = "proven"
     """When the best is recommended and exported: `proven` on an `improved` verdict, `likely` unless it scored below
     the seed on the test. The verdict is the same under both."""
+    protect: Protect = Protect()
+    """Cases that must not regress. A prompt that breaks one is not recommended, and fails the gate of `compare`."""
     calibration: Calibration = Calibration()
     """What `rubric calibrate` and `rubric tune` use."""
     budget: Budget = Budget()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from autoprompt.experiment import Experiment
 from autoprompt.reporting.report import report
-from autoprompt.run.folder import RunFolder
+from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.manifest import Manifest
 from autoprompt.run.result import OptimizeResult, RunUsage, TunedDomain
 from autoprompt.scoring.outcome import Outcome
@@ -54,8 +54,9 @@ def write_run(path: Path, samples: int, length: int) -> RunFolder:
     folder = RunFolder(path)
     folder.save_manifest(Manifest.of(Experiment.model_validate({"data": "data.jsonl"}), "optimize", {}))
     domains = {name: TunedDomain(samples=samples // 7) for name in DOMAINS}
-    folder.save_result(OptimizeResult(name="synthetic", status="complete", usage=RunUsage(), domains=domains))
-    folder.save_outcomes(outcomes(samples, length))
+    result = OptimizeResult(name="synthetic", status="complete", usage=RunUsage(), domains=domains)
+    folder.save_texts({"result.json": to_json(result)})
+    folder.save_outcomes("outcomes.jsonl", outcomes(samples, length))
     return folder
 
 

@@ -32,6 +32,7 @@ class TunedRubric(Accuracy):
     recommended: Literal["seed", "best"] = "seed"
     rubric_file: str | None = None
     """The best rubric found, relative to the run folder."""
+    seed_file: str | None = None
     rubric_hash: str | None = None
     seed_hash: str
     unseen: Accuracy | None = None

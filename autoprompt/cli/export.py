@@ -31,6 +31,8 @@ def export() -> None:
 @_from_a_run
 @click.option("--domain", help="Whose prompt, if there are several.")
 @click.option("--force", is_flag=True, help="Export the best prompt found, although the run does not recommend it.")
+@click.option("--with", "with_edits", multiple=True, metavar="ID", help="Add this edit. Such a mix has no verdict.")
+@click.option("--without", "without_edits", multiple=True, metavar="ID", help="Leave this edit out, likewise.")
 def prompt(run: Path, output: Path, as_json: bool, **options: Any) -> None:
     """The winner: as Jinja2 if FILE ends in .j2, else as plain text."""
     from autoprompt.export.prompt import export_prompt, provenance_file

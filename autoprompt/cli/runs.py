@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from autoprompt.cli.options import end_run, run_folder, run_options
+from autoprompt.cli.options import PATH, end_run, run_folder, run_options
 
 test_flag = click.option(
     "--test/--no-test", default=True, help="With --no-test the test stays sealed, and there is no verdict."
@@ -34,12 +34,19 @@ def evaluate_command(experiment: Path, out: Path | None, as_json: bool, **option
 @run_options
 @test_flag
 @workers_option
-def optimize_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+@click.option("--from", "from_run", type=PATH, metavar="RUN", help="Go on with that run's edits, evidence and calls.")
+@click.option("--keep", multiple=True, metavar="ID", help="Put this edit of that run into every prompt, from now on.")
+@click.option("--drop", multiple=True, metavar="ID", help="Keep this edit of that run out, from now on.")
+@click.option("--search/--no-search", default=True, help="With --no-search, test that run's best prompt as overruled.")
+@click.option("--review", is_flag=True, help="Ask you about each proposal before it is measured.")
+def optimize_command(experiment: Path, out: Path | None, as_json: bool, review: bool, **options: Any) -> None:
     """Tune a prompt, and test whether it is better. The same command again resumes."""
+    from autoprompt.cli.review import ask_in_terminal
     from autoprompt.optimize.command import optimize
 
     out = run_folder(out, experiment)
-    end_run(optimize(experiment, out, progress=True, **options), out, as_json)
+    reviewer = ask_in_terminal if review else None
+    end_run(optimize(experiment, out, progress=True, review=reviewer, **options), out, as_json)
 
 
 @click.command("sweep")

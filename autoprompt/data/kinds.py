@@ -60,6 +60,12 @@ def kind_of(turn: Turn, domain: str) -> str:
     return found[found.lastindex or 1].rstrip(".-") if found else OTHER
 
 
+def kind_of_text(action: str, domain: str) -> str:
+    """For an action without its turn, which may be a benchmark row's."""
+    is_of_row = action.startswith("### Turn")
+    return kind_of(Turn(action, "", (action, "") if is_of_row else None), domain)
+
+
 def sample_kind(sample: Sample) -> str:
     return kind_of(sample.trajectory.turns[sample.index], sample.trajectory.domain)
 

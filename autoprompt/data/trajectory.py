@@ -107,6 +107,11 @@ class Sample:
         return f"{self.trajectory.key}:{self.index + 1}"
 
     @property
+    def label(self) -> str:
+        """For people. Unlike `id`, it may be another sample's too."""
+        return f"{self.trajectory.id or self.trajectory.key}:{self.index + 1}"
+
+    @property
     def history(self) -> tuple[Turn, ...]:
         """The earlier turns."""
         return self.trajectory.turns[: self.index]

@@ -12,6 +12,7 @@ from autoprompt.evaluation.free_running import fidelity, free_turns, measure_fre
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish
 from autoprompt.job.runner import run_command
+from autoprompt.run.by_kind import outcomes_by_kind
 from autoprompt.run.classification import classify
 from autoprompt.run.figures import failure_warnings, mean, no_model_baseline, summarize
 from autoprompt.run.folder import RunFolder
@@ -149,6 +150,7 @@ class Evaluate(Command[EvaluateResult]):
             seed_file=session.add_prompt(domain.seed.template.source, domain.name, "seed"),
             no_model=await no_model_baseline(self.session.journal, domain, samples),
             free_running=fidelity(usual, free) if free else None,
+            by_kind=outcomes_by_kind(domain, usual),
         )
         for file, own in measured.items():
             self.measured[file] += own

@@ -5,63 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from pydantic import Field
-from rich.console import Console
-
 from autoprompt.bench.judged import read_judged
 from autoprompt.config import RunPath, as_path
+from autoprompt.data.kinds import kind_of_text
 from autoprompt.errors import InputError
-from autoprompt.reporting.evidence import outlook
-from autoprompt.reporting.formats import plain, points, span, table, verdict_sentence
-from autoprompt.reporting.notebook import comparison_html
+from autoprompt.evaluation.comparison import ComparedDomain, CompareResult
+from autoprompt.evaluation.protected import protected_cases
+from autoprompt.run.by_kind import KindScore, by_kind
 from autoprompt.run.figures import mean
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import Comparison, Result
 from autoprompt.run.verdict import Pair, decide, pool
 from autoprompt.scoring.outcome import Outcome
-
-
-class ComparedDomain(Comparison):
-    samples: int
-    unscored: int
-    dimensions: dict[str, Comparison] = Field(default_factory=dict)
-    """Their intervals are not corrected for their number."""
-
-
-class CompareResult(Comparison):
-    """B against A on the mean of domains: `baseline` is A's score, and `score` is B's."""
-
-    domains: dict[str, ComparedDomain]
-    warnings: tuple[str, ...] = ()
-
-    def shortfall(self, *, improved: bool) -> str | None:
-        """Why a gate fails: B is worse anywhere, there is no verdict, or B is not `improved` where it must be."""
-        if worse := [name for name, domain in self.domains.items() if domain.verdict == "worse"]:
-            return f"B is worse in {', '.join(worse)}."
-        passing = ("improved",) if improved else ("improved", "inconclusive")
-        return None if self.verdict in passing else self.reason
-
-    def _repr_html_(self) -> str:
-        return comparison_html(self, self.domains, self.warnings)
-
-
-def print_comparison(result: CompareResult, console: Console) -> None:
-    rows = []
-    for name, domain in result.domains.items():
-        counts = f"{domain.samples}" + (f" (+{domain.unscored} unscored)" if domain.unscored else "")
-        rows.append((name, *_cells(domain), domain.verdict or "none", counts))
-        rows += [(f"  {dimension}", *_cells(part), "", "") for dimension, part in domain.dimensions.items()]
-    console.print(table("", ("", "A", "B", "gain", "interval", "verdict", "samples"), rows), "")
-    for warning in result.warnings:
-        console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
-    console.print(plain(f"B against A: {verdict_sentence(result)}", "bold"), soft_wrap=True)
-    console.print(plain(f"B won {result.wins} samples, lost {result.losses} and tied {result.ties}."))
-    if note := outlook(result, "B"):
-        console.print(plain(note), soft_wrap=True)
-
-
-def _cells(part: Comparison) -> tuple[str, ...]:
-    return points(part.baseline), points(part.score), points(part.gain, "+"), span(part.gain_interval, "+")
 
 
 @dataclass(frozen=True)
@@ -70,6 +25,7 @@ class _Row:
     unit: str
     score: float | None
     dimensions: Mapping[str, float]
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -118,6 +74,12 @@ def compare(a: RunPath, b: RunPath, *, any_judge: bool = False) -> CompareResult
     if alone := len(first.rows) + len(second.rows) - 2 * len(both):
         warnings.append(f"{alone} samples are on one side only, and were left out.")
     domains = {name: _domain([pair for pair in both if pair[0].domain == name], len(names)) for name in names}
+    if first.is_run:
+        cases, missing = protected_cases(RunFolder(a), RunFolder(b))
+        domains = {name: own.model_copy(update={"protected": cases.get(name, ())}) for name, own in domains.items()}
+        warnings += [f"{missing} protected samples were not run on both sides, so they are not checked."] * bool(
+            missing
+        )
     overall = pool(_pairs(both, lambda row: row.score))
     return CompareResult(**dict(overall), domains=domains, warnings=tuple(dict.fromkeys(warnings)))
 
@@ -129,7 +91,13 @@ def _domain(both: Sequence[tuple[_Row, _Row]], comparisons: int) -> ComparedDoma
 
     in_a, in_b = (dict.fromkeys(name for pair in both for name in pair[side].dimensions) for side in (0, 1))
     verdict = decide(_pairs(both, lambda row: row.score), comparisons=comparisons)
-    return ComparedDomain(**dict(verdict), dimensions={name: dimension(name) for name in in_a if name in in_b})
+    dimensions = {name: dimension(name) for name in in_a if name in in_b}
+    kinds = by_kind(
+        KindScore(b.kind, str(number), b.score, a.score)
+        for number, (a, b) in enumerate(both)
+        if b.kind and a.score is not None and b.score is not None
+    )
+    return ComparedDomain(**dict(verdict), dimensions=dimensions, by_kind=kinds)
 
 
 def _pairs(both: Sequence[tuple[_Row, _Row]], value: Callable[[_Row], float | None]) -> list[Pair]:
@@ -152,11 +120,13 @@ def _read(path: Path) -> _Side:
     return _Side(rows, judges, is_run=False, warnings=(warning,) if unknown else ())
 
 
-def _mean_of_passes(outcomes: Iterable[Outcome]) -> dict[Hashable, _Row]:
+def _mean_of_passes(outcomes: Iterable[Outcome], *, has_kinds: bool) -> dict[Hashable, _Row]:
     passes: dict[str, dict[int, _Row]] = {}
     # The best prompt's outcomes follow the seed's, and so take their place.
     for each in outcomes:
-        passes.setdefault(each.sample, {})[each.repeat] = _Row(each.domain, each.unit, each.score, each.dimensions)
+        kind = kind_of_text(each.action, each.domain) if has_kinds else ""
+        row = _Row(each.domain, each.unit, each.score, each.dimensions, kind)
+        passes.setdefault(each.sample, {})[each.repeat] = row
     return {sample: _mean_row(list(own.values())) for sample, own in passes.items()}
 
 
@@ -164,14 +134,14 @@ def _mean_row(rows: Sequence[_Row]) -> _Row:
     scored = [row for row in rows if row.score is not None]
     names = dict.fromkeys(name for row in scored for name in row.dimensions)
     dimensions = {name: fmean(row.dimensions.get(name, 0) for row in scored) for name in names}
-    return _Row(rows[0].domain, rows[0].unit, mean(row.score for row in scored), dimensions)
+    return _Row(rows[0].domain, rows[0].unit, mean(row.score for row in scored), dimensions, rows[0].kind)
 
 
 def _read_run(folder: RunFolder) -> _Side:
     if (status := folder.result(Result).status) in ("paused", "running"):
         raise InputError(f"{folder.path} is {status}, so it lacks samples. Run its command again to finish it.")
     manifest = folder.manifest()
-    rows = _mean_of_passes(folder.outcomes())
+    rows = _mean_of_passes(folder.outcomes(), has_kinds=manifest.experiment.get("kind") != "task")
     if not rows:
         raise InputError(
             f"{folder.path} has no scores to compare. Name an `evaluate` run, or a search without --no-test."

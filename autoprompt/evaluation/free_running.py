@@ -11,6 +11,7 @@ from statistics import fmean
 from autoprompt.data.layout import MARKER, strip_marker
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import CallError
+from autoprompt.models.calls import Model
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.run.figures import mean, summarize
 from autoprompt.run.inputs import Domain
@@ -36,6 +37,15 @@ class _OwnHistory(Prompt):
         if own is None or own == strip_marker(real):
             return user, real
         return user, own if self.template.plain_turns else f"{MARKER}\n{own}"
+
+
+async def with_own_history(world: Model, prompt: Prompt, sample: Sample) -> Prompt:
+    """The prompt as it was when the model came to this sample."""
+    predictions: dict[int, str] = {}
+    own = _OwnHistory(prompt.template, prompt.context, predictions)
+    for index in range(sample.index):
+        predictions[index] = (await predict(world, Job(own, Sample(sample.trajectory, index)))).text
+    return own
 
 
 def free_turns(samples: Sequence[Sample]) -> int:

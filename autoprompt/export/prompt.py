@@ -1,6 +1,6 @@
 """`export prompt`: a run's winner, and beside it where it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
@@ -10,6 +10,7 @@ from autoprompt.data.layout import CLOSING_REQUEST
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 from autoprompt.experiment import ExperimentSource
+from autoprompt.export.mix import other_mix
 from autoprompt.export.result import check_output
 from autoprompt.files import write_text
 from autoprompt.prompts.jinja import SANDBOX
@@ -17,6 +18,7 @@ from autoprompt.prompts.plain_text import NotPlainError, plain_text
 from autoprompt.prompts.prompt import Context
 from autoprompt.prompts.template import ACTION_KIND, AFTER_HISTORY_NOTE, VARYING, Template
 from autoprompt.reporting.evidence import outlook
+from autoprompt.reporting.searches import best_of
 from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.result import Comparison, OptimizeResult, Stored, TunedDomain
 from autoprompt.run.source import Source, open_run
@@ -41,7 +43,9 @@ class Provenance(Stored):
     test_samples: int
     test_passes: int
     recommended: Literal["seed", "best"]
-    """By the run. `seed` means that the export was forced."""
+    """By the run. `seed` means that the export was forced, or is another mix."""
+    edits: tuple[str, ...] = ()
+    """The ids of those that it holds."""
     objective: str
     inputs: dict[str, Any]
     """Hashes of the run's data, seed and rubric."""
@@ -71,21 +75,23 @@ def export_prompt(
     domain: str | None = None,
     force: bool = False,
     experiment: ExperimentSource | None = None,
+    with_edits: Sequence[str] = (),
+    without_edits: Sequence[str] = (),
 ) -> Provenance:
     """As Jinja2 if `output` ends in .j2 or .jinja, else as plain text. One not recommended needs `force`."""
     source, output = open_run(run, experiment), Path(output)
     check_output(source, output)
     result = source.results[name := source.choose_domain(domain)]
     tuned = result if isinstance(result, TunedDomain) else None
-    test = Comparison(**dict(tuned)) if tuned else Comparison(reason="`evaluate` tunes nothing.")
-    doubt = f"The verdict for {name} is {test.verdict}." if test.verdict else f"There is no verdict for {name}."
-    recommended = tuned.recommended if tuned else "seed"
-    together = test.verdict == "inconclusive" and RunFolder(Path(run)).result(OptimizeResult).proven_only_together
-    evidence = [text for text in (outlook(test, "this prompt"), _TOGETHER if together else "") if text]
-    if recommended == "seed" and not force:
-        cure = _TAKE_ALL if together else "Keep the seed, or add --force to export this prompt all the same."
-        raise InputError(" ".join((doubt, test.reason, *evidence, cure)))
-    template = source.template((tuned and tuned.prompt_file) or result.seed_file or "")
+    edits = best_of(tuned)[1] if tuned else frozenset()
+    if mix := other_mix(RunFolder(Path(run)), name, result, with_edits, without_edits):
+        template, edits, tuned = mix.template, mix.edits, None
+        test = Comparison(reason="This mix of edits was never tested, so it has no verdict.")
+        doubts = [f"{test.reason} To test it: {mix.how_to_test}"]
+    else:
+        template = source.template((tuned and tuned.prompt_file) or result.seed_file or "")
+        test = Comparison(**dict(tuned)) if tuned else Comparison(reason="`evaluate` tunes nothing.")
+        doubts = _doubts(RunFolder(Path(run)), name, test, tuned, force=force or bool(with_edits or without_edits))
     jinja = output.suffix.lower() in (".j2", ".jinja", ".jinja2")
     try:
         text = template.source if jinja else plain_text(template, _fillings(source, name, template))
@@ -97,7 +103,6 @@ def export_prompt(
     manifest = RunFolder(Path(run)).manifest()
     # As it was tested, whatever `experiment` says now.
     world = open_run(run).best_world(name)
-    unproven = [] if test.verdict == "improved" else [" ".join((doubt, "It is not proven better.", *evidence))]
     provenance = Provenance(
         file=output.name,
         sha256=sha256(text.encode(errors="backslashreplace")).hexdigest(),
@@ -110,7 +115,8 @@ def export_prompt(
         test=test,
         test_samples=tuned.samples if tuned else 0,
         test_passes=tuned.passes if tuned else 0,
-        recommended=recommended,
+        recommended=tuned.recommended if tuned else "seed",
+        edits=tuple(sorted(edits)),
         objective=manifest.experiment["objective"],
         inputs={key: value for key, value in manifest.inputs.items() if key.endswith(f" of {name}")},
         world=world.reply_keys() if world else {},
@@ -121,11 +127,23 @@ def export_prompt(
         closing_request="" if template.plain_turns else CLOSING_REQUEST,
         after_history=_after_history(source, name, template),
         max_history_chars=source.experiment.max_history_chars,
-        notes=(*unproven, *_notes(source, name, template, jinja)),
+        notes=(*doubts, *_notes(source, name, template, jinja)),
     )
     write_text(output, text)
     write_text(provenance_file(output), to_json(provenance))
     return provenance
+
+
+def _doubts(folder: RunFolder, name: str, test: Comparison, tuned: TunedDomain | None, *, force: bool) -> list[str]:
+    """What speaks against the best prompt. One that is not recommended is refused for it, unless forced."""
+    doubt = f"The verdict for {name} is {test.verdict}." if test.verdict else f"There is no verdict for {name}."
+    together = test.verdict == "inconclusive" and folder.result(OptimizeResult).proven_only_together
+    evidence = [text for text in (outlook(test, "this prompt"), _TOGETHER if together else "") if text]
+    broken = [f"It breaks a protected case: {case.label}." for case in (tuned.broken if tuned else ())]
+    if (not tuned or tuned.recommended == "seed") and not force:
+        cure = _TAKE_ALL if together else "Keep the seed, or add --force to export this prompt all the same."
+        raise InputError(" ".join((doubt, test.reason, *evidence, *broken[:3], cure)))
+    return broken if test.verdict == "improved" else [" ".join((doubt, "It is not proven better.", *evidence)), *broken]
 
 
 def _fillings(source: Source, name: str, template: Template) -> list[dict[str, Any]]:

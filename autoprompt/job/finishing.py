@@ -10,7 +10,7 @@ from rich.console import Console
 
 from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.job.command import Command, R
-from autoprompt.reporting.report import report
+from autoprompt.reporting.report import write_html
 from autoprompt.run.folder import RunFolder, locked, to_json
 from autoprompt.run.inputs import Inputs
 from autoprompt.run.journal import Journal
@@ -44,7 +44,8 @@ def finish(command: Command[R], result: R, earlier: ResultRecord | None) -> R:
     result = record.result(command.result_type)
     _write_outcomes(session.folder, record, session.journal, command.inputs)
     session.folder.save_texts(record.files)
-    _write_views(type(command), session.folder, result)
+    _write_summary(type(command), session.folder, result)
+    write_html(session.folder, session.folder.report, command.inputs, session.journal)
     return result
 
 
@@ -80,7 +81,8 @@ def restore(
             lost = {name: text for name, text in record.files.items() if not folder.file(name).is_file()}
             # Without a record of its own, what the folder still has is the last word.
             folder.save_texts(lost if journal_of and finished_result(folder, type(result)) else record.files)
-        _write_views(kind, folder, result)
+        _write_summary(kind, folder, result)
+        write_html(folder, folder.report, inputs)
     return result
 
 
@@ -131,8 +133,7 @@ def _write_outcomes(folder: RunFolder, record: ResultRecord, journal: Journal, i
             folder.file(name).unlink(missing_ok=True)
 
 
-def _write_views(kind: type[Command[R]], folder: RunFolder, result: R) -> None:
+def _write_summary(kind: type[Command[R]], folder: RunFolder, result: R) -> None:
     console = Console(file=(text := io.StringIO()), width=110, color_system=None)
     kind.print_summary(result, folder, console)
     folder.save_texts({"summary.txt": "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())})
-    report(folder.path)

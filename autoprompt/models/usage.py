@@ -25,14 +25,25 @@ class Spend(BaseModel):
     reused_calls: int = 0
 
 
+class ModelSpend(Spend):
+    role: str
+    model: str
+
+
 class Usage(Spend):
     roles: dict[str, Spend] = Field(default_factory=dict)
+    models: tuple[ModelSpend, ...] = ()
+    """Each model, in each role that it had."""
 
 
 def total_usage(tallies: Sequence[Tally]) -> Usage:
     names = sorted({tally.role for tally in tallies})
     roles = {name: Spend(**_sums([tally for tally in tallies if tally.role == name])) for name in names}
-    return Usage(**_sums(tallies), roles=roles)
+    models = (
+        ModelSpend(role=role, model=model, **_sums([t for t in tallies if (t.role, t.model) == (role, model)]))
+        for role, model in sorted({(tally.role, tally.model) for tally in tallies})
+    )
+    return Usage(**_sums(tallies), roles=roles, models=tuple(models))
 
 
 def _sums(tallies: Sequence[Tally]) -> dict[str, Any]:

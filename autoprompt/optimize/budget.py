@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from autoprompt.data.kinds import count_kinds
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
+from autoprompt.optimize.mending import TRIES
 from autoprompt.run.budget import BudgetPlan, reserve_test, searchable
 from autoprompt.run.inputs import Domain
+from autoprompt.run.protection import one_pass, repeats_of, requirements
 from autoprompt.search.edit_search import agent_rounds
 from autoprompt.search.proposer import load_proposer
 from autoprompt.search.schedule import least_evaluations
@@ -17,38 +19,65 @@ _PLAYOFF_SHARE = 0.2
 _KINDS_NAMED = 5
 
 
-def plan_budget(experiment: Experiment, domains: Sequence[Domain], *, format_1: bool = False) -> BudgetPlan:
-    search, has_agent = experiment.search, experiment.models.optimizer is not None
+def plan_budget(
+    experiment: Experiment,
+    domains: Sequence[Domain],
+    *,
+    format_1: bool = False,
+    has_edits: bool = False,
+    searches: bool = True,
+) -> BudgetPlan:
+    """`has_edits`: it takes some over from an earlier run. Unless it `searches`, it only tests a mix of those."""
+    search = experiment.search
+    _check_settings(experiment, domains)
+    searched, warnings = searchable(domains, experiment.has_proposer)
+    count = len(searched) * max(len(search.styles), 1)
+    share = _PLAYOFF_SHARE if search.styles else 0
+    least_search = 0
+    if searches:
+        least_search = count * math.ceil(_least_search(experiment, searched, has_edits) / (1 - share) + bool(share))
+    protected = _for_protected_cases(experiment, domains)
+    reserve = reserve_test(experiment, domains, least_search + protected, format_1=format_1)
+    test, least = reserve.evaluations, reserve.evaluations + least_search + protected
+    if experiment.budget.evaluations < least:
+        cases = f" and the protected cases {protected}" if protected else ""
+        raise InputError(
+            f"budget.evaluations is {experiment.budget.evaluations}, too small to search: the least that would do is "
+            f"{least}, of which the final test takes {test}{cases}. Raise it, or lower search.max_turns or split.test."
+        )
+    each = (experiment.budget.evaluations - test - protected) // count if searches else 0
+    playoff = math.ceil(share * each)
+    names = tuple(domain.name for domain in searched)
+    if not format_1:
+        warnings += tuple(warning for domain in searched for warning in _unseen_kinds(experiment, domain))
+    return BudgetPlan(names, each - playoff, playoff, test, warnings, reserve.most_passes, reserve.samples, protected)
+
+
+def _check_settings(experiment: Experiment, domains: Sequence[Domain]) -> None:
+    search = experiment.search
     if search.proposer:
         load_proposer(search.proposer)
     _check_locked(search.locked, domains)
     for domain in domains:
         check_placement(search, domain.seed.template)
-    if search.styles and not has_agent:
+    if search.styles and experiment.models.optimizer is None:
         raise InputError("search.styles needs models.optimizer, which drafts each style. Add it, or remove the styles.")
-    searched, warnings = searchable(domains, experiment.has_proposer)
-    options = max(count_starting_edits(search, domain, experiment.seed) for domain in searched)
-    rounds = agent_rounds(experiment)
-    has_examples = (example_edits(search, notes_of(search, domain)) for domain in searched)
-    if not options and not rounds and not search.styles and not any(has_examples):
+
+
+def _least_search(experiment: Experiment, domains: Sequence[Domain], has_edits: bool) -> int:
+    search, rounds = experiment.search, agent_rounds(experiment)
+    options = max(count_starting_edits(search, domain, experiment.seed) for domain in domains)
+    has_examples = (example_edits(search, notes_of(search, domain)) for domain in domains)
+    if not options and not rounds and not search.styles and not has_edits and not any(has_examples):
         cure = "Raise search.rounds, or add" if experiment.has_proposer else "Add models.optimizer, search.proposer,"
         raise InputError(f"There is nothing to try. {cure} search.ideas or search.demonstrations.")
-    searches = len(searched) * max(len(search.styles), 1)
-    share = _PLAYOFF_SHARE if search.styles else 0
-    least_search = searches * math.ceil(least_evaluations(options, rounds=rounds) / (1 - share) + bool(share))
-    reserve = reserve_test(experiment, domains, least_search, format_1=format_1)
-    test, least = reserve.evaluations, reserve.evaluations + least_search
-    if experiment.budget.evaluations < least:
-        raise InputError(
-            f"budget.evaluations is {experiment.budget.evaluations}, too small to search: the least that would do is "
-            f"{least}, of which the final test takes {test}. Raise it, or lower search.max_turns or split.test."
-        )
-    each = (experiment.budget.evaluations - test) // searches
-    playoff = math.ceil(share * each)
-    names = tuple(domain.name for domain in searched)
-    if not format_1:
-        warnings += tuple(warning for domain in searched for warning in _unseen_kinds(experiment, domain))
-    return BudgetPlan(names, each - playoff, playoff, test, warnings, reserve.most_passes, reserve.samples)
+    return least_evaluations(options, rounds=rounds)
+
+
+def _for_protected_cases(experiment: Experiment, domains: Sequence[Domain]) -> int:
+    """The seed, the best and the mended best meet them all, and the search for what to mend takes some more."""
+    protecting = sum(map(bool, requirements(experiment, domains).values()))
+    return 3 * one_pass(experiment, domains) + protecting * TRIES * repeats_of(experiment)
 
 
 def _unseen_kinds(experiment: Experiment, domain: Domain) -> Iterator[str]:

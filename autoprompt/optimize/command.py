@@ -1,18 +1,22 @@
 """`optimize`: search each domain on validation, then let the sealed test decide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from autoprompt.config import RunPath
+from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
 from autoprompt.job.runner import run_command
 from autoprompt.optimize.budget import plan_budget
+from autoprompt.optimize.earlier import EARLIER, Earlier, Handover
+from autoprompt.optimize.mending import mend
+from autoprompt.optimize.playoff import play_off
 from autoprompt.optimize.prompt_search import PromptSearch
-from autoprompt.optimize.styles import likeness
+from autoprompt.optimize.steering import Steering
 from autoprompt.prompts.guards import case_values
 from autoprompt.prompts.template import Template
 from autoprompt.run.budget import BudgetPlan
@@ -20,14 +24,14 @@ from autoprompt.run.figures import mean
 from autoprompt.run.final_test import Tested, final_test, left_open, record_finalist, tuned_result
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
-from autoprompt.run.journal import NotRecordedError, is_migrated
+from autoprompt.run.journal import NotRecordedError, is_migrated, loaded
 from autoprompt.run.passes import Finalist
-from autoprompt.run.result import OptimizeResult, RunStatus, RunUsage, StyleResult, Trial
-from autoprompt.run.session import RunOptions, Session, search_models
-from autoprompt.run.steps import Batch, evaluations, measure, stop_if_unscored
-from autoprompt.scoring.evaluator import Job
+from autoprompt.run.protection import Protection, requirements
+from autoprompt.run.result import OptimizeResult, ProtectedCase, RunStatus, RunUsage, StyleResult, Trial
+from autoprompt.run.session import RunOptions, search_models
 from autoprompt.search.edit_search import no_proposals
 from autoprompt.search.proposer import proposer_hashes
+from autoprompt.search.review import Proposal, Reviewer
 
 
 def optimize(
@@ -39,6 +43,11 @@ def optimize(
     replay: bool = False,
     reuse: Sequence[Path | str] = (),
     progress: bool = False,
+    from_run: RunPath | None = None,
+    keep: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    search: bool = True,
+    review: Callable[[Proposal], Any] | None = None,
 ) -> OptimizeResult:
     """Tune each domain's prompt. The same call again resumes; `test=False` leaves the test sealed.
 
@@ -46,31 +55,50 @@ def optimize(
     whose calls need not be paid for again. `replay` gives a stored result, and calls no model. A run that paused or
     fell short returns too, so check its `status`.
 
+    `from_run` goes on with an earlier run's edits, evidence and calls. `keep` and `drop` overrule it, by the ids of
+    its edits, and with `search=False` that mix is tested as it is. `review` is asked about each `Proposal`.
+
     >>> tuned = autoprompt.optimize(experiment, "runs/tickets").domains["custom"]
     >>> tuned.verdict, tuned.score, tuned.prompt_format
     ('improved', 100.0, 'text')
     """
-    return run_command(Optimize, experiment, RunOptions.of(out, replay, reuse, progress, workers), test=test)
+    options = RunOptions.of(out, replay, reuse, progress, workers)
+    if review is not None and not callable(review):
+        raise InputError(f"review: expected a function, not {review!r:.60}. Give `review(proposal)`.")
+    if review and options.workers > 1:
+        raise InputError("--review asks in one process, so it cannot go with --workers. Raise `concurrency` instead.")
+    steering = Steering.of(options.out, from_run, keep, drop, search=search)
+    return run_command(Optimize, experiment, options, test=test, steering=steering, review=review)
 
 
 class Optimize(Command[OptimizeResult]):
     name = "optimize"
     result_type = OptimizeResult
 
-    def __init__(self, experiment: Experiment, inputs: Inputs, *, test: bool) -> None:
+    def __init__(
+        self,
+        experiment: Experiment,
+        inputs: Inputs,
+        *,
+        test: bool,
+        steering: Steering | None = None,
+        review: Callable[[Proposal], Any] | None = None,
+    ) -> None:
         super().__init__(experiment, inputs, search_models(experiment))
+        self.test, self.steering, self.review = test, steering or Steering(), review
         self.hashes |= proposer_hashes(experiment.search.proposer)
-        self.test = test
+        self.hashes |= self.steering.flags
         self.searches: list[PromptSearch] = []
         self._by_domain: dict[str, list[PromptSearch]] = {}
         self.styles: dict[str, list[tuple[StyleResult, Template]]] = {}
         """By domain, the best first."""
         self.finalists: dict[str, Finalist] = {}
+        self.protected: dict[str, tuple[ProtectedCase, ...]] = {}
         self.tested: Tested | None = None
         self.search_usage: RunUsage | None = None
 
     def check(self) -> None:
-        plan_budget(self.experiment, self.inputs.domains)
+        self._plan_budget(self._handover.earlier if self.steering.run else Earlier())
 
     def wants(self, folder: RunFolder, finished: OptimizeResult) -> Wish:
         return "more" if self.test and wants_test(finished) else "nothing"
@@ -79,24 +107,38 @@ class Optimize(Command[OptimizeResult]):
         return {"test": not is_sealed(finished)}
 
     @cached_property
+    def earlier(self) -> Earlier:
+        if not self.steering.run:
+            return Earlier()
+        if self.session.journal.plan(EARLIER) is None:
+            self.session.journal.refuse_replay(EARLIER)
+            self._handover.record(self.session)
+        return loaded(Earlier, self.session.journal.plan(EARLIER))
+
+    @cached_property
     def plan(self) -> BudgetPlan:
-        policy = partial(plan_budget, self.experiment, self.inputs.domains, format_1=is_migrated(self.session.journal))
+        policy = partial(self._plan_budget, self.earlier, format_1=is_migrated(self.session.journal))
         return self.session.journal.decide_as(BudgetPlan, "budget", policy)
 
     async def run(self) -> tuple[RunStatus, str]:
         session, plan = self.session, self.plan
         self._by_domain = {name: self._make_searches(self.inputs.domain(name)) for name in plan.searched}
         self.searches = [search for own in self._by_domain.values() for search in own]
-        reserved = plan.test if self.test else 0
+        reviewer = Reviewer(session, self.review) if self.review else None
+        for search in self.searches:
+            search.reviewer = reviewer
+        reserved = plan.protected + (plan.test if self.test else 0)
         session.progress.total = len(self.searches) * (plan.search + plan.playoff) + reserved
         session.progress.phase("searching")
         await session.pool.spread("searches", self.searches, lambda search: search.run(plan.search, self._on_round))
         await session.pool.spread("playoffs", plan.searched if plan.playoff else (), self._play_off)
+        session.progress.total = session.progress.done + plan.protected
+        required = requirements(self.experiment, self.inputs.domains)
+        for domain in self.inputs.domains:
+            await self._choose_finalist(domain, Protection(session, domain, required[domain.name]))
         session.progress.total = session.progress.done
 
         self.search_usage = RunUsage(**session.journal.decide("search_usage", lambda: session.usage().model_dump()))
-        for domain in self.inputs.domains:
-            self.finalists[domain.name] = record_finalist(session, domain, partial(self._best, domain))
         finalists = list(self.finalists.values())
         all_refused = all(search.all_refused for search in self.searches)
         # A search that tried nothing must not use up a look at the test.
@@ -116,6 +158,11 @@ class Optimize(Command[OptimizeResult]):
 
     def result(self, status: RunStatus, message: str = "") -> OptimizeResult:
         refused = [f"Every proposal for {search.name} was refused." for search in self.searches if search.all_refused]
+        mended = [
+            f"Edit {edit} was taken out of the best prompt for {search.name}, since it breaks {', '.join(samples)}."
+            for search in self.searches
+            for edit, samples in search.pool.breaking.items()
+        ]
         result = tuned_result(
             self.session,
             self.inputs,
@@ -123,9 +170,14 @@ class Optimize(Command[OptimizeResult]):
             status=status,
             message=message,
             found={domain.name: self._found(domain) for domain in self.inputs.domains},
-            warnings=(*self.plan.warnings, *(refused if status != "no_proposals" else ())),
+            warnings=(
+                *self.plan.warnings,
+                *self.earlier.warnings,
+                *mended,
+                *(refused if status != "no_proposals" else ()),
+            ),
         )
-        return result.model_copy(update={"search_usage": self.search_usage})
+        return result.model_copy(update={"search_usage": self.search_usage, "from_run": self.steering.run})
 
     def trials(self) -> list[Trial]:
         searched = [trial for search in self.searches for trial in search.trials()]
@@ -134,9 +186,26 @@ class Optimize(Command[OptimizeResult]):
     def outcomes(self) -> Outcomes:
         return {"outcomes.jsonl": self.tested.outcomes if self.tested else []}
 
+    @cached_property
+    def _handover(self) -> Handover:
+        return Handover(self.steering, self.experiment, self.inputs)
+
+    def _plan_budget(self, earlier: Earlier, *, format_1: bool = False) -> BudgetPlan:
+        steered = {"has_edits": earlier.has_edits, "searches": self.steering.searches}
+        return plan_budget(self.experiment, self.inputs.domains, format_1=format_1, **steered)
+
+    async def _choose_finalist(self, domain: Domain, protection: Protection) -> None:
+        # A mix that the user chose is tested as it is.
+        if self.steering.searches and (leader := self._leader(domain.name)):
+            leader.pool.breaking = await mend(leader, protection)
+        finalist = self.finalists[domain.name] = record_finalist(self.session, domain, partial(self._best, domain))
+        self.protected[domain.name] = await protection.check(finalist.best.template)
+
     def _make_searches(self, domain: Domain) -> list[PromptSearch]:
         values = case_values(domain.splits.train) if self.experiment.models.optimizer else ()
         styles: Sequence[str | None] = list(dict.fromkeys(self.experiment.search.styles)) or [None]
+        if not self.steering.searches:
+            styles = [self.earlier.styles[domain.name]]
         return [PromptSearch(self.session, domain, style, values) for style in styles]
 
     async def _play_off(self, name: str) -> None:
@@ -153,15 +222,15 @@ class Optimize(Command[OptimizeResult]):
         return self._by_domain.get(name, [])
 
     def _leader(self, name: str) -> PromptSearch | None:
-        """The search with the best estimate."""
+        """The search that won the playoff, or before that, the one with the best estimate."""
+        if name in self.styles:
+            return next(search for search in self._searches_of(name) if search.style == self.styles[name][0][0].style)
         return max(self._searches_of(name), key=lambda search: (search.state and search.state.score) or 0, default=None)
 
     def _best(self, domain: Domain) -> Template:
-        """The finalist; before there is one, the playoff's winner; before that, the leader's."""
+        """The finalist, or before there is one, the leader's."""
         if domain.name in self.finalists:
             return self.finalists[domain.name].best.template
-        if domain.name in self.styles:
-            return self.styles[domain.name][0][1]
         leader = self._leader(domain.name)
         return leader.best if leader else domain.seed.template
 
@@ -179,48 +248,6 @@ class Optimize(Command[OptimizeResult]):
             "diagnoses": tuple(text for search in searches for text in search.diagnoses),
             "rounds": tuple(row for search in searches for row in search.rounds()),
             "styles": styles,
+            "protected": self.protected.get(domain.name, ()),
             "kinds": leader.action_kinds if leader else (),
         }
-
-
-@dataclass(frozen=True)
-class _Plan:
-    templates: tuple[Template, ...]
-    samples: tuple[str, ...]
-
-
-async def play_off(session: Session, searches: Sequence[PromptSearch], size: int) -> list[tuple[StyleResult, Template]]:
-    """A domain's styles meet on the same validation samples, and one goes on to the test.
-
-    The best first. At equal score the shorter wins.
-    """
-    domain, experiment = searches[0].domain, session.experiment
-    session.progress.phase(f"comparing the styles of {domain.name}")
-
-    def choose() -> _Plan:
-        samples = domain.choose_samples("validation", size, experiment.seed)
-        return _Plan(tuple(search.best for search in searches), tuple(sample.id for sample in samples))
-
-    def batch() -> Batch:
-        evaluator = session.evaluator(domain, experiment.search.objective)
-        prompts = [domain.prompt(template) for template in plan.templates]
-        jobs = [(evaluator, Job(prompt, domain.samples[name])) for prompt in prompts for name in plan.samples]
-        return evaluations(session, jobs)
-
-    step = f"playoff/{domain.name}"
-    plan = session.journal.decide_as(_Plan, step, choose)
-    measured = await measure(session, step, batch, check=partial(stop_if_unscored, f"the playoff of {domain.name}"))
-    count = len(plan.samples)
-    unscored = {index % count for index, each in enumerate(measured) if each.score is None}
-    results = []
-    for n, (search, template) in enumerate(zip(searches, plan.templates, strict=True)):
-        own = measured[n * count : (n + 1) * count]
-        result = StyleResult(
-            style=search.style or "",
-            score=mean(each.score for index, each in enumerate(own) if index not in unscored),
-            length=template.length,
-            likeness=likeness(template, plan.templates[:n] + plan.templates[n + 1 :]),
-            prompt_file=session.add_prompt(template.source, domain.name, "style", search.style or ""),
-        )
-        results.append((result, template))
-    return sorted(results, key=lambda pair: (-(pair[0].score or 0), pair[0].length))

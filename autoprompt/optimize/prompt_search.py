@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 from autoprompt.data.kinds import count_kinds, sample_kind
 from autoprompt.data.trajectory import Trajectory, by_unit
+from autoprompt.experiment import Experiment
 from autoprompt.job.migration import search_strategy
 from autoprompt.notes.offers import Notes
 from autoprompt.optimize.styles import Draft, directive, draft_template
@@ -22,9 +23,10 @@ from autoprompt.scoring.evaluator import Evaluator, Job
 from autoprompt.search.agent.agent import SMALL_CONTEXT, SUCCESSES, Advice, Agent
 from autoprompt.search.agent.cases import Case, choose_failures
 from autoprompt.search.edit_pool import EditPool
-from autoprompt.search.edit_search import EditSearch, Shown, Start, default_strategy
+from autoprompt.search.edit_search import EditSearch, Shown, default_strategy
 from autoprompt.search.problem import Rollout, SearchState
 from autoprompt.search.proposer import ask_proposer
+from autoprompt.search.recorded import Start
 from autoprompt.search.starting_edits import (
     affordable,
     asked_edits,
@@ -38,17 +40,19 @@ Scored = tuple[Job, Measurement]
 _LEAST_LEFT = 0.2
 
 
+def prompt_guards(experiment: Experiment, domain: Domain) -> Guards:
+    search, seed = experiment.search, domain.seed.template
+    # A task may itself be to grade, and with no judge there is none to flatter.
+    may_grade = seed.is_task and not experiment.models.judge
+    return Guards(seed, search.locked, search.max_edit_chars, search.max_prompt_chars, (), may_grade, search.placement)
+
+
 class PromptSearch(EditSearch):
     """`case_values` are the names and ids of single train cases, which no rule of the agent's may hold."""
 
     def __init__(self, session: Session, domain: Domain, style: str | None, case_values: Collection[str]) -> None:
-        search = session.experiment.search
-        # A task may itself be to grade, and with no judge there is none to flatter.
-        may_grade = domain.seed.template.is_task and not session.experiment.models.judge
-        guards = Guards(
-            domain.seed.template, search.locked, search.max_edit_chars, search.max_prompt_chars, case_values, may_grade
-        )
-        super().__init__(session, domain.name, style, EditPool(replace(guards, placement=search.placement)))
+        guards = replace(prompt_guards(session.experiment, domain), case_values=case_values)
+        super().__init__(session, domain.name, style, EditPool(guards))
         self.domain = domain
         self.begun = False
         self.drafted = False
@@ -61,7 +65,7 @@ class PromptSearch(EditSearch):
     @property
     def all_refused(self) -> bool:
         """Nothing that the agent wrote could be tested, or nothing at all."""
-        if self.drafted or self.has_agent_edits:
+        if self.drafted or self.has_agent_edits or (self.pool.dropped and self.pool.edits):
             return False
         return any(refusal.source in PROPOSED or not self.pool.edits for refusal in self.pool.refused)
 
@@ -148,7 +152,7 @@ class PromptSearch(EditSearch):
         if journal.outcome(step) is None:
             has_begun = journal.plan(f"{self.steps}/start") is not None or is_migrated(journal)
             is_able = search.rounds and not search.proposer and search.context_chars >= SMALL_CONTEXT
-            if has_begun or not is_able or not self._agent or not self._notes:
+            if has_begun or not is_able or self.carried.mix is not None or not self._agent or not self._notes:
                 return ()
 
         def describe() -> Awaitable[Advice]:
@@ -170,7 +174,8 @@ class PromptSearch(EditSearch):
         train = self._sample_ids([trajectory for trajectory in splits.train if trajectory.unit not in units])
         if self._notes:
             train = _without(train, self._notes.shown_in(learned))
-        return Start(self.pool.screen([*ideas, *learned, *removals]), train, self._sample_ids(splits.validation))
+        edits = [*ideas, *learned, *removals] if self.carried.mix is None else []
+        return Start(self.pool.screen(edits), train, self._sample_ids(splits.validation))
 
     def _sample_ids(self, trajectories: Sequence[Trajectory]) -> tuple[tuple[str, ...], ...]:
         groups = by_unit(trajectories, self.session.experiment.search.max_turns)

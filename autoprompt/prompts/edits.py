@@ -14,7 +14,7 @@ from autoprompt.prompts.jinja import escape
 from autoprompt.prompts.template import ACTION_KIND, AFTER_HISTORY, Block, Retrieval, Template
 
 Kind = Literal["add", "replace", "delete", "rewrite", "retrieve"]
-Source = Literal["idea", "agent", "demonstration", "ablation", "proposer", "notes"]
+Source = Literal["idea", "agent", "demonstration", "ablation", "proposer", "notes", "reworded"]
 Per = Literal["all", "trajectory", "turn"]
 PROPOSED = ("agent", "proposer")
 """The sources that are asked for edits during a search."""

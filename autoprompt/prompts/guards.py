@@ -42,6 +42,7 @@ _JSON_KEY = re.compile(r'"([a-z]+(?:_[a-z]+)+)\\?":')
 _WORD = re.compile(r"\w[\w./@:-]*\w")
 # Looks like a name, path, id or number from one case, not like a word.
 _SPECIFIC = re.compile(r"(?=.{4})(?=.*(\d|[./@_]))")
+_NEAR_DROPPED = 90
 
 
 def case_values(trajectories: Iterable[Trajectory]) -> frozenset[str]:
@@ -170,6 +171,20 @@ class Guards:
 
 def _plain(text: str) -> str:
     return " ".join(text.lower().split()).strip("-*. ")
+
+
+def brings_back(edit: Edit, dropped: Edit) -> bool:
+    """Whether it is the dropped edit again: as it was, made anew from more data, barely reworded, or inside another."""
+    if edit.id == dropped.id or edit.kind == dropped.kind == "retrieve":
+        return True
+    if "notes" in (edit.source, dropped.source):
+        return all(getattr(edit, name) == getattr(dropped, name) for name in ("source", "kind", "block", "per"))
+    new, old = _plain(edit.text), _plain(dropped.text)
+    if not old or "delete" in (edit.kind, dropped.kind):
+        return False
+    if edit.source in ("idea", "demonstration") or dropped.source == "demonstration":
+        return new == old
+    return old in new or fuzz.ratio(new, old) >= _NEAR_DROPPED
 
 
 def _same_change(edit: Edit, other: Edit) -> bool:

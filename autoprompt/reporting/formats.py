@@ -7,9 +7,10 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from autoprompt.run.result import ActionKind, Comparison, RunUsage
+from autoprompt.run.result import ActionKind, Comparison, KindFigures, RunUsage
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_MOST_KINDS = 12
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -22,6 +23,20 @@ def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) ->
     for row in rows:
         made.add_row(*map(plain, row))
     return made
+
+
+def kinds_table(title: str, kinds: Sequence[KindFigures], sides: tuple[str, str] = ("seed", "best")) -> Table:
+    """Where there are many, those that lose, gain or give up most points."""
+    telling = sorted(kinds, key=lambda kind: -max(kind.points_lost, abs(kind.points_gained or 0)))[:_MOST_KINDS]
+    title += f", {len(telling)} of {len(kinds)}" if len(kinds) > len(telling) else ""
+    if all(kind.baseline is None for kind in kinds):
+        rows = [(cut(k.kind, 40), str(k.samples), points(k.score), points(k.points_lost)) for k in telling]
+        return table(title, ("kind of action", "samples", "score", "points lost"), rows)
+    figures = [
+        (*map(points, (k.baseline, k.score)), points(k.points_gained, "+"), points(k.points_lost)) for k in telling
+    ]
+    paired = [(cut(kind.kind, 40), str(kind.samples), *own) for kind, own in zip(telling, figures, strict=True)]
+    return table(title, ("kind of action", "samples", *sides, "points gained", "points still lost"), paired)
 
 
 def points(value: float | None, sign: str = "") -> str:

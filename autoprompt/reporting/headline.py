@@ -71,6 +71,8 @@ def advice(result: OptimizeResult | RubricTuneResult) -> str:
     domains: Mapping[str, TunedDomain | TunedRubric] = result.domains
     seed, best = side_nouns(result)
     adopted = [domain for domain in domains.values() if domain.recommended == "best"]
+    if not adopted and any(getattr(domain, "broken", ()) for domain in domains.values()):
+        return f"Keep {seed}: {best} breaks a protected case."
     if not adopted:
         return _together_advice(result) if proven_only_together(result) else f"Keep {seed}."
     use = f"Use {best}."

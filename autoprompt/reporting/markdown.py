@@ -80,9 +80,12 @@ def _details(view: RunView) -> Iterator[str]:
             )
         style = domain.styles[0].style if getattr(domain, "styles", ()) else None
         kept = [edit for edit in getattr(domain, "edits", ()) if edit.state == "kept" and edit.style == style]
-        rows = [(points(e.effect, "+"), span(e.interval, "+"), e.kind, _code(e.title)) for e in kept[:_MOST_EDITS]]
+        rows = [
+            (points(e.effect, "+"), span(e.interval, "+"), e.kind, _code(e.title), _code(e.id))
+            for e in kept[:_MOST_EDITS]
+        ]
         more = f"The report has {len(kept) - _MOST_EDITS} more." if len(kept) > _MOST_EDITS else ""
-        edits = _table(("Effect (exploratory)", "95% interval", "Kind", "Kept edit"), rows)
+        edits = _table(("Effect (exploratory)", "95% interval", "Kind", "Kept edit", "Id"), rows)
         label = f"<code>{html.escape(_one_line(name, 200))}</code>"
         diff = _diff(view, domain) if isinstance(domain, TunedDomain) else ""
         if body := "\n\n".join(filter(None, (edits, more, diff))):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +11,15 @@ from autoprompt.errors import InputError
 from autoprompt.files import replacing, write_text
 from autoprompt.reporting.html.page import write_page
 from autoprompt.reporting.markdown import markdown_summary
+from autoprompt.reporting.predictions import read_predictions
 from autoprompt.reporting.run_view import RunView
+from autoprompt.reporting.searches import reading_journal
 from autoprompt.reporting.tables import TABLES, Table, make_table
 from autoprompt.run.folder import RunFolder
+from autoprompt.run.inputs import Inputs
+from autoprompt.run.journal import Journal
 from autoprompt.run.stored import load_latest
+from autoprompt.run.stored_inputs import read_inputs
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -43,12 +49,27 @@ def report(run: RunPath, output: Path | str | None = None, *, table: Table | Non
     elif suffix == ".md":
         write_text(path, markdown_summary(RunView.of(load_latest(run), folder)))
     else:
-        write_page(RunView.of(load_latest(run), folder), path)
+        write_html(folder, path)
     return path
 
 
+def write_html(folder: RunFolder, path: Path, inputs: Inputs | None = None, journal: Journal | None = None) -> None:
+    """A run that is open gives its own `inputs` and `journal`."""
+    result = load_latest(folder.path)
+    view = RunView.of(result, folder)
+    if result.command.startswith("rubric"):
+        write_page(view, path, (), ())
+        return
+    if inputs is None:
+        with suppress(InputError):  # format 1 has none, and the page can do without
+            inputs = read_inputs(folder.inputs, folder.experiment())
+    domains = inputs.domains if inputs else ()
+    with nullcontext(journal) if journal or not domains else reading_journal(folder) as opened:
+        write_page(view, path, domains, list(read_predictions(folder, opened, result, domains)))
+
+
 def load_table(run: RunPath, table: Table = "samples") -> "DataFrame":
-    """A run's `samples`, `domains`, `edits` or `trials` as a pandas DataFrame. It is empty if the run has none.
+    """A run's `samples`, `domains`, `kinds`, `edits` or `trials` as a pandas DataFrame, which may be empty.
 
     >>> sorted(set(autoprompt.load_table("runs/tickets", "samples")["prompt"]))
     ['best', 'seed']

@@ -12,7 +12,7 @@ from autoprompt.run.manifest import Manifest
 from autoprompt.run.result import Result
 
 # Where AutoPrompt itself may name a file. Prompts and observations are data, and keep their paths.
-_OWN_WORDS = {"message", "warnings", "causes", "summary", "judge", "judges", "rubric", "params", "choices"}
+_OWN_WORDS = {"message", "warnings", "causes", "summary", "judge", "judges", "rubric", "params", "choices", "model"}
 _FOLDERS = re.compile(r"""(?:(?<=local/)|(?<=://)|(?<![\w:/.…~<-]))(?:[A-Za-z]:[/\\]|~?/+)(?:[^\s/\\'"<>]+[/\\])+""")
 
 

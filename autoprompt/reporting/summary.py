@@ -9,7 +9,17 @@ from rich.text import Text
 
 from autoprompt.files import read_text
 from autoprompt.reporting.evidence import against_no_model, extent, outlook, unproven
-from autoprompt.reporting.formats import cut, list_forms, plain, points, span, table, usage_sentence, verdict_sentence
+from autoprompt.reporting.formats import (
+    cut,
+    kinds_table,
+    list_forms,
+    plain,
+    points,
+    span,
+    table,
+    usage_sentence,
+    verdict_sentence,
+)
 from autoprompt.reporting.headline import advice, proven_only_together, side_nouns
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import (
@@ -65,14 +75,18 @@ def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
         yield table("Styles, on validation", ("style", "score", "characters", "likeness %"), rows)
     winner = domain.styles[0].style if domain.styles else None
     if edits := [edit for edit in domain.edits if edit.style == winner]:
-        yield table(
+        effects = table(
             "Each edit's effect (exploratory: the same data chose the edits)",
-            ("effect", "95% interval", "state", "from", "edit"),
+            ("id", "effect", "95% interval", "state", "from", "edit"),
             [
-                (points(e.effect, "+"), span(e.interval, "+"), e.state, e.source, _one_line(e.kind, e.title))
+                (e.id, points(e.effect, "+"), span(e.interval, "+"), e.fate, e.source, _one_line(e.kind, e.title))
                 for e in edits[:_MOST_EDITS]
             ],
         )
+        effects.columns[0].no_wrap = True
+        yield effects
+        if any(edit.state == "open" for edit in edits):
+            yield plain("An open edit is not in the best prompt, and the evidence has not ruled it out.", "dim")
         if len(edits) > _MOST_EDITS:
             yield plain(f"{len(edits) - _MOST_EDITS} more edits are in result.json.")
     refused = list(dict.fromkeys(domain.refused))
@@ -95,6 +109,9 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
         yield table(title, ("", "score", "95% interval", "rubric", domain.metric or "rules", ""), rows)
     if domain.dimensions:
         yield plain(" " + ", ".join(f"{name} {score:.1f}" for name, score in domain.dimensions.items()), "dim")
+    if len(domain.by_kind) > 1:
+        yield ""
+        yield kinds_table("By kind of action (exploratory)", domain.by_kind)
     if domain.classification:
         yield from _labels(domain.classification)
     if (free := domain.free_running) and free.overall:
@@ -114,6 +131,11 @@ def _verdict(domain: TunedDomain, result: Result) -> Iterator[Text]:
         yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
     notes = extent(domain), outlook(domain, side_nouns(result)[1]), against_no_model(domain)
     yield from (plain(note) for note in notes if note)
+    if domain.protected:
+        held = sum(case.state == "held" for case in domain.protected)
+        yield plain(
+            f"It passes {held} of the {len(domain.protected)} protected cases, and breaks {len(domain.broken)}."
+        )
     if domain.recommended == "seed":
         together = proven_only_together(result) and domain.verdict != "worse"
         yield plain("Not proven alone: see all domains, below." if together else "Keep the seed.")

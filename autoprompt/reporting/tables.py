@@ -7,20 +7,20 @@ from pydantic import BaseModel
 
 from autoprompt.calibration.result import CalibrationResult
 from autoprompt.run.folder import RunFolder
-from autoprompt.run.result import EditEffect, Result, Trial
+from autoprompt.run.result import EditEffect, KindFigures, Result, Trial
 from autoprompt.scoring.outcome import Outcome
 from autoprompt.sweep.result import SweepResult
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Table = Literal["samples", "domains", "edits", "trials"]
+Table = Literal["samples", "domains", "kinds", "edits", "trials"]
 Row = dict[str, Any]
 
 # What has a table of its own, or has no place in a cell.
 _NESTED: dict[str, Any] = dict.fromkeys(("edits", "refused", "diagnoses", "rounds", "styles", "kinds", "causes"), True)
 _BY_LABEL = {"classes", "confusion"}
-_NESTED |= {"prompt": True, "classification": _BY_LABEL}
+_NESTED |= {"prompt": True, "by_kind": True, "protected": True, "classification": _BY_LABEL}
 _NESTED |= {"seed": {"causes": True, "classification": _BY_LABEL}, "free_running": {"causes", "turns"}}
 
 
@@ -35,7 +35,7 @@ def make_table(result: Result, folder: RunFolder, table: Table) -> "DataFrame":
 
 
 def _samples(result: Result, folder: RunFolder) -> Iterator[Row]:
-    return (_row(outcome) for outcome in folder.outcomes())
+    return (_row(outcome, leave={"findings"}) for outcome in folder.outcomes())
 
 
 def _domains(result: Result, folder: RunFolder) -> Iterator[Row]:
@@ -45,6 +45,11 @@ def _domains(result: Result, folder: RunFolder) -> Iterator[Row]:
             yield _row(card, {"faults", "misses"}, **first, faults=[fault.name for fault in card.faults])
     for name, domain in getattr(result, "domains", {}).items():
         yield _row(domain, leave=_NESTED, domain=name)
+
+
+def _kinds(result: Result, folder: RunFolder) -> Iterator[Row]:
+    for name, domain in getattr(result, "domains", {}).items():
+        yield from (_row(kind, domain=name) for kind in getattr(domain, "by_kind", ()))
 
 
 def _edits(result: Result, folder: RunFolder) -> Iterator[Row]:
@@ -65,8 +70,9 @@ def _trials(result: Result, folder: RunFolder) -> Iterator[Row]:
 
 
 TABLES: dict[Table, tuple[Callable[[Result, RunFolder], Iterator[Row]], Iterable[str]]] = {
-    "samples": (_samples, [name for name in Outcome.model_fields if name != "dimensions"]),
+    "samples": (_samples, [name for name in Outcome.model_fields if name not in ("dimensions", "findings")]),
     "domains": (_domains, ["domain", "score", "interval", "samples"]),
+    "kinds": (_kinds, ["domain", *KindFigures.model_fields]),
     "edits": (_edits, ["domain", *EditEffect.model_fields]),
     "trials": (_trials, Trial.model_fields),
 }

@@ -30,6 +30,8 @@ class BudgetPlan:
     most_passes: int = 1
     test_samples: int | None = None
     """Where the test is subsampled: the samples that `test` pays for in a domain, at most."""
+    protected: int = 0
+    """Evaluations set aside for the cases that must not regress."""
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,12 @@ from autoprompt.files import digest
 from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.template import Template
 from autoprompt.run.budget import BudgetPlan, sealed_samples
+from autoprompt.run.by_kind import outcomes_by_kind
 from autoprompt.run.classification import classify
 from autoprompt.run.figures import failure_warnings, mean, no_model_baseline, summarize
 from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.passes import Finalist, Passes, Sides, plan_passes, run_passes
+from autoprompt.run.protection import protection_warnings
 from autoprompt.run.result import Comparison, OptimizeResult, RunStatus, Trial, TunedDomain
 from autoprompt.run.session import TEST_OPENED, Session
 from autoprompt.run.steps import Measurement, read_scores
@@ -95,6 +97,8 @@ def tuned_result(
     domains = {
         name: (tested.domains[name] if tested else untested).model_copy(update=own) for name, own in found.items()
     }
+    domains |= {name: own.model_copy(update={"recommended": "seed"}) for name, own in domains.items() if own.broken}
+    protected = [warning for name, own in domains.items() for warning in protection_warnings(name, own.protected)]
     units, journal = _units(inputs.domains), session.journal
     return OptimizeResult(
         command=session.manifest.command,
@@ -106,7 +110,7 @@ def tuned_result(
         domains=domains,
         pooled=tested.pooled if tested else None,
         test_openings=sum(not units.isdisjoint(journal.plan(step) or ()) for step in journal.steps(TEST_OPENED)),
-        warnings=(*inputs.warnings, *warnings, *(_warnings(domains) if tested else ())),
+        warnings=(*inputs.warnings, *warnings, *protected, *(_warnings(domains) if tested else ())),
     )
 
 
@@ -124,6 +128,7 @@ async def _add_domain(session: Session, sides: Sides, passes: Passes, tested: Te
         seed=seed_side,
         recommended="best" if not finalist.is_seed and adopts(comparison, session.experiment.recommend) else "seed",
         passes=sides.passes,
+        by_kind=outcomes_by_kind(domain, best, seed),
         stopped=None if finalist.is_seed else passes.stopped,
         risk_share=passes.risk_share,
         subsample_of=len(finalist.samples) if len(sides.samples) < len(finalist.samples) else None,

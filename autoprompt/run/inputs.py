@@ -1,6 +1,6 @@
 """An experiment's data, seed prompt and scoring, domain by domain."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,13 @@ class Domain:
     def samples(self) -> dict[str, Sample]:
         """By id."""
         return {sample.id: sample for trajectory in self.splits.all for sample in trajectory.samples()}
+
+    def split_of(self, sample: Sample) -> str:
+        return self._splits[sample.trajectory.key]
+
+    @cached_property
+    def _splits(self) -> dict[str, str]:
+        return {trajectory.key: name for name in NAMES for trajectory in getattr(self.splits, name)}
 
     def choose_samples(self, split: Split, limit: int | None, seed: int) -> list[Sample]:
         """In trajectory order. A limit is spread over as many trajectories as it can reach."""
@@ -79,6 +86,20 @@ class Domain:
                 f"search.plain_text: plain text cannot hold {what} for {self.name}: {error}. "
                 "Change it, or remove the key."
             ) from None
+
+
+def find_sample(domains: Sequence[Domain], name: str, place: str) -> tuple[Domain, Sample]:
+    """By its id, or else by its label. `place` is where the user named it."""
+    found = [(domain, domain.samples[name]) for domain in domains if name in domain.samples]
+    found = found or [(domain, each) for domain in domains for each in domain.samples.values() if each.label == name]
+    if not found:
+        raise InputError(
+            f"{place}: there is no sample {name!r:.80}. Give an id that `autoprompt show` lists, or TRAJECTORY_ID:TURN."
+        )
+    if len(found) > 1:
+        ids = ", ".join(sample.id for _, sample in found[:5])
+        raise InputError(f"{place}: {len(found)} samples are called {name!r:.80}. Give one's id, such as {ids}.")
+    return found[0]
 
 
 @dataclass(frozen=True)

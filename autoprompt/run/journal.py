@@ -126,6 +126,14 @@ class Journal:
         """For a plan that is a dataclass."""
         return loaded(kind, self.decide(step, lambda: dumped(kind, policy())))
 
+    async def decide_awaiting(self, kind: type[T], step: str, policy: Callable[[], Awaitable[T]]) -> T:
+        """For a policy that may have to ask a person."""
+        if (stored := self.plan(step)) is not None:
+            return loaded(kind, stored)
+        self.refuse_replay(step)
+        plan = await policy()
+        return self.decide_as(kind, step, lambda: plan)
+
     async def once(self, step: str, plan: Any, work: Callable[[], Awaitable[Any]]) -> Any:
         """The step's outcome. `work` is called only if none is recorded."""
         if (outcome := self.outcome(step)) is not None:

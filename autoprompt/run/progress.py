@@ -1,6 +1,8 @@
 """Live progress on standard error: a bar on a terminal, and a line now and then in a log."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from types import TracebackType
 from typing import Self
@@ -45,6 +47,19 @@ class Progress:
             self._since, self._done_before = now, self.done
         if now - self._logged > _LOG_EVERY:
             self._log()
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        """While the user is asked something."""
+        was_live, was_quiet = self._live.is_started, self._console.quiet
+        self._live.stop()
+        self._console.quiet = True
+        try:
+            yield
+        finally:
+            self._console.quiet = was_quiet
+            if was_live:
+                self._live.start()
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)

@@ -109,6 +109,32 @@ class FreeRunning(Figures):
     turns: tuple[Fidelity, ...] = ()
 
 
+class KindFigures(Stored):
+    """The scored samples of one tool, command or UI verb. Exploratory: a kind has few samples, and there are many."""
+
+    kind: str
+    samples: int
+    score: float
+    points_lost: float
+    """What it takes off the domain's score. These add up to 100 less that score."""
+    baseline: float | None = None
+    gain: float | None = None
+    points_gained: float | None = None
+    """What it adds to the domain's gain. These add up to that gain."""
+
+
+class ProtectedCase(Stored):
+    """A case that must not regress, under the seed and the best prompt."""
+
+    sample: str
+    label: str
+    """Its trajectory and turn, and what is asked of it."""
+    state: Literal["held", "broken", "failing", "unscored"]
+    """`failing`: the seed does not pass it either."""
+    baseline: float | None = None
+    score: float | None = None
+
+
 class DomainResult(Figures):
     """One domain's prompt, and how it scored."""
 
@@ -124,6 +150,8 @@ class DomainResult(Figures):
     seed_file: str | None = None
     """The experiment's own template, relative to the run folder."""
     free_running: FreeRunning | None = None
+    by_kind: tuple[KindFigures, ...] = ()
+    """Those that lose most points come first. Empty for a task."""
 
 
 class Comparison(Stored):
@@ -163,6 +191,22 @@ class EditEffect(Stored):
     samples: int = 0
     when: tuple[str, ...] = ()
     """Texts in the input, where its proposer expected it to matter. Of notes: the kinds of action."""
+    overruled: bool = False
+    """The user set its `state`, with `--keep` or `--drop`."""
+    carried: bool = False
+    """It came from the run that this one goes on from."""
+    breaks: tuple[str, ...] = ()
+    """The protected samples for which it was taken out of the best prompt."""
+
+    @property
+    def is_harmful(self) -> bool:
+        return self.interval is not None and self.interval[1] < 0
+
+    @property
+    def fate(self) -> str:
+        """Its state, with who chose it and what harm it did."""
+        harm = ", breaks a case" if self.breaks else ", harmful" * self.is_harmful
+        return self.state + " by you" * self.overruled + harm
 
     @property
     def title(self) -> str:
@@ -210,7 +254,7 @@ class TunedDomain(DomainResult, Comparison):
     """The best prompt's figures on the test, and how it was found."""
 
     recommended: Literal["seed", "best"] = "seed"
-    """It follows the experiment's `recommend`."""
+    """It follows the experiment's `recommend`, and is `seed` if a protected case is broken."""
     passes: int = 1
     """How often each side met each of the samples."""
     stopped: Stop | None = None
@@ -229,6 +273,12 @@ class TunedDomain(DomainResult, Comparison):
     styles: tuple[StyleResult, ...] = ()
     kinds: tuple[ActionKind, ...] = ()
     """What the notes were made from, the commonest first."""
+    protected: tuple[ProtectedCase, ...] = ()
+    """Empty if the best prompt is the seed."""
+
+    @property
+    def broken(self) -> list[ProtectedCase]:
+        return [case for case in self.protected if case.state == "broken"]
 
 
 class Trial(Stored):
@@ -297,11 +347,15 @@ class OptimizeResult(Result):
     search_usage: RunUsage | None = None
     """What `optimize` had spent when its search ended."""
     test_openings: int = 0
-    """How often this test was opened, by this run and by the runs that it reuses."""
+    """How often this test was opened, by this run and by the runs that it reuses or goes on from."""
+    from_run: str | None = None
+    """The id, in its manifest, of the run that this one goes on from."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def proven_only_together(self) -> bool:
         """The pooled verdict is `improved`, and no domain's own is."""
         pooled = self.pooled is not None and self.pooled.verdict == "improved"
+        if any(domain.broken for domain in self.domains.values()):  # the set cannot be taken whole
+            return False
         return pooled and not any(domain.verdict == "improved" for domain in self.domains.values())

@@ -123,7 +123,7 @@ async def open_session(
         for spec, role in models:
             gateway.model(spec, role)  # asks now for a price that a dollar limit needs
         for run, old in zip(options.reuse, reused, strict=True):
-            journal.record({name: (units, None) for name, units in _test_openings(RunFolder(Path(run)), old).items()})
+            journal.record({name: (units, None) for name, units in openings_of(RunFolder(Path(run)), old).items()})
         pool = WorkerPool()
         if shared or options.workers > 1:
             pool = WorkerPool(stack.enter_context(renewing(Leases(journal))), None if shared else options.workers)
@@ -214,8 +214,9 @@ def _extra_bodies(folder: RunFolder) -> list[dict[str, Any]]:
     return []
 
 
-def _test_openings(folder: RunFolder, ledger: Ledger) -> Mapping[str, Any]:
-    openings = ledger.records(TEST_OPENED)  # where format 1 kept them
+def openings_of(folder: RunFolder, ledger: Ledger | None) -> Mapping[str, Any]:
+    """The looks at a test that a run knows of, as steps and their plans."""
+    openings = ledger.records(TEST_OPENED) if ledger else {}  # where format 1 kept them
     if folder.journal.is_file():
         with suppress(EmptyDatabaseError), Journal(folder.journal, read_only=True) as journal:
             openings |= {step: journal.plan(step) for step in journal.steps(TEST_OPENED)}

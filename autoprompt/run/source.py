@@ -174,7 +174,9 @@ class Source:
         for name in names:
             if not isinstance(result := self.results.get(name), TunedDomain):
                 continue
-            if result.recommended == "seed":
+            if result.broken:
+                yield f"The run recommends the seed for {name}, as its best prompt breaks a protected case."
+            elif result.recommended == "seed":
                 yield f"The run recommends the seed for {name}, as its best prompt is not proven better."
             elif result.verdict != "improved":
                 yield f"The run recommends the best prompt for {name} as likely better. It is not proven better."

@@ -140,14 +140,14 @@ def keep_outcome(journal: Journal, job: Job, outcome: Outcome) -> Measurement:
     return Measurement(outcome.score, tokens, outcome.cause, job.prompt.template.hash, details)
 
 
-def read_outcome(journal: Journal, details: str, **fields: str) -> Outcome:
+def read_outcome(journal: Journal, details: str, **fields: object) -> Outcome:
     """With no action and observation, unless `fields` gives them."""
     return Outcome(**({"action": "", "observation": ""} | journal.details(details) | fields))
 
 
 def read_scores(journal: Journal, measured: Sequence[Measurement]) -> list[Outcome]:
     """Outcomes without their texts, which a large run has no room for."""
-    return [read_outcome(journal, each.details, prediction="", critique="") for each in measured]
+    return [read_outcome(journal, each.details, prediction="", critique="", findings=()) for each in measured]
 
 
 def stop_if_unscored(step: str, measured: Sequence[Measurement]) -> None:

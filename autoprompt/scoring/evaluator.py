@@ -85,7 +85,7 @@ class Evaluator:
         known = _predicted_facts(job, prediction)
         score = await self.scorer.score(job.sample, prediction.text, objective=self.objective, shortcut=self.shortcut)
         if score.value is None:
-            return Outcome(**known, status="unscored", cause=score.error)
+            return Outcome(**known, status="unscored", cause=score.error, findings=score.findings)
         return Outcome(
             **known,
             status="scored",
@@ -96,6 +96,7 @@ class Evaluator:
             obeyed=score.obeyed,
             rubric_hash=score.rubric_hash,
             critique=score.critique,
+            findings=score.findings,
         )
 
 

@@ -7,6 +7,16 @@ from pydantic import BaseModel, ConfigDict, Field
 Status = Literal["scored", "model_failed", "unscored"]
 
 
+class RuleFinding(BaseModel):
+    """What one verifier, or the metric, made of a prediction. The rule score is the product of these."""
+
+    model_config = ConfigDict(frozen=True)
+
+    rule: str
+    score: float
+    reason: str = ""
+
+
 class Outcome(BaseModel):
     """Scores run from 0 to 100. A failure of the model scores 0; a failure of the judge or the network has no score."""
 
@@ -32,6 +42,7 @@ class Outcome(BaseModel):
     """The share of the turn's checks that passed, if it has any."""
     rubric_hash: str | None = None
     critique: str = ""
+    findings: tuple[RuleFinding, ...] = ()
     action: str
     observation: str
     prediction: str = ""

@@ -15,6 +15,7 @@ from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.scoring.judge import Judge, Judgement
 from autoprompt.scoring.metric import Measure, Metric
+from autoprompt.scoring.outcome import RuleFinding
 from autoprompt.scoring.reference import ReferencePrompt, load_reference
 from autoprompt.scoring.rubric import JudgePrompt, Rubric, combine, default_rubric, load_rubric
 from autoprompt.scoring.settings import Objective
@@ -41,6 +42,7 @@ class Score:
     """The binary rule result: an exact match but for runtime metadata, with no verifier objecting."""
     obeyed: float | None = None
     """The share of this turn's `checks` that the prediction met, or None if the turn has none."""
+    findings: tuple[RuleFinding, ...] = ()
 
 
 RUBRIC_SHARE = 0.9
@@ -66,7 +68,8 @@ class Scorer:
         )
         known = rules.score if rules.applies else None
         score = Score(known, known, critique="\n".join(rules.reasons), passed=rules.passed)
-        score = replace(score, obeyed=rules.obeyed)
+        findings = (RuleFinding(rule=name, score=100 * own.share, reason=own.reason) for name, own in rules.findings)
+        score = replace(score, obeyed=rules.obeyed, findings=tuple(findings))
         if objective == "rules":
             return (
                 score if rules.applies else replace(score, error="It has no expected output, and no verifier applies.")

@@ -56,7 +56,8 @@ class Design:
         self._posterior, self._turns, self._visits, self._rng = posterior, turns, visits, rng
         self._order = rng.permutation(len(visits))
         priority = posterior.stakes * rng.uniform(0.5, 1, len(posterior.stakes)) + posterior.doubtful
-        self._edits = edits = np.sort(np.argsort(-priority.round(8), kind="stable")[:MOST_IN_PLAY])
+        ranking = np.argsort(-priority.round(8), kind="stable")
+        self._edits = edits = np.sort(ranking[~posterior.fixed[ranking]][:MOST_IN_PLAY])
         fit = posterior.fit
         self._terms, columns = fit.terms.only(edits)
         self._covariance = fit.posterior.covariance[np.ix_(columns, columns)]

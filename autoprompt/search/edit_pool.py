@@ -1,19 +1,37 @@
 """The edits of one search: those let in, and those refused."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from autoprompt.prompts.edits import Edit, apply_edits
-from autoprompt.prompts.guards import Guards
+from autoprompt.prompts.edits import PROPOSED, Edit, apply_edits
+from autoprompt.prompts.guards import Guards, brings_back
 from autoprompt.prompts.template import Template
 from autoprompt.run.result import EditEffect, Refusal
-from autoprompt.search.problem import Candidate, EditRef, SearchState
+from autoprompt.search.problem import Candidate, EditRef, Pin, Rollout, SearchState
 
 
 @dataclass(frozen=True)
 class Screened:
     admitted: tuple[Edit, ...]
     refused: tuple[Refusal, ...]
+    dropped: tuple[Edit, ...] = ()
+    """Those of the refused that the user refused. They stay out for good."""
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What a search takes over from an earlier run."""
+
+    edits: tuple[Edit, ...] = ()
+    asked: dict[str, tuple[int, int]] = field(default_factory=dict)
+    kept: tuple[str, ...] = ()
+    dropped: tuple[Edit, ...] = ()
+    """Some may be among `edits`, since the evidence on the others rests on them."""
+    rollouts: tuple[Rollout, ...] = ()
+    """Comparisons, two by two."""
+    scores: tuple[tuple[float | None, ...], ...] = ()
+    mix: tuple[str, ...] | None = None
+    """The best candidate, where there is to be no search."""
 
 
 class EditPool:
@@ -21,6 +39,16 @@ class EditPool:
         self.guards, self.seed = guards, guards.seed
         self.edits: dict[str, Edit] = {}
         self.refused: list[Refusal] = []
+        self.kept: frozenset[str] = frozenset()
+        """By the user, as are `dropped`."""
+        self.dropped: dict[str, Edit] = {}
+        self.breaking: dict[str, tuple[str, ...]] = {}
+        """Edits that were taken out of the best, with the protected samples that each breaks."""
+        self._carried = Carried()
+
+    def take_over(self, carried: Carried) -> None:
+        self._carried, self.kept = carried, frozenset(carried.kept)
+        self.add(Screened(carried.edits, (), carried.dropped))
 
     def screen(self, edits: Iterable[Edit], room: int | None = None) -> Screened:
         """The first `room` edits that pass the guards, and why the others before them did not."""
@@ -29,22 +57,41 @@ class EditPool:
         for edit in edits:
             if len(admitted) == room:
                 break
-            if reason := self.guards.refusal(edit, [*self.edits.values(), *admitted]):
+            if edit.id in self.edits and edit.source not in PROPOSED:  # it was carried over
+                continue
+            if reason := self.why_dropped(edit) or self.guards.refusal(edit, [*self.edits.values(), *admitted]):
                 refused.append(Refusal(text=self.describe(edit), reason=reason, source=edit.source))
             else:
                 admitted.append(edit)
         return Screened(tuple(admitted), tuple(refused))
 
-    def add(self, screened: Screened) -> tuple[EditRef, ...]:
+    def why_dropped(self, edit: Edit) -> str | None:
+        twins = (name for name, dropped in self.dropped.items() if brings_back(edit, dropped))
+        return next((f"it brings back edit {name}, which the user dropped" for name in twins), None)
+
+    def add(self, screened: Screened) -> list[str]:
         self.edits |= {edit.id: edit for edit in screened.admitted}
+        self.dropped |= {edit.id: edit for edit in screened.dropped}
         self.refused += screened.refused
-        return tuple(map(self._reference, screened.admitted))
+        return [edit.id for edit in screened.admitted]
+
+    def reference(self, name: str) -> EditRef:
+        edit = self.edits[name]
+        reference = EditRef(name, self._size(edit), edit.claims(self.seed), is_evidence=edit.is_examples)
+        reference = replace(reference, bundle=edit.bundle, part_of=edit.part_of)
+        return replace(reference, pin=self._pin(edit), asked=self._carried.asked.get(name))
+
+    def mix(self, base: Iterable[str], added: Iterable[str], removed: Iterable[str]) -> Candidate:
+        """An added edit takes the place of its alternatives."""
+        claimed = {block for name in added for block in self.edits[name].claims(self.seed)}
+        others = (name for name in base if claimed.isdisjoint(self.edits[name].claims(self.seed)))
+        return frozenset({*others, *added} - set(removed))
 
     def template(self, candidate: Candidate) -> Template:
         return apply_edits(self.seed, [edit for name, edit in self.edits.items() if name in candidate])
 
     def best(self, state: SearchState) -> Template:
-        return self.template(self._fitting(state))
+        return self.template(self.fitting(state))
 
     def describe(self, edit: Edit) -> str:
         """The text that the edit adds, or else what it removes."""
@@ -57,7 +104,8 @@ class EditPool:
     def table(self, state: SearchState | None, style: str | None = None) -> tuple[EditEffect, ...]:
         """Every admitted edit with its effect, the most helpful first."""
         effects = {effect.id: effect for effect in state.effects} if state else {}
-        crowded_out = state.best - self._fitting(state) if state else ()
+        crowded_out = state.best - self.fitting(state) if state else ()
+        carried = {edit.id for edit in self._carried.edits}
         rows = []
         for name, edit in self.edits.items():
             row = EditEffect(
@@ -68,6 +116,9 @@ class EditPool:
                 reason=edit.reason,
                 style=style,
                 when=edit.when,
+                overruled=name in self.kept or name in self.dropped,
+                carried=name in carried,
+                breaks=self.breaking.get(name, ()),
             )
             if effect := effects.get(name):
                 measured = {"effect": effect.estimate, "interval": effect.interval} if effect.samples else {}
@@ -76,18 +127,29 @@ class EditPool:
             rows.append(row)
         return tuple(sorted(rows, key=lambda row: (row.effect is None, -(row.effect or 0))))
 
-    def _fitting(self, state: SearchState) -> Candidate:
+    def fitting(self, state: SearchState) -> Candidate:
         """Edits that each fit `max_prompt_chars` may pass it together, and then the weakest leave the best."""
         effects = {effect.id: effect.estimate for effect in state.effects}
         bundles = {"", *(self.edits[name].bundle for name in state.best)}
-        kept = frozenset(name for name in state.best if self.edits[name].part_of in bundles)
-        while self.guards.too_long(self.template(kept)):
-            kept -= {min(kept, key=lambda name: (self._size(self.edits[name]) <= 0, effects.get(name, 0), name))}
-        return kept
+        best = frozenset(name for name in state.best if self.edits[name].part_of in bundles)
 
-    def _reference(self, edit: Edit) -> EditRef:
-        reference = EditRef(edit.id, self._size(edit), edit.claims(self.seed), is_evidence=edit.is_examples)
-        return replace(reference, bundle=edit.bundle, part_of=edit.part_of)
+        def claim_to_stay(name: str) -> tuple[bool, bool, float, str]:
+            return name in self.kept, self._size(self.edits[name]) <= 0, effects.get(name, 0), name
+
+        while self.guards.too_long(self.template(best)):
+            best -= {min(best, key=claim_to_stay)}
+        return best - self.breaking.keys()
+
+    def _pin(self, edit: Edit) -> Pin:
+        if self._carried.mix is not None:
+            return "in" if edit.id in self._carried.mix else "out"
+        if edit.id in self.kept:
+            return "in"
+        wholes = {name for name, each in self.edits.items() if each.bundle == edit.part_of} if edit.part_of else None
+        has_no_whole = wholes is not None and wholes <= self.dropped.keys()
+        # Runs on different data each made their own notes.
+        is_dropped = edit.id in self.dropped or (edit.source == "notes" and self.why_dropped(edit))
+        return "out" if is_dropped or has_no_whole else None
 
     def _size(self, edit: Edit) -> int:
         """Leaving a part out counts as no saving. Each might cost a little, and a dozen ties would add up."""

@@ -4,32 +4,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 from autoprompt.experiment import Experiment
 from autoprompt.prompts.edits import PROPOSED, one_rule_each
-from autoprompt.run.folder import file_name
-from autoprompt.run.journal import Journal, dumped, loaded
+from autoprompt.run.journal import Journal
 from autoprompt.run.result import Refusal, Round, RunStatus, Trial
 from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, Measurement, measure, stop_if_unscored
+from autoprompt.scoring.verifiers.rules import RULES_VERSION
 from autoprompt.search.agent.agent import Advice
 from autoprompt.search.edit_pool import EditPool, Screened
 from autoprompt.search.mixed_edits import MixedEdits
 from autoprompt.search.problem import Candidate, EditRef, Proposals, Rollout, Scores, SearchState
-from autoprompt.search.strategy import History, Plan, Strategy, run_search
+from autoprompt.search.recorded import Start, pack_plan, read_carried, search_name, unpack_plan
+from autoprompt.search.review import Reviewer
+from autoprompt.search.strategy import History, Plan, Step, Strategy, run_search
 
 Shown = Sequence[tuple[Rollout, Sequence[Measurement]]]
-
-
-@dataclass(frozen=True)
-class Start:
-    """What a search begins with."""
-
-    edits: Screened
-    train: tuple[tuple[str, ...], ...]
-    """Sample ids, by trajectory. The test split is never among them."""
-    validation: tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -40,29 +31,7 @@ class _Recorded:
 
     def plan(self, history: History) -> Plan:
         step = f"{self.name}/{history.next_number}"
-        return _unpacked(self.journal.decide(step, lambda: _packed(self.strategy.plan(history))))
-
-
-def _packed(plan: Plan) -> dict[str, Any]:
-    """A candidate is stored as the numbers of its edits, since a large run has a hundred thousand of them."""
-    rollouts = {"rollouts": plan.rollouts, "shown_again": plan.shown_again}
-    edits = sorted({edit for own in rollouts.values() for rollout in own for edit in rollout.candidate})
-    numbers = {edit: number for number, edit in enumerate(edits)}
-    packed: dict[str, Any] = dumped(Plan, replace(plan, rollouts=(), shown_again=()))
-    for name, own in rollouts.items():
-        packed[name] = [(each.samples, sorted(map(numbers.__getitem__, each.candidate)), each.repeat) for each in own]
-    return packed | {"edits": edits}
-
-
-def _unpacked(packed: dict[str, Any]) -> Plan:
-    edit = packed.pop("edits").__getitem__
-    rollouts, shown_again = (
-        tuple(
-            Rollout(tuple(samples), frozenset(map(edit, edits)), repeat) for samples, edits, repeat in packed.pop(name)
-        )
-        for name in ("rollouts", "shown_again")
-    )
-    return replace(loaded(Plan, packed), rollouts=rollouts, shown_again=shown_again)
+        return unpack_plan(self.journal.decide(step, lambda: pack_plan(self.strategy.plan(history))))
 
 
 class EditSearch(ABC):
@@ -73,13 +42,15 @@ class EditSearch(ABC):
 
     def __init__(self, session: Session, domain: str, style: str | None, pool: EditPool) -> None:
         self.session, self.style, self.pool = session, style, pool
-        self.name = "/".join(file_name(part) for part in (domain, style) if part)
+        self.name = search_name(domain, style)
         self.steps = f"search/{self.name}"
         """The prefix of its steps in the journal."""
         self.train: Sequence[Sequence[str]] = ()
         self.validation: Sequence[Sequence[str]] = ()
         self.states: list[SearchState] = []
         self.diagnoses: list[str] = []
+        self.carried = read_carried(session.journal, self.steps)
+        self.reviewer: Reviewer | None = None
         self._domain, self._ended = domain, False
         self._measured: dict[int, Shown] = {}
         self._measuring: set[int] = set()
@@ -111,7 +82,7 @@ class EditSearch(ABC):
 
     @property
     def has_agent_edits(self) -> bool:
-        return any(edit.source in PROPOSED for edit in self.pool.edits.values())
+        return any(edit.source in (*PROPOSED, "reworded") for edit in self.pool.edits.values())
 
     def rounds(self) -> list[Round]:
         """Rounds overlap, so the first few begin before anything is measured. Those are left out."""
@@ -137,10 +108,19 @@ class EditSearch(ABC):
             self.states.append(state)
             on_round()
 
-        journal = self.session.journal
-        begun = journal.decide_as(Start, f"{self.steps}/start", start)
+        journal, step, carried = self.session.journal, f"{self.steps}/start", self.carried
+
+        async def reviewed() -> Start:
+            planned = start()
+            return replace(planned, edits=await self._reviewed(step, planned.edits), rules_version=RULES_VERSION)
+
+        self.pool.take_over(carried)
+        begun = await journal.decide_awaiting(Start, step, reviewed)
         self.train, self.validation = begun.train, begun.validation
-        last = await run_search(self, self._admit(begun.edits), _Recorded(strategy, journal, self.steps), note)
+        initial = [*(self._reference(edit.id) for edit in carried.edits), *self._admit(begun.edits)]
+        paid = Plan("compare", SearchState(0, 0, frozenset(), None, 0, ()), carried.rollouts)
+        earlier = [Step(paid, carried.scores, Proposals(()))] if carried.rollouts else []
+        last = await run_search(self, initial, _Recorded(strategy, journal, self.steps), note, earlier)
         self.states[-1:], self._ended = [last], True
 
     async def measure(self, step: int, rollouts: Sequence[Rollout]) -> Scores:
@@ -165,15 +145,16 @@ class EditSearch(ABC):
         self.diagnoses += advice.diagnoses
         self.pool.refused += advice.unusable
 
-        def screen() -> Screened:
-            return self.pool.screen([rule for edit in advice.edits for rule in one_rule_each(edit)], room)
+        def screen() -> Awaitable[Screened]:
+            rules = [rule for edit in advice.edits for rule in one_rule_each(edit)]
+            return self._reviewed(name, self.pool.screen(rules, room))
 
-        return Proposals(self._admit(self.session.journal.decide_as(Screened, f"{name}/edits", screen)))
+        return Proposals(self._admit(await self.session.journal.decide_awaiting(Screened, f"{name}/edits", screen)))
 
     async def split(self, step: int, edit: str, room: int) -> Proposals:
         def removals() -> Screened:
             """Notes come with the commonest kinds first. Of a text, the longest parts can do most harm."""
-            edits = self.pool.edits[edit].removals()
+            edits = [each for each in self.pool.edits[edit].removals() if not self.pool.why_dropped(each)]
             edits.sort(key=lambda each: 0 if each.source == "notes" else -len(each.text))
             return Screened(tuple(edits[:room]), ())
 
@@ -188,7 +169,13 @@ class EditSearch(ABC):
         return Advice.model_validate(await self.session.journal.once(step, None, work))
 
     def _admit(self, screened: Screened) -> tuple[EditRef, ...]:
-        return tuple(replace(edit, scope=self._scope(edit.id)) for edit in self.pool.add(screened))
+        return tuple(map(self._reference, self.pool.add(screened)))
+
+    def _reference(self, edit: str) -> EditRef:
+        return replace(self.pool.reference(edit), scope=self._scope(edit))
+
+    async def _reviewed(self, step: str, screened: Screened) -> Screened:
+        return await self.reviewer.review(step, self._domain, self.pool, screened) if self.reviewer else screened
 
     def _scope(self, edit: str) -> frozenset[str] | None:
         if self.pool.edits[edit].source == "notes" and self.pool.edits[edit].when:

@@ -37,7 +37,7 @@ class Evidence:
         self._traits = Traits(_places(history), sizes, self.turns.shares, (examples,) if examples else ())
         self._comparisons: list[PairedComparison] = []
         self._first_scores: list[float] = []
-        for step in history.of_kind("compare"):
+        for step in (*history.earlier, *history.of_kind("compare")):
             self._add(step)
 
     @cached_property
@@ -109,7 +109,12 @@ class Evidence:
 def _places(history: History) -> Array:
     """How far down the queue each edit came. Each list has the most promising first, and later lists start lower."""
     places = {edit.id: UNRANKED for edit in history.initial}
-    claimed = {block for edit in history.initial for block in edit.blocks}
+    claimed: set[str] = set()
+    for edit in history.initial:
+        if edit.asked:
+            call, rank = edit.asked
+            places[edit.id] = REWORDED if edit.blocks & claimed else rank + LATER * call
+        claimed |= edit.blocks
     for call, step in enumerate(history.of_kind("propose")):
         for rank, edit in enumerate(step.proposals.edits):
             places.setdefault(edit.id, REWORDED if edit.blocks & claimed else rank + LATER * call)

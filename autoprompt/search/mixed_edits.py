@@ -42,7 +42,8 @@ class _Planner:
         self.spent = history.spent + sum(_size(plan.rollouts) for plan in history.running.values())
         self.asking = any(plan.kind == "propose" for plan in history.running.values())
         self.repeats: Counter[tuple[str, Candidate]] = Counter()
-        for plan in history.plans:
+        self.paid_earlier = [step.plan for step in history.earlier]
+        for plan in (*self.paid_earlier, *history.plans):
             for rollout in plan.rollouts:
                 self._count(rollout)
 
@@ -83,10 +84,10 @@ class _Planner:
         earlier = [plan for plan in self.history.plans if plan.kind == "compare"]
         calm = 0 if self.evidence.doubtful or not earlier else earlier[-1].checkpoint.get("calm", 0) + 1
         batch = self.schedule.batch(self.spent, may_end=not self.asking)
-        if not posterior or not turns.samples or calm > CALM_ROUNDS:
+        if not posterior or posterior.fixed.all() or not turns.samples or calm > CALM_ROUNDS:
             return None
         visits = np.zeros(len(turns.samples))
-        for plan in earlier:
+        for plan in (*self.paid_earlier, *earlier):
             np.add.at(visits, [turns.rows[sample] for each in plan.rollouts[::2] for sample in each.samples], 1)
         design = Design(posterior, turns, visits, self.rng)
         for pairing in self._running_pairings():

@@ -6,6 +6,7 @@ from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autoprompt.search.problem import EditRef
 from autoprompt.search.selection import REMOVAL_LOSS, TIE, choose
@@ -36,6 +37,8 @@ class EditPosterior:
     """How much of that a little more evidence gains."""
     promising: Array
     """The best candidate, with the edits in doubt that are likelier to help than to harm."""
+    fixed: NDArray[np.bool_]
+    """The pinned edits, and the alternatives of those that are pinned in. No more is spent on them."""
 
     def state(self, edit: int) -> Literal["kept", "open", "dropped"]:
         return "kept" if self.best[edit] else "open" if self.doubtful[edit] else "dropped"
@@ -44,19 +47,21 @@ class EditPosterior:
 def settle(edits: Sequence[EditRef], fit: Fit) -> EditPosterior:
     conflicts = _conflicts(edits)
     sizes = np.array([edit.size for edit in edits], dtype=float)
-    best = choose(fit, sizes, conflicts)
+    pins = np.array([{"in": 1, "out": -1, None: 0}[edit.pin] for edit in edits], dtype=float)
+    fixed = (pins != 0) | (conflicts @ (pins > 0) > 0)
+    best = choose(fit, sizes, conflicts, pins)
     effects = fit.effects(best)
     leads, spreads = _leads(fit, best, conflicts)
     z = abs(leads - TIE) / spreads
     density, tail = np.vectorize(NormalDist().pdf)(z), np.vectorize(NormalDist().cdf)(-z)
     stakes = spreads * (density - z * tail)
     waiting = (sizes < 0) & (best == 0) & [_may_be_harmless(effect) for effect in effects]
-    doubtful = (stakes > LEAST_STAKE) | (fit.clusters == 0) | waiting
+    doubtful = ((stakes > LEAST_STAKE) | (fit.clusters == 0) | waiting) & ~fixed
     promising = _with_alternatives_apart(best, np.where(doubtful, leads, 0), conflicts)
     # A kept edit stays in play while an alternative to it does.
     doubtful |= (best * (conflicts @ doubtful)) > 0
     weights = density / spreads + 1e-9
-    return EditPosterior(fit, conflicts, best, effects, tuple(doubtful.tolist()), stakes, weights, promising)
+    return EditPosterior(fit, conflicts, best, effects, tuple(doubtful.tolist()), stakes, weights, promising, fixed)
 
 
 def _conflicts(edits: Sequence[EditRef]) -> Array:

@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 Candidate = frozenset[str]
 """The ids of the edits in use. The empty candidate is the seed."""
 
+Pin = Literal["in", "out"] | None
+
 Scores = Sequence[Sequence[float | None]]
 """Each rollout's scores from 0 to 100, with None where unscored."""
 
@@ -28,6 +30,10 @@ class EditRef:
     """It leaves one part out of this bundle, and does nothing without it."""
     is_evidence: bool = False
     """It is one of the alternative ways to show real examples from the logs."""
+    pin: Pin = None
+    """It is in every new candidate or in none, whatever the evidence says."""
+    asked: tuple[int, int] | None = None
+    """Of an earlier run's proposal: which call brought it, and its place in that call's list. Both count from 0."""
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,8 @@ class TriedEdit:
     """As its proposer gave it."""
     in_prompt: bool = False
     """It was in the prompt for the briefing's cases. If one shows the fault that it is about, reword it."""
+    overruled: bool = False
+    """The user set its `state`, with `keep` or `drop`."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ async def ask_proposer(
 ) -> Advice:
     function = load_proposer(choice)
     tried = tuple(
-        TriedEdit(row.id, row.text, row.state, row.effect, row.when, row.id in state.best) for row in pool.table(state)
+        TriedEdit(row.id, row.text, row.state, row.effect, row.when, row.id in state.best, row.overruled)
+        for row in pool.table(state)
     )
     briefing = Briefing(prompt, room, tuple(sorted(cases, key=lambda case: case.score)), tried)
     try:

@@ -17,11 +17,15 @@ BARRED = 1000.0
 """A penalty that no edit can pay."""
 
 
-def choose(fit: Fit, sizes: Array, conflicts: Array) -> Array:
-    """Comparisons are rounded, so that ties fall the same way on every machine."""
+def choose(fit: Fit, sizes: Array, conflicts: Array, pins: Array) -> Array:
+    """`pins` is 1 where an edit must be in, and -1 where it must be out.
+
+    Comparisons are rounded, so that ties fall the same way on every machine.
+    """
     alone = fit.effects(np.zeros(fit.edits))
     penalties = np.array([_penalty(size, effect) for size, effect in zip(sizes, alone, strict=True)])
     penalties[fit.clusters == 0] = BARRED
+    penalties = np.where(pins, -BARRED * pins, penalties)
     # An edit with shorter alternatives must beat them by a margin.
     shorter = (conflicts * (sizes[:, None] > sizes)).sum(axis=1) / np.maximum(conflicts.sum(axis=1), 1)
     margins = shorter * np.array([min(effect.stderr, 1.0) for effect in alone])

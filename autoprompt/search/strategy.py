@@ -52,6 +52,8 @@ class History:
     """Those that have been waited for, in that order."""
     running: dict[int, Plan] = field(default_factory=dict)
     """The others, by number."""
+    earlier: Sequence[Step] = ()
+    """Comparisons that an earlier run paid for."""
 
     @property
     def next_number(self) -> int:
@@ -89,9 +91,10 @@ async def run_search(
     initial: Sequence[EditRef],
     strategy: Strategy,
     on_round: Callable[[SearchState], None] = lambda state: None,
+    earlier: Sequence[Step] = (),
 ) -> SearchState:
     """Carry out the strategy's plans until it stops."""
-    history = History(problem.train, problem.validation, initial, problem.lengths, problem.kinds)
+    history = History(problem.train, problem.validation, initial, problem.lengths, problem.kinds, earlier=earlier)
     tasks: dict[int, asyncio.Task[Step]] = {}
     rounds = 0
     try:

@@ -15,7 +15,8 @@ from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.journal import is_migrated
 from autoprompt.run.passes import Finalist
-from autoprompt.run.result import RunStatus, Trial
+from autoprompt.run.protection import Protection, requirements
+from autoprompt.run.result import ProtectedCase, RunStatus, Trial
 from autoprompt.run.session import RunOptions, Session, scoring_models
 from autoprompt.sweep import summary
 from autoprompt.sweep.plan import SweepPlan, load_variants, plan_sweep
@@ -67,6 +68,7 @@ class Sweep(Command[SweepResult]):
         self.other_models = self.variants.models
         self.test = test
         self.studies: list[Study] = []
+        self.protected: dict[str, tuple[ProtectedCase, ...]] = {}
         self.tested: Tested | None = None
 
     def check(self) -> None:
@@ -88,11 +90,15 @@ class Sweep(Command[SweepResult]):
         session, budget = self.session, self.plan.budget
         name_models(session, self.variants)
         self.studies = [Study(session, self.inputs, self.variants, self.plan, own) for own in self.plan.studies]
-        reserved = budget.test if self.test else 0
+        reserved = budget.protected + (budget.test if self.test else 0)
         session.progress.total = budget.search + reserved
-        await self._run_studies(self.experiment.budget.evaluations - budget.test)
+        await self._run_studies(self.experiment.budget.evaluations - budget.test - budget.protected)
         session.progress.total = session.progress.done + reserved
         finalists = [self._finalist(domain) for domain in self.inputs.domains]
+        required = requirements(self.experiment, self.inputs.domains)
+        for each in finalists:
+            protection = Protection(session, each.domain, required[each.domain.name])
+            self.protected[each.domain.name] = await protection.check(each.best.template, each.world)
         if self.test:
             self.tested = await final_test(session, finalists, budget)
         shortfall = self.tested.shortfall if self.tested else left_open(session)
@@ -152,6 +158,7 @@ class Sweep(Command[SweepResult]):
         baseline = self.variants.of({}, [domain]).templates[domain.name]
         seed_file = self.session.add_prompt(baseline.source, domain.name, "seed")
         found: dict[str, object] = {"seed_file": seed_file, "prompt_file": seed_file, **domain.describe(baseline)}
+        found["protected"] = self.protected.get(domain.name, ())
         study = next((study for study in studies.values() if domain.name in study.domains), None)
         if study and study.winner:
             trial = study.baseline if study.winner.trial is None else study.trials[study.winner.trial]

@@ -11,9 +11,9 @@ from autoprompt.experiment import Experiment
 from autoprompt.files import digest
 from autoprompt.run.budget import BudgetPlan, reserve_test, searchable
 from autoprompt.run.inputs import Domain
+from autoprompt.run.protection import one_pass
 from autoprompt.sweep.pruner import FIRST_RUNG
 from autoprompt.sweep.settings import Sweep
-from autoprompt.sweep.space import count_points
 from autoprompt.sweep.variants import Variants
 
 _DEFAULT_TRIALS, _LARGEST_GRID = 24, 100_000
@@ -55,25 +55,26 @@ def plan_sweep(
     entry = sum(study.entry_cost for study in studies)
     # A sweep that can only enter its trials tells none apart, so a second pass must leave it twice that.
     _, wanted = _choose(sweep, variants, affordable=_DEFAULT_TRIALS)
-    reserve = reserve_test(experiment, domains, 2 * (wanted + 1) * entry, format_1=format_1)
+    protected = 2 * one_pass(experiment, domains)
+    reserve = reserve_test(experiment, domains, 2 * (wanted + 1) * entry + protected, format_1=format_1)
     test = reserve.evaluations
-    left = experiment.budget.evaluations - test
+    left = experiment.budget.evaluations - test - protected
     sampler, trials = _choose(sweep, variants, affordable=left // (2 * entry) - 1)
     if left < (trials + 1) * entry:
         raise InputError(
             f"budget.evaluations is {experiment.budget.evaluations}, too small for the baseline and {trials} trials "
-            f"in each study: the least that would do is {test + (trials + 1) * entry}, of which the final test takes "
-            f"{test}. Raise it, or lower sweep.trials or search.max_turns."
+            f"in each study: the least that would do is {test + protected + (trials + 1) * entry}, of which the final "
+            f"test takes {test}. Raise it, or lower sweep.trials or search.max_turns."
         )
     most = (trials + 1) * sum(len(samples) for study in studies for _, samples in study.trajectories)
     names = tuple(domain.name for domain in searched)
     warnings += tuple(variants.warnings())
-    budget = BudgetPlan(names, min(left, most), 0, test, warnings, reserve.most_passes, reserve.samples)
+    budget = BudgetPlan(names, min(left, most), 0, test, warnings, reserve.most_passes, reserve.samples, protected)
     return SweepPlan(sampler, trials, studies, budget)
 
 
 def _choose(sweep: Sweep, variants: Variants, affordable: int) -> tuple[str, int]:
-    sizes = {name: count_points(axis) for name, axis in variants.space.parameters.items()}
+    sizes = {name: axis.points for name, axis in variants.space.parameters.items()}
     points = math.prod(sizes.values())
     if sweep.sampler != "grid":
         trials = sweep.trials or min(_DEFAULT_TRIALS, max(affordable, 2))

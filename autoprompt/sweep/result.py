@@ -1,5 +1,8 @@
 """A sweep's `result.json`. Fields may be added, but none may change or leave."""
 
+import math
+from collections.abc import Iterator
+from itertools import product
 from typing import Any, Literal
 
 from pydantic import Field
@@ -8,6 +11,7 @@ from autoprompt.run.result import OptimizeResult, Stored
 
 Value = bool | int | float | str | None
 TrialState = Literal["complete", "pruned", "running"]
+_MOST_LISTED = 1000
 
 
 class Parameter(Stored):
@@ -17,6 +21,19 @@ class Parameter(Stored):
     low: int | float = 0
     high: int | float = 0
     step: int | float | None = None
+
+    @property
+    def points(self) -> float:
+        """How many values it can take."""
+        if self.choices:
+            return len(self.choices)
+        return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
+
+    def each_value(self) -> Iterator[Value]:
+        """Of one with a finite number."""
+        if self.choices:
+            return iter(self.choices)
+        return (round(self.low + number * (self.step or 0), 12) for number in range(int(self.points)))
 
 
 class SweepTrial(Stored):
@@ -63,6 +80,19 @@ class SweepStudy(Stored):
     importance: dict[str, float] = Field(default_factory=dict)
     """Each parameter's share of the differences in score, largest first. Empty until the study ends."""
     evaluations: int = 0
+    baseline_params: dict[str, Value] = Field(default_factory=dict)
+    """What the experiment itself has for each parameter. None is a model's own default."""
+
+    @property
+    def untried(self) -> list[dict[str, Value]]:
+        """The points that no trial measured. Of a space too large to list, the choices that none had."""
+        tried = [trial.params for trial in self.trials if trial.score is not None]
+        if math.prod(axis.points for axis in self.space.values()) > _MOST_LISTED:
+            choices = [(name, value) for name, axis in self.space.items() for value in axis.choices]
+            return [{name: value} for name, value in choices if all(own.get(name) != value for own in tried)]
+        known = {tuple(_rounded(own.get(name)) for name in self.space) for own in (*tried, self.baseline_params)}
+        points = product(*(axis.each_value() for axis in self.space.values()))
+        return [dict(zip(self.space, each, strict=True)) for each in points if tuple(map(_rounded, each)) not in known]
 
 
 class SweepResult(OptimizeResult):
@@ -73,3 +103,7 @@ class SweepResult(OptimizeResult):
     pareto: bool = False
     studies: dict[str, SweepStudy] = Field(default_factory=dict)
     """By domain, or one named `all`."""
+
+
+def _rounded(value: Value) -> Value:
+    return round(value, 9) if isinstance(value, float) else value

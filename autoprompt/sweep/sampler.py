@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, cast
 
 from autoprompt.files import digest
 from autoprompt.sweep.result import Parameter, SweepTrial, Value
-from autoprompt.sweep.space import count_points
 from autoprompt.tracking.optuna_storage import quietly
 from autoprompt.tracking.optuna_sweeps import directions, distributions, objectives
 
@@ -79,7 +78,7 @@ def _study(
 
 
 def _points(axis: Parameter) -> Sequence[Value]:
-    return axis.choices or [_tidy(axis, axis.low + n * (axis.step or 0)) for n in range(int(count_points(axis)))]
+    return [_tidy(axis, value) for value in axis.each_value()]
 
 
 def _tidy(axis: Parameter, value: Value) -> Value:

@@ -54,16 +54,10 @@ def build_space(sweep: Sweep, world: ModelSpec) -> Space:
         if isinstance(axis, Range):
             parameters[name] = _range(axis)
         elif axis:
-            parameters[name], meanings[name] = Parameter(choices=labels.get(name) or tuple(map(_label, axis))), axis
+            parameters[name], meanings[name] = Parameter(choices=labels.get(name) or tuple(map(label, axis))), axis
     if not parameters:
         raise InputError("sweep: there is nothing to try. List some values, such as `temperature: [0, 0.7]`.")
     return Space(parameters, meanings)
-
-
-def count_points(parameter: Parameter) -> float:
-    if parameter.choices:
-        return len(parameter.choices)
-    return round((parameter.high - parameter.low) / parameter.step) + 1 if parameter.step else math.inf
 
 
 def _models(sweep: Sweep, world: ModelSpec) -> list[ModelSpec]:
@@ -91,7 +85,7 @@ def _range(span: Range) -> Parameter:
     return Parameter(low=float(span.low), high=float(high), step=float(span.step))
 
 
-def _label(value: Any) -> Value:
+def label(value: Any) -> Value:
     return value if isinstance(value, bool | int | float | str | None) else json.dumps(value, ensure_ascii=False)
 
 

@@ -92,6 +92,7 @@ class Study:
             front=tuple(self._setup(key, numbered=True) for key in front),
             importance=self._importance,
             evaluations=self.board.spent,
+            baseline_params=self.variants.baseline_params(next(iter(self.domains.values()))),
         )
 
     def rows(self) -> list[Trial]:

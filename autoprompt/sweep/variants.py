@@ -10,14 +10,16 @@ from pydantic import ValidationError
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest
+from autoprompt.models.secrets import without_secrets
 from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.demonstrations import Retriever
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.parsing import load_template, of_kind
 from autoprompt.prompts.template import SLOTS, Block, Retrieval, Template
 from autoprompt.run.inputs import Domain
+from autoprompt.sweep.result import Value
 from autoprompt.sweep.settings import Sweep
-from autoprompt.sweep.space import Params, build_space
+from autoprompt.sweep.space import Params, build_space, label
 
 
 def vary_template(
@@ -106,7 +108,7 @@ class Variants:
     def hashes(self) -> dict[str, list[str]]:
         labels = self.space.parameters["template"].choices if self.sweep.templates else ()
         files = [self._files[name].hash if name != _SEED else name for name in self.sweep.templates]
-        return {"sweep.templates": [f"{label}: {file}" for label, file in zip(labels, files, strict=True)]}
+        return {"sweep.templates": [f"{name}: {file}" for name, file in zip(labels, files, strict=True)]}
 
     @property
     def sources(self) -> dict[str, str]:
@@ -130,6 +132,15 @@ class Variants:
             for domain in domains
         }
         return Variant(templates, self.world(params))
+
+    def baseline_params(self, domain: Domain) -> dict[str, Value]:
+        world, retrieval = self._experiment.world_model(), domain.seed.template.retrieval
+        own = {"template": _SEED, "demonstrations": 0, "retrieved": retrieval.count if retrieval else 0}
+        own |= {"model": world.model, "temperature": world.temperature, "max_tokens": world.max_tokens}
+        own |= {f"sections.{name}": True for name in self.sweep.sections}
+        own |= {f"variables.{name}": value for name, value in self._experiment.variables.items()}
+        own |= {f"extra_body.{name}": value for name, value in without_secrets(world.extra_body).items()}
+        return {name: label(own.get(name)) for name in self.space.parameters}
 
     def warnings(self) -> Iterator[str]:
         if (axis := self.space.parameters.get("demonstrations")) is None:
@@ -160,6 +171,6 @@ class Variants:
         """Each listed value, and both ends of each range, with each template."""
         values = {name: axis.choices or (axis.low, axis.high) for name, axis in self.space.parameters.items()}
         first = {name: own[0] for name, own in values.items()}
-        for template in [{"template": label} for label in values.pop("template", ())] or [{}]:
+        for template in [{"template": name} for name in values.pop("template", ())] or [{}]:
             yield first | template
             yield from (first | template | {name: value} for name, own in values.items() for value in own[1:])

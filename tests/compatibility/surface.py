@@ -10,8 +10,9 @@ import click
 import autoprompt
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
 from autoprompt.cli.main import main
-from autoprompt.evaluation.compare import CompareResult
+from autoprompt.evaluation.comparison import CompareResult
 from autoprompt.experiment import experiment_schema
+from autoprompt.inspection.result import SampleDetail, SampleList
 from autoprompt.project.result import CheckResult
 from autoprompt.run.result import EvaluateResult, OptimizeResult
 from autoprompt.scoring.outcome import Outcome
@@ -27,6 +28,8 @@ JSON = {
     "check": CheckResult,
     "compare": CompareResult,
     "outcome": Outcome,
+    "show": SampleList,
+    "show-sample": SampleDetail,
 }
 
 
@@ -41,7 +44,7 @@ def _python():
         yield f"python {name}"
         value = getattr(autoprompt, name)
         functions = {name: value} if inspect.isfunction(value) else {}
-        if name in ("Briefing", "Case", "Edit", "Sample", "Trajectory", "TriedEdit", "Turn"):
+        if name in ("Briefing", "Case", "Edit", "Proposal", "Sample", "Trajectory", "TriedEdit", "Turn"):
             members = {*(field.name for field in dataclasses.fields(value)), *dir(value)}
             yield from (f"python {name}.{member}" for member in members if member[0] != "_")
         if name in ("Simulator", "Reward", "TunedPrompt"):

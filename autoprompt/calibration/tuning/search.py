@@ -24,9 +24,10 @@ from autoprompt.scoring.rubric_files import dump_rubric
 from autoprompt.search.agent.agent import SMALL_CONTEXT, Advice, Agent
 from autoprompt.search.agent.cases import Case
 from autoprompt.search.edit_pool import EditPool
-from autoprompt.search.edit_search import EditSearch, Shown, Start, default_strategy
+from autoprompt.search.edit_search import EditSearch, Shown, default_strategy
 from autoprompt.search.problem import Rollout, SearchState
 from autoprompt.search.proposer import ask_proposer
+from autoprompt.search.recorded import Start
 
 
 class RubricSearch(EditSearch):
@@ -80,8 +81,11 @@ class RubricSearch(EditSearch):
         """The best rubric so far, and how it was found."""
         file, seed = f"rubrics/{self.name}.yaml", self.target.seed
         self.session.files[file] = dump_rubric(replace(self.best, name=f"{seed.name}-tuned"))
+        seed_file = f"rubrics/{self.name}.seed.yaml"
+        self.session.files[seed_file] = dump_rubric(seed)
         found = {
             "rubric_file": file,
+            "seed_file": seed_file,
             "rubric_hash": self.best.hash,
             "edits": self.pool.table(self.state),
             "refused": tuple(self.pool.refused),

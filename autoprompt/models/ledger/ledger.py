@@ -1,7 +1,7 @@
 """The ledger: every finished call of a run. It is a cache beneath the journal."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -40,9 +40,10 @@ class Call:
 
 @dataclass(frozen=True)
 class Tally:
-    """The sums of one role's paid calls, or of its reused ones."""
+    """The sums of one model's paid calls in one role, or of its reused ones."""
 
     role: str
+    model: str
     reused: bool
     calls: int
     priced_calls: int
@@ -79,6 +80,11 @@ class Ledger:
         row = self.database.read(lambda _: self.database.first(_CALL, {"of": self.run, "key": key}))
         return None if row is None else Call(*row)
 
+    def calls(self) -> Iterator[Call]:
+        """One at a time, since replies can be long."""
+        query = select(CALLS.c.key).where(CALLS.c.run == self.run)
+        return filter(None, map(self.call, self.database.read(lambda connection: connection.scalars(query).all())))
+
     def add_call(self, call: Call, hold: str | None = None) -> Call:
         """Store a call and pay for it in place of its `hold`, in one step."""
 
@@ -108,13 +114,14 @@ class Ledger:
 
     def tallies(self) -> list[Tally]:
         summed = (CALLS.c.prompt_tokens, CALLS.c.cached_tokens, CALLS.c.completion_tokens, CALLS.c.nanodollars)
+        keys = (CALLS.c.role, CALLS.c.model, CALLS.c.reused)
         query = (
-            select(CALLS.c.role, CALLS.c.reused, func.count(), func.count(CALLS.c.nanodollars), *map(func.sum, summed))
+            select(*keys, func.count(), func.count(CALLS.c.nanodollars), *map(func.sum, summed))
             .where(CALLS.c.run == self.run)
-            .group_by(CALLS.c.role, CALLS.c.reused)
+            .group_by(*keys)
         )
         rows = self.database.read(lambda connection: connection.execute(query).all())
-        return [Tally(role, reused, *(int(value or 0) for value in sums)) for role, reused, *sums in rows]
+        return [Tally(role, model, reused, *(int(n or 0) for n in sums)) for role, model, reused, *sums in rows]
 
     def record(self, name: str) -> Any | None:
         found = self.database.read(lambda connection: connection.scalar(_RECORD, {"of": self.run, "name": name}))

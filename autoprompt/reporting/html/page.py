@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
@@ -17,17 +17,22 @@ from autoprompt.files import read_text, replacing
 from autoprompt.reporting.evidence import against_no_model
 from autoprompt.reporting.formats import list_forms, percent, points, span
 from autoprompt.reporting.headline import TONES, card_finding, cautions, headline, proven_only_together, side_names
-from autoprompt.reporting.html import plots
+from autoprompt.reporting.html import card_terms, plots
 from autoprompt.reporting.html.charts import Ruler
+from autoprompt.reporting.html.failures import count_failures
 from autoprompt.reporting.html.samples import MOST_TEXT, collect_samples
+from autoprompt.reporting.predictions import Predicted
 from autoprompt.reporting.run_view import RunView
+from autoprompt.run.inputs import Domain
 
 _ASSETS = Path(__file__).parent / "assets"
 
 
-def write_page(view: RunView, path: Path) -> None:
-    result, samples = view.result, collect_samples(view)
-    style, script = (read_text(_ASSETS / name) for name in ("report.css", "report.js"))
+def write_page(view: RunView, path: Path, domains: Sequence[Domain], predictions: Sequence[Predicted]) -> None:
+    """Without the run's `domains`, it shows no histories."""
+    result, samples = view.result, collect_samples(view, domains, predictions)
+    style = read_text(_ASSETS / "report.css")
+    script = "\n".join(read_text(_ASSETS / name) for name in ("report.js", "samples.js"))
     seed, best = side_names(result)
     page = _environment().get_template("page.html.j2")
     parts = page.generate(
@@ -40,7 +45,8 @@ def write_page(view: RunView, path: Path) -> None:
         seed=seed,
         best=best,
         samples=samples,
-        sample_data=_script_data(samples.rows),
+        sample_data=_script_data(samples.all),
+        failures=count_failures(predictions),
         style=Markup(style),
         script=Markup(script),
         policy=f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; img-src data:; "
@@ -69,9 +75,12 @@ def _environment() -> Environment:
         "against_no_model": against_no_model,
         "list_forms": list_forms,
         "words": lambda name: name.replace("_", " "),
+        "with_code": _with_code,
+        "json": lambda value: json.dumps(value, ensure_ascii=False),
     }
     environment.globals |= {
         "plots": plots,
+        "terms": card_terms,
         "ruler": _ruler,
         "diff_lines": diff_lines,
         "card_finding": card_finding,
@@ -87,6 +96,12 @@ def _points(value: float | None, sign: str = "") -> str:
 
 def _span(interval: tuple[float, float] | None, sign: str = "") -> str:
     return span(interval, sign).replace("-", "−")
+
+
+def _with_code(text: str) -> Markup:
+    """For our own sentences, which name keys and commands in backticks."""
+    parts = text.split("`")
+    return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))
 
 
 def _ruler(*groups: Iterable[float | tuple[float, float] | None]) -> Ruler:

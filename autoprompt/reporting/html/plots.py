@@ -11,6 +11,11 @@ from autoprompt.sweep.result import SweepStudy, SweepTrial
 def search_chart(title: str, rounds: Sequence[Round], measure: str) -> Chart:
     """The best mix's estimate after each round, with a line for each style."""
     scored = [(r, r.score) for r in rounds if r.score is not None]
+    # A style's gain is over its own draft, which is not the seed.
+    seed = scored[-1][1] - scored[-1][0].gain if scored and scored[-1][0].style is None else None
+    if seed is not None:
+        # A round's own score moves with the samples met so far, even if the prompt stays the same.
+        scored = [(r, min(seed + r.gain, 100)) for r, _ in scored]
     styles = list(dict.fromkeys(r.style for r, _ in scored))
     series = [
         Series(
@@ -24,9 +29,8 @@ def search_chart(title: str, rounds: Sequence[Round], measure: str) -> Chart:
         )
         for number, style in enumerate(styles)
     ]
-    if styles == [None]:  # a style's gain is over its own draft, which is not the seed
-        seed = [Point(r.evaluations, score - r.gain) for r, score in scored]
-        series.append(Series("seed", [Point(0, seed[0].y), *seed], "faint dashed", "line"))
+    if seed is not None:
+        series.append(Series("seed", [Point(0, seed), Point(scored[-1][0].evaluations, seed)], "faint dashed", "line"))
     return Chart(title, series, "evaluations", f"{measure} on validation")
 
 
@@ -68,7 +72,7 @@ def sweep_chart(title: str, study: SweepStudy) -> Chart:
 
 def front_chart(title: str, study: SweepStudy) -> Chart:
     placed = [
-        (trial, Point(trial.tokens, trial.score, _note(trial)))
+        (trial, Point(trial.tokens, trial.score, _note(trial), _front_label(trial)))
         for trial in (study.baseline, *study.trials)
         if trial.score is not None and trial.tokens is not None
     ]
@@ -92,6 +96,12 @@ def _steps(points: Sequence[Point], end: float) -> list[Point]:
         if point.y > stairs[-1].y:
             stairs += [Point(point.x, stairs[-1].y), point]
     return [*stairs, Point(end, stairs[-1].y)]
+
+
+def _front_label(trial: SweepTrial) -> str:
+    if trial.number is None:
+        return "baseline"
+    return f"trial {trial.number}" if trial.on_front else ""
 
 
 def _note(trial: SweepTrial) -> str:

@@ -1,34 +1,68 @@
 """The sample browser's data. The outcomes are read twice, so that only the texts that are shown stay in memory."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
+from autoprompt.data.trajectory import Sample
+from autoprompt.reporting.html.search_samples import Compared, search_rows
+from autoprompt.reporting.predictions import Predicted
 from autoprompt.reporting.run_view import RunView
+from autoprompt.run.inputs import Domain
 from autoprompt.scoring.outcome import Outcome
 
 MOST_SAMPLES = 50_000
 MOST_TEXT = 6_000
 """Characters of one action, observation, prediction or critique."""
 MOST_ALL_TEXTS = 10_000_000
+MOST_SEARCH_ROWS = 3_000
+MOST_SEARCH_TEXTS = 4_000_000
+MOST_HISTORY_TEXT = 2_000
+MOST_HISTORIES = 4_000_000
 
+Row = dict[str, Any]
+"""As the page's script reads it."""
 _Key = tuple[str, str, int]
 """Each pass over a sample is a row."""
 
 
 @dataclass(frozen=True)
 class Samples:
-    rows: list[dict[str, Any]]
-    """As the page's script reads them."""
+    rows: list[Row]
+    """Of the test, or of an evaluation."""
     total: int
     with_texts: int
     clipped: int
     """Samples with a text that was cut short."""
-    domains: list[str]
-    paired: bool
     repeated: bool
+    searched: list[Row]
+    """Of train and validation."""
+    total_searched: int
+
+    @property
+    def all(self) -> list[Row]:
+        return [*self.rows, *self.searched]
+
+    @property
+    def domains(self) -> list[str]:
+        return list(dict.fromkeys(row["domain"] for row in self.all))
+
+    @property
+    def parts(self) -> list[str]:
+        found = {row["part"] for row in self.all}
+        return [part for part in ("evaluation", "test", "validation", "train", "protected") if part in found]
+
+    @property
+    def paired(self) -> bool:
+        return any("best" in row or len(row.get("sides", ())) > 1 for row in self.all)
+
+    @property
+    def edits(self) -> set[tuple[str, str]]:
+        """Those, each with its domain, that a row shows with and without."""
+        pairs = ((row["domain"], row["sides"]) for row in self.searched if len(row["sides"]) > 1)
+        return {(domain, edit) for domain, (a, b) in pairs for edit in set(a["edits"]) ^ set(b["edits"])}
 
 
 @dataclass(slots=True)
@@ -47,19 +81,30 @@ class _Brief:
         return 0 if seed is None or best is None else best - seed if "best" in self.scores else seed
 
 
-def collect_samples(view: RunView) -> Samples:
+def collect_samples(view: RunView, domains: Sequence[Domain], predictions: Iterable[Predicted]) -> Samples:
     briefs = _briefs(view.folder.outcomes())
-    listed = list(_most_telling(briefs))[:MOST_SAMPLES]
     keeps_texts, room = {}, MOST_ALL_TEXTS
-    for brief in listed:
+    for brief in list(_most_telling(briefs))[:MOST_SAMPLES]:
         room -= brief.size
         keeps_texts[brief.key] = room >= 0
-    rows: dict[_Key, dict[str, Any]] = {}
-    clipped, repeated = set(), any(brief.key[2] for brief in briefs)
+    repeated = any(brief.key[2] for brief in briefs)
+    rows, clipped = _outcome_rows(view, keeps_texts, repeated)
+    compared = search_rows(predictions)
+    searched = list(_search_rows(view, domains, compared[:MOST_SEARCH_ROWS]))
+    with_texts = [rows[key] for key, keeps in keeps_texts.items() if keeps]
+    in_turn = [row for turn in zip_longest(with_texts, searched) for row in turn if row]
+    _add_histories(in_turn, ChainMap(*(domain.samples for domain in domains)))
+    return Samples(list(rows.values()), len(briefs), len(with_texts), clipped, repeated, searched, len(compared))
+
+
+def _outcome_rows(view: RunView, keeps_texts: Mapping[_Key, bool], repeated: bool) -> tuple[dict[_Key, Row], int]:
+    """With the number of those that had a text cut."""
+    rows: dict[_Key, Row] = {}
+    clipped, part = set(), "evaluation" if view.result.command == "evaluate" else "test"
     for outcome in view.folder.outcomes():
         if (key := _key(outcome)) not in keeps_texts:
             continue
-        row = rows.setdefault(key, {"domain": outcome.domain, "trajectory": outcome.trajectory, "turn": outcome.turn})
+        row = rows.setdefault(key, _heading(outcome, part))
         if repeated:
             row["pass"] = outcome.repeat + 1
         row[outcome.prompt] = side = {"status": outcome.status, "score": _rounded(outcome.score)}
@@ -68,9 +113,51 @@ def collect_samples(view: RunView) -> Samples:
             side |= _details(outcome, view)
             if max(map(len, (outcome.action, outcome.observation, outcome.prediction, outcome.critique))) > MOST_TEXT:
                 clipped.add(key)
-    domains = list(dict.fromkeys(domain for domain, *_ in rows))
-    paired = any("best" in brief.scores for brief in briefs)
-    return Samples(list(rows.values()), len(briefs), sum(keeps_texts.values()), len(clipped), domains, paired, repeated)
+    return rows, len(clipped)
+
+
+def _search_rows(view: RunView, domains: Sequence[Domain], compared: Iterable[Compared]) -> Iterator[Row]:
+    """A sample's own texts stand only in its first row."""
+    by_name, seen, room = {domain.name: domain for domain in domains}, set(), MOST_SEARCH_TEXTS
+    for own in compared:
+        domain, outcomes = by_name[own[0].domain], [each.outcome() for each in own]
+        sample = domain.samples[own[0].sample]
+        row = _heading(outcomes[0], "protected" if own[0].part == "protect" else domain.split_of(sample))
+        if sample.id not in seen:
+            seen.add(sample.id)
+            row |= {"action": _clip(sample.action), "observation": _clip(sample.observation)}
+            room -= _size(sample.action, sample.observation)
+        room -= sum(_size(outcome.prediction, outcome.critique, outcome.cause) for outcome in outcomes)
+        if room < 0:
+            return
+        sides = [
+            {"name": each.setting.prompt, "edits": sorted(each.setting.edits or ())}
+            | {"status": outcome.status, "score": _rounded(outcome.score), **_details(outcome, view)}
+            for each, outcome in zip(own, outcomes, strict=True)
+        ]
+        yield row | {"sides": sides}
+
+
+def _heading(outcome: Outcome, part: str) -> Row:
+    return {"part": part} | {name: getattr(outcome, name) for name in ("sample", "domain", "trajectory", "turn")}
+
+
+def _add_histories(rows: Iterable[Row], samples: Mapping[str, Sample]) -> None:
+    """A trajectory's turns stand only in the row of its last sample."""
+    last: dict[str, Row] = {}
+    for row in (row for row in rows if row["sample"] in samples):
+        key = samples[row["sample"]].trajectory.key
+        if key not in last or row["turn"] > last[key]["turn"]:
+            last[key] = row
+    room = MOST_HISTORIES
+    for row in last.values():
+        sample = samples[row["sample"]]
+        start = [_clip(text, MOST_HISTORY_TEXT) for text in (sample.trajectory.task, sample.trajectory.initial_state)]
+        turns = [[_clip(text, MOST_HISTORY_TEXT) for text in (t.action, t.observation)] for t in sample.history]
+        size = sum(len(text) for texts in (start, *turns) for text in texts)
+        if 0 < size <= room:
+            room -= size
+            row["history"] = {"task": start[0], "state": start[1], "turns": turns}
 
 
 def _key(outcome: Outcome) -> _Key:
@@ -116,8 +203,9 @@ def _size(*texts: str) -> int:
     return sum(min(len(text), MOST_TEXT) for text in texts)
 
 
-def _clip(text: str) -> str:
-    return text if len(text) <= MOST_TEXT else f"{text[:MOST_TEXT]}\n[{len(text) - MOST_TEXT:,} more characters]"
+def _clip(text: str, most: int | None = None) -> str:
+    most = most or MOST_TEXT
+    return text if len(text) <= most else f"{text[:most]}\n[{len(text) - most:,} more characters]"
 
 
 def _rounded(score: float | None) -> float | None:

@@ -36,31 +36,39 @@ class RuleScore:
     """The share of this turn's `checks` that were met, from 0 to 100, or None if it has none."""
     applies: bool = True
     """Something looked at the prediction, as nothing may where there is no expected output."""
+    findings: tuple[tuple[str, Finding], ...] = ()
+    """Of each verifier that applied, under its name."""
 
 
 def verify(sample: Sample, prediction: str, extra: Sequence[Verifier] = (), metric: Finding | None = None) -> RuleScore:
     """A `metric` takes the place of all but what the user asked for: the trajectory's checks, and `extra`."""
     checks = obeys_checks(sample, prediction)
-    findings = [
-        checks,
-        metric or answer_kept(sample, prediction),
-        *(verifier(sample, prediction) for verifier in extra),
-    ]
+    asked = [("checks", checks), ("metric", metric) if metric else ("answer_kept", answer_kept(sample, prediction))]
+    asked += [(getattr(verifier, "name", "verifier"), verifier(sample, prediction)) for verifier in extra]
     # A recording that was made without the instruction is no standard for a prediction that must obey it.
     recorded = obeys_checks(sample, strip_marker(sample.observation))
     if not metric and sample.expected is not None and (recorded is None or recorded.share == 1):
-        findings += _against_truth(sample, prediction)
-    share = math.prod(finding.share for finding in findings if finding)
-    reasons = tuple(finding.reason for finding in findings if finding and finding.reason)
-    return RuleScore(100.0 * share, share == 1, reasons, 100 * checks.share if checks else None, any(findings))
+        asked += _against_truth(sample, prediction)
+    findings = tuple((name, finding) for name, finding in asked if finding)
+    share = math.prod(finding.share for _, finding in findings)
+    reasons = tuple(finding.reason for _, finding in findings if finding.reason)
+    obeyed = 100 * checks.share if checks else None
+    return RuleScore(100.0 * share, share == 1, reasons, obeyed, bool(findings), findings)
 
 
-def _against_truth(sample: Sample, prediction: str) -> list[Finding | None]:
-    # Of these measures of likeness the first that applies is used, and plain text overlap if none does.
-    measures: tuple[Verifier, ...] = (exact_match, element_overlap, json_match, terminal_body)
-    likeness = next(filter(None, (measure(sample, prediction) for measure in measures)), None)
-    likeness = likeness or text_overlap(sample, prediction)
-    return [likeness] if likeness.share == 1 else [same_outcome(sample, prediction), likeness]
+def _against_truth(sample: Sample, prediction: str) -> list[tuple[str, Finding | None]]:
+    name, likeness = _likeness(sample, prediction)
+    if likeness.share == 1:
+        return [(name, likeness)]
+    return [("same_outcome", same_outcome(sample, prediction)), (name, likeness)]
+
+
+def _likeness(sample: Sample, prediction: str) -> tuple[str, Finding]:
+    """By the first measure that applies."""
+    for measure in (exact_match, element_overlap, json_match, terminal_body):
+        if finding := measure(sample, prediction):
+            return measure.__name__, finding
+    return "text_overlap", text_overlap(sample, prediction)
 
 
 def exact_match(sample: Sample, prediction: str) -> Finding | None:

@@ -95,9 +95,10 @@ def show_tried(pool: EditPool, rows: Sequence[EditEffect], limit: int, in_prompt
 def _about(row: EditEffect, edit: Edit, is_in_prompt: bool) -> str:
     effect = "not measured yet" if row.effect is None else f"{row.effect:+.1f}"
     target = edit.part_of or (edit.section if edit.kind in ("add", "rewrite") else edit.block)
+    state = f"{row.state} by the user, for good" if row.overruled else row.state
     place = "" if edit.source == "notes" else f" at {target}"
     when = f", when {_line(json.dumps(row.when, ensure_ascii=False))}" if row.when and edit.source != "notes" else ""
-    return f"- {row.id} ({'in the prompt, ' * is_in_prompt}{row.kind}{place}, {row.state}, {effect}{when})"
+    return f"- {row.id} ({'in the prompt, ' * is_in_prompt}{row.kind}{place}, {state}, {effect}{when})"
 
 
 def _wording(row: EditEffect, rows: Sequence[EditEffect]) -> str:

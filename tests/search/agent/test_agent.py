@@ -131,7 +131,7 @@ async def test_a_rewording_is_an_alternative_to_its_edit(earlier, form):
     names = {"kind": "add", "target": "task", "replaces": f"[added by edit {earlier.id}]"}
     change = names if form == "replaces" else {"kind": "replace", "target": earlier.id}
     advice = await propose(Scripted({"edits": [change | {"text": text}]}), 60_000, pool, [earlier])
-    (reworded,) = pool.add(pool.screen(advice.edits))
+    (reworded,) = map(pool.reference, pool.add(pool.screen(advice.edits)))
     assert reworded.blocks == earlier.claims(SEED)
     assert text in pool.template(frozenset({reworded.id})).render({})
 

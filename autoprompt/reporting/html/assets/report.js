@@ -1,7 +1,6 @@
 "use strict";
 // Users' text reaches the page only as text nodes.
 
-const PAGE = 20;
 const byId = (id) => document.getElementById(id);
 const points = (value) => (value === null ? "–" : value.toFixed(1));
 const signed = (value) => (value > 0 ? "+" : value < 0 ? "−" : "") + Math.abs(value).toFixed(1);
@@ -48,106 +47,6 @@ function marked(words, tag) {
   return make("pre", "", ...runs.map(([text, changed]) => (changed ? make(tag, "", shown(text)) : visible(text))));
 }
 
-function sampleBody(row, names) {
-  if (row.action === undefined) return make("p", "note", "This sample's texts are in outcomes.jsonl.");
-  const headings = document.getElementById("browser").dataset;
-  const compared = (side) => differences(row.observation, side.prediction ?? "");
-  const real = make("div", "", make("h3", "", headings.truth), marked(compared(row.last)[0], "del"));
-  const predictions = row.sides.map((side, n) =>
-    make(
-      "div",
-      "",
-      make("h3", "", row.sides.length > 1 ? names[n] : "Prediction", make("b", "", points(side.score))),
-      marked(compared(side)[1], "ins"),
-      side.cause && make("p", "cause", `${side.status.replace("_", " ")}: ${side.cause}`),
-      side.critique && make("p", "critique", side.critique),
-      make("small", "", side.parts, side.shortened && " · its oldest turns were left out"),
-    ),
-  );
-  const action = make("div", "", make("h3", "", headings.input), make("pre", "", visible(row.action)));
-  return make("div", "body", action, make("div", "sides", real, ...predictions));
-}
-
-function sampleRow(row, names, open) {
-  const failure = row.sides.find((side) => side.status !== "scored");
-  const tone = row.gain > 0 ? "good" : row.gain < 0 ? "bad" : "";
-  const place = [row.domain, row.trajectory, `turn ${row.turn}`, row.pass && `pass ${row.pass}`];
-  const summary = make(
-    "summary",
-    "",
-    make("span", "action", visible((row.action ?? "(no texts here)").slice(0, 200))),
-    make("span", "place", place.filter(Boolean).join(" · ")),
-    failure && make("span", "pill unsure", failure.status.replace("_", " ")),
-    make("span", "scores", row.sides.map((side) => points(side.score)).join(" → ")),
-    row.sides.length > 1 && make("span", `pill gain ${tone}`, row.gain === null ? "–" : signed(row.gain)),
-  );
-  const details = make("details", "sample", summary);
-  const fill = () => details.open && details.children.length === 1 && details.append(sampleBody(row, names));
-  details.addEventListener("toggle", fill);
-  details.open = open;
-  fill();
-  return details;
-}
-
-// What each choice under "Show" keeps, and what it sorts by.
-const VIEWS = {
-  change: [() => true, (row) => (row.gain === null ? 1000 : -row.gain)],
-  wins: [(row) => row.gain > 0, (row) => -row.gain],
-  losses: [(row) => row.gain < 0, (row) => row.gain],
-  ties: [(row) => row.gain === 0, (row) => row.last.score],
-  lowest: [() => true, (row) => row.last.score ?? 1000],
-  highest: [() => true, (row) => -(row.last.score ?? -1000)],
-  order: [() => true, () => 0],
-};
-
-function startBrowser(browser) {
-  const rows = JSON.parse(byId("sample-data").textContent);
-  for (const row of rows) {
-    row.sides = [row.seed, row.best].filter(Boolean);
-    row.last = row.sides.at(-1);
-    const paired = row.sides.length > 1 && row.sides.every((side) => side.score !== null);
-    row.gain = paired ? row.best.score - row.seed.score : null;
-  }
-  const domains = [...new Set(rows.map((row) => row.domain))];
-  const names = [browser.dataset.seed, browser.dataset.best];
-  const texts = (row) => [row.trajectory, row.action, row.observation, ...row.sides.flatMap(sideTexts)];
-  const sideTexts = (side) => [side.prediction, side.critique, side.cause];
-  let found = [];
-  let start = 0;
-
-  function show(from) {
-    start = from;
-    const page = found.slice(start, start + PAGE);
-    byId("rows").replaceChildren(...page.map((row, n) => sampleRow(row, names, n === 0)));
-    const [first, last, all] = [start + 1, start + page.length, found.length].map((n) => n.toLocaleString("en"));
-    byId("shown").textContent = found.length ? `${first}–${last} of ${all}` : "No sample matches.";
-    byId("previous").disabled = start === 0;
-    byId("next").disabled = start + PAGE >= found.length;
-  }
-
-  function filter() {
-    const [domain, status, order, text] = ["domain", "status", "order", "text"].map((id) => byId(`by-${id}`).value);
-    const [keeps, rank] = VIEWS[order];
-    const has = (side) => side.status === status;
-    const wanted = text.toLowerCase();
-    found = rows
-      .filter((row) => keeps(row) && (!domain || row.domain === domains[domain]))
-      .filter((row) => !status || (status === "scored" ? row.sides.every(has) : row.sides.some(has)))
-      .filter((row) => !wanted || texts(row).some((own) => own?.toLowerCase().includes(wanted)))
-      .sort((a, b) => rank(a) - rank(b));
-    show(0);
-  }
-
-  browser.querySelector(".filters").addEventListener("input", filter);
-  for (const [id, step] of [["previous", -PAGE], ["next", PAGE]]) {
-    byId(id).addEventListener("click", () => {
-      show(start + step);
-      browser.scrollIntoView();
-    });
-  }
-  filter();
-}
-
 async function copy(button) {
   const text = JSON.parse(button.dataset.copy);
   let copied = true;
@@ -183,4 +82,24 @@ for (const added of document.querySelectorAll(".diff .removed:not(.removed + *) 
   const words = differences(...lines.map((line) => line.textContent));
   lines.forEach((line, n) => line.replaceChildren(...marked(words[n], n ? "ins" : "del").childNodes));
 }
-if (byId("browser")) startBrowser(byId("browser"));
+
+// A link may lead into a folded part.
+function unfoldTarget() {
+  const target = location.hash.startsWith("#miss-") && byId(location.hash.slice(1));
+  if (!target) return;
+  for (let part = target; part; part = part.parentElement.closest("details")) part.open = true;
+  target.scrollIntoView();
+}
+addEventListener("hashchange", unfoldTarget);
+unfoldTarget();
+
+// Phones hide scroll bars, so a box says itself on which side it has more.
+function showWhereMoreIs(box) {
+  box.classList.toggle("more-left", box.scrollLeft > 1);
+  box.classList.toggle("more-right", box.scrollLeft + box.clientWidth < box.scrollWidth - 1);
+}
+const resized = new ResizeObserver((entries) => entries.forEach((entry) => showWhereMoreIs(entry.target)));
+for (const box of document.querySelectorAll(".scroll, nav div")) {
+  resized.observe(box);
+  box.addEventListener("scroll", () => showWhereMoreIs(box));
+}

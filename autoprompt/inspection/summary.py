@@ -1,0 +1,123 @@
+"""Samples in the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console, RenderableType
+from rich.rule import Rule
+
+from autoprompt.inspection.result import Exchange, PredictionDetail, SampleDetail, SampleList, SampleRow
+from autoprompt.reporting.formats import cut, kinds_table, plain, points, table
+
+MOST_ROWS = 30
+
+
+def print_list(listed: SampleList, console: Console, most: int | None = None) -> None:
+    rows = listed.samples[: most or MOST_ROWS]
+    headings = ["sample", "label", "split", "score", "runs", "action"]
+    sides = any(row.best is not None for row in rows)
+    headings[3:4] = ["seed", "best", "mean"] if sides else ["score"]
+    made = table("", headings, [_cells(row, sides) for row in rows])
+    made.expand = True
+    for column in made.columns:  # an id that is cut or folded cannot be copied
+        column.no_wrap = True
+    made.columns[-1].ratio = 1
+    console.print(made if rows else plain("No sample matches."))
+    if listed.matching > len(rows):
+        console.print(plain(f"\nThese are {len(rows):,} of {listed.matching:,}. Narrow them down, or raise --limit."))
+    if len(listed.by_kind) > 1:
+        console.print("", kinds_table("These samples by kind of action", listed.by_kind))
+    if listed.sealed:
+        console.print(plain(f"\n{listed.sealed:,} samples of the test are sealed, and not shown."))
+
+
+def print_sample(sample: SampleDetail, console: Console, numbers: Sequence[int] = ()) -> None:
+    """In full: the predictions with these `numbers`, or else the lowest and the highest."""
+    console.print(plain(f"{sample.label} ({sample.sample}): {sample.domain}, {sample.split}", "bold"), soft_wrap=True)
+    if sample.history:
+        turns = [(str(n), _line(turn.action), _line(turn.observation)) for n, turn in enumerate(sample.history, 1)]
+        console.print("", table("History, which the messages hold in full", ("turn", "action", "observation"), turns))
+    parts = [*_section("Action", sample.action), *_section("Real observation", sample.observation or "")]
+    _print(parts, console)
+    ranked = sorted(sample.predictions, key=lambda each: -1 if each.score is None else each.score)
+    chosen = [each for each in ranked if each.number in numbers] if numbers else [*ranked[:1], *ranked[1:][-1:]]
+    if len(ranked) > len(chosen) or not ranked:
+        rows = [
+            (str(p.number), points(p.score), p.part or "", _prompt(p), _line(p.cause or p.prediction or ""))
+            for p in ranked
+        ]
+        title = "Its predictions. `--prediction N` opens another"
+        console.print("", table(title, ("", "score", "part", "prompt", "prediction"), rows))
+    printed: set[str] = set()
+    for prediction in chosen:
+        _print(_prediction(prediction, printed), console)
+
+
+def _prediction(own: PredictionDetail, printed: set[str]) -> Iterator[RenderableType]:
+    yield ""
+    if own.part is None:
+        yield Rule(plain("The request under the seed. It has not been sent.", "bold"), characters="═", align="left")
+        yield from _messages("World model", own, printed)
+        return
+    yield Rule(plain(f"Prediction {own.number}: {points(own.score)}", "bold"), characters="═", align="left")
+    yield plain(f"In {own.step}, under: {_prompt(own)}")
+    yield from _call("World model", own, printed)
+    if own.prediction != own.reply:
+        yield from _section("The prediction that was scored", own.prediction or "")
+    for judgement in own.judgements:
+        yield from _call(f"Judge {judgement.model}", judgement, printed)
+    figures = {"score": own.score, "rubric": own.rubric, "rules": own.rules, **own.dimensions}
+    lines = [", ".join(f"{name} {points(score)}" for name, score in figures.items() if score is not None)]
+    lines += [f"{(own.status or '').replace('_', ' ')}: {own.cause}"] if own.cause else []
+    lines += [f"{each.rule} {points(each.score)}: {each.reason}".rstrip(": ") for each in own.findings]
+    lines += [own.critique] if not own.findings and not own.judgements else []
+    yield from _section("Scores and each rule's finding", "\n".join(filter(None, lines)))
+
+
+def _call(who: str, exchange: Exchange, printed: set[str]) -> Iterator[RenderableType]:
+    yield from _messages(who, exchange, printed)
+    if exchange.reply is None:
+        yield plain(
+            "\nThe ledger has no reply to these messages. The call failed, or the ledger is lost, or the run's "
+            "release wrote its request otherwise.",
+            "yellow",
+        )
+        return
+    if exchange.reasoning:
+        yield from _section(f"{who}, reasoning", exchange.reasoning)
+    yield from _section(f"{who}, reply", exchange.reply)
+
+
+def _messages(who: str, exchange: Exchange, printed: set[str]) -> Iterator[RenderableType]:
+    """A long history is printed once."""
+    for number, message in enumerate(exchange.messages, 1):
+        key = f"{who} {number} {message['content']}"
+        is_repeated = key in printed and len(message["content"]) > 200
+        yield from _section(f"{who}, {message['role']} message", "(as above)" if is_repeated else message["content"])
+        printed.add(key)
+
+
+def _section(title: str, text: str) -> Iterator[RenderableType]:
+    yield ""
+    yield Rule(plain(title, "bold"), align="left")
+    yield plain(text) if text else plain("(empty)", "dim")
+
+
+def _print(parts: Iterator[RenderableType] | Sequence[RenderableType], console: Console) -> None:
+    for part in parts:
+        console.print(part, soft_wrap=not isinstance(part, Rule))
+
+
+def _prompt(own: PredictionDetail) -> str:
+    settings = [f"{name}={value}" for name, value in (own.params or {}).items()]
+    return " ".join([own.prompt, *(own.edits or ()), *settings])
+
+
+def _cells(row: SampleRow, sides: bool) -> list[str]:
+    failures = {"failed": row.model_failed, "unscored": row.unscored}
+    runs = ", ".join([str(row.predictions), *(f"{count} {what}" for what, count in failures.items() if count)])
+    scores = [row.seed, row.best, row.score] if sides else [row.score]
+    return [row.sample, cut(row.label[::-1], 20)[::-1], row.split, *map(points, scores), runs, _line(row.action)]
+
+
+def _line(text: str) -> str:
+    return cut(" ".join(text[:400].split()), 100)

@@ -1,0 +1,248 @@
+"""`--from`: what a run takes over from an earlier one. It is all recorded, so the earlier folder may then go."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from autoprompt.data.trajectory import Trajectory, by_unit
+from autoprompt.errors import InputError
+from autoprompt.experiment import Experiment
+from autoprompt.files import digest
+from autoprompt.models.entries import to_reply
+from autoprompt.optimize.prompt_search import prompt_guards
+from autoprompt.optimize.steering import Steering
+from autoprompt.optimize.styles import Draft
+from autoprompt.prompts.edits import Edit, apply_edits
+from autoprompt.prompts.guards import Guards
+from autoprompt.reporting.searches import (
+    best_of,
+    named_in,
+    read_searches,
+    reading_journal,
+    require_compatible,
+    require_known,
+)
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.run.journal import Journal, dumped, loaded
+from autoprompt.run.result import OptimizeResult
+from autoprompt.run.session import Session, openings_of, reusable_ledger
+from autoprompt.run.stored import load_latest
+from autoprompt.run.stored_inputs import read_inputs
+from autoprompt.scoring.verifiers.rules import RULES_VERSION
+from autoprompt.search.edit_pool import Carried, EditPool
+from autoprompt.search.problem import Candidate, Rollout
+from autoprompt.search.recorded import RecordedSearch, search_name
+
+EARLIER = "earlier"
+_SEED = "the seed"
+
+Compared = tuple[Rollout, tuple[float | None, ...]]
+
+
+@dataclass
+class Earlier:
+    seen: list[str] = field(default_factory=list)
+    """Hashes of the trajectories that earlier searches have read or measured on."""
+    styles: dict[str, str | None] = field(default_factory=dict)
+    """That of each domain's best prompt."""
+    dropped: dict[str, tuple[Edit, ...]] = field(default_factory=dict)
+    """By domain, also of those that this run lacks."""
+    has_edits: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+
+class Handover:
+    """Reads the earlier run. Making one raises whatever is wrong with the user's flags."""
+
+    def __init__(self, steering: Steering, experiment: Experiment, inputs: Inputs) -> None:
+        if steering.folder is None:
+            raise InputError("This run was stopped before it had read the earlier one. Give its --from RUN again.")
+        self._steering, self._experiment, self._inputs = steering, experiment, inputs
+        self._folder = folder = RunFolder.open(steering.folder)
+        result = load_latest(folder.path)
+        self._results = result.domains if isinstance(result, OptimizeResult) else {}
+        self._steps: dict[str, tuple[Any, Any]] = {}
+        with reading_journal(folder) as journal:
+            stored = journal.plan(EARLIER) if journal else None
+            before = Earlier() if stored is None else loaded(Earlier, stored)
+            self.earlier = Earlier(self._seen(before.seen), dropped=before.dropped)
+            self._searches = read_searches(folder, journal, self._results)
+            self._check_names()
+            for domain in inputs.domains:
+                self._carry_domain(domain, journal)
+        if not steering.searches and not self._results:
+            raise InputError(f"--no-search: {folder.path} has no best prompt yet. Finish that run first.")
+
+    def record(self, session: Session) -> None:
+        """The calls come first, so a run that is killed here takes over the rest when it resumes."""
+        openings = openings_of(self._folder, None)
+        if self._folder.ledger.is_file():
+            with reusable_ledger(self._folder.path) as ledger:
+                openings = openings_of(self._folder, ledger)
+                # A refusal cost nothing, and the server's context may have been enlarged since.
+                for call in (call for call in ledger.calls() if to_reply(call).finish != "too_long"):
+                    session.ledger.add_call(replace(call, reused=True))
+        steps = {name: (units, None) for name, units in openings.items()} | self._steps
+        session.journal.record(steps | {EARLIER: (dumped(Earlier, self.earlier), None)})
+
+    def _seen(self, before: Iterable[str]) -> list[str]:
+        """Edits that were made from a trajectory, or chosen on it, cannot be tested on it."""
+        folder, domains = self._folder, self._inputs.domains
+        if folder.inputs.is_file():
+            domains = read_inputs(folder.inputs, folder.experiment()).domains
+        elif _data_hashes(self._inputs.hashes) != _data_hashes(folder.manifest().inputs):
+            raise InputError(
+                f"--from {folder.path}: that run does not hold its data, so nothing shows that the test is still "
+                "sealed under other data. Go on from it once with its own data, and add more in the run after that."
+            )
+        searched = (each for domain in domains for each in (*domain.splits.train, *domain.splits.validation))
+        seen = {*before, *(mark for trajectory in searched for mark in _marks(trajectory))}
+        leaked = [t for domain in self._inputs.domains for t in domain.splits.test if not seen.isdisjoint(_marks(t))]
+        if leaked:
+            raise InputError(
+                f"--from {folder.path}: {len(leaked)} of the test's trajectories, such as "
+                f"{leaked[0].id or leaked[0].key!r:.60}, were in train or validation there, so the test would not be "
+                "sealed. Keep that run's `split`, or start anew with --reuse."
+            )
+        return sorted(seen)
+
+    def _check_names(self) -> None:
+        pools = [(name, search.pool) for name, own in self._searches.items() for search in own.values()]
+        require_known("--keep", self._steering.keep, pools, self._folder)
+        require_known("--drop", self._steering.drop, pools, self._folder)
+
+    def _carry_domain(self, domain: Domain, journal: Journal | None) -> None:
+        name, searches = domain.name, self._searches.get(domain.name, {})
+        dropped = self.earlier.dropped[name] = self._dropped(name, [search.pool for search in searches.values()])
+        if changes := self._changes(domain, searches.values()):
+            self.earlier.warnings.append(
+                f"The earlier evidence on {name} is not used, since {' and '.join(changes)} changed. "
+                "Its edits are measured anew."
+            )
+        styles: list[str | None] = [*dict.fromkeys(self._experiment.search.styles)] or [None]
+        best_style, _ = self._best(name)
+        self.earlier.styles[name] = best_style if best_style in styles else styles[0]
+        # A style's edits are to its draft, and a new seed gets new drafts.
+        usable = {key: old for key, old in searches.items() if key in styles and not (key and _SEED in changes)}
+        for style in searches.keys() - usable.keys():
+            if keep := named_in(name, self._steering.keep, searches[style].pool):
+                raise InputError(f"--keep {keep[0]}: it is an edit to another style or draft than this run's. Omit it.")
+        for style in styles:
+            steps, carried = f"search/{search_name(name, style)}", Carried(mix=None if self._steering.searches else ())
+            if old := usable.get(style):
+                carried = self._carry_edits(domain, style, old)
+            if old and journal and not changes:
+                carried = _with_evidence(carried, _comparisons(journal, steps, old), self._validation(domain))
+            if old and journal and (journal.outcome(f"{steps}/draft") or {}).get("template"):
+                self._steps[f"{steps}/draft"] = None, dumped(Draft, Draft(old.pool.seed, ()))
+            self._steps[f"{steps}/carried"] = dumped(Carried, replace(carried, dropped=dropped)), None
+            self.earlier.has_edits |= bool(carried.edits)
+
+    def _dropped(self, name: str, pools: Sequence[EditPool]) -> tuple[Edit, ...]:
+        dropped, kept = {edit.id: edit for edit in self.earlier.dropped.get(name, ())}, set()
+        for pool in pools:
+            keep, drop = (named_in(name, names, pool) for names in (self._steering.keep, self._steering.drop))
+            require_compatible(("--keep", "--drop"), keep, drop, pool)
+            dropped |= pool.dropped | {key: edit for key, edit in pool.edits.items() if key in drop}
+            kept.update(keep)
+        return tuple(edit for key, edit in dropped.items() if key not in kept)
+
+    def _best(self, name: str) -> tuple[str | None, Candidate]:
+        return best_of(self._results[name]) if name in self._results else (None, frozenset())
+
+    def _carry_edits(self, domain: Domain, style: str | None, old: RecordedSearch) -> Carried:
+        name, steering = domain.name, self._steering
+        guards = replace(prompt_guards(self._experiment, domain), seed=old.pool.seed if style else domain.seed.template)
+        keep, drop = (named_in(name, names, old.pool) for names in (steering.keep, steering.drop))
+        pool = EditPool(guards)
+        for edit in (old.pool.edits | {key: old.pool.dropped[key] for key in keep if key in old.pool.dropped}).values():
+            if (reason := _why_unusable(edit, old.pool, guards)) is None:
+                pool.edits[edit.id] = edit
+            elif edit.id in keep:
+                raise InputError(f"--keep {edit.id}: it cannot be used now, because {reason}. Omit it.")
+            elif edit.id not in (*drop, *old.pool.dropped):
+                self.earlier.warnings.append(f"Edit {edit.id} of {name} is left behind, because {reason}.")
+        kept = pool.mix(old.pool.kept & pool.edits.keys(), keep, drop)
+        if reason := guards.too_long(apply_edits(guards.seed, [pool.edits[edit] for edit in sorted(kept)])):
+            raise InputError(f"--keep: with the kept edits {reason}. Drop one, or raise search.max_prompt_chars.")
+        carried = Carried(tuple(pool.edits.values()), dict(old.asked), tuple(sorted(kept)))
+        if steering.searches:
+            return carried
+        best_style, best = self._best(name)
+        mix = pool.mix(best & pool.edits.keys() if style == best_style else (), kept, drop)
+        return replace(carried, mix=tuple(sorted(mix)))
+
+    def _changes(self, domain: Domain, searches: Collection[RecordedSearch]) -> list[str]:
+        if not searches:
+            return []
+        old = _conditions(self._folder.experiment(), self._folder.manifest().inputs, domain.name)
+        new = _conditions(self._experiment, self._inputs.hashes, domain.name)
+        changes = [key for key in new if new[key] != old[key]]
+        return changes + ["the rule score"] * any(
+            each.rules_version != RULES_VERSION for each in searches if each.plans
+        )
+
+    def _validation(self, domain: Domain) -> set[str]:
+        groups = by_unit(domain.splits.validation, self._experiment.search.max_turns)
+        return {sample.id for group in groups for sample in group}
+
+
+def _conditions(experiment: Experiment, hashes: Mapping[str, Any], domain: str) -> dict[str, str]:
+    """All that a search's score of a candidate on a sample depends on."""
+    objective = experiment.search.objective or experiment.objective
+    judges = [] if objective == "rules" else experiment.models.judge
+    templates = [hashes.get(f"the {key} of {domain}") for key in ("template", "row_template")]
+    conditions = {
+        "the world model": experiment.world_model().reply_keys(),
+        "the objective": objective,
+        "the judge": [judge.reply_keys() for judge in judges],
+        "the rubric or verifiers": hashes.get(f"the rubric of {domain}")
+        if judges or experiment.judging.verifiers
+        else "",
+        "the metric": hashes.get("the metric"),
+        _SEED: [templates, experiment.model_dump(mode="json", include={"variables", "kind"})],
+        "max_history_chars": experiment.max_history_chars,
+    }
+    return {name: json.dumps(value, sort_keys=True) for name, value in conditions.items()}
+
+
+def _why_unusable(edit: Edit, old: EditPool, guards: Guards) -> str | None:
+    if edit.part_of:
+        return None
+    if [block.text for block in edit.touches(old.seed)] != [block.text for block in edit.touches(guards.seed)]:
+        return "the text that it changes is no longer the same in the seed"
+    return guards.refusal(edit)
+
+
+def _comparisons(journal: Journal, steps: str, old: RecordedSearch) -> Iterator[Compared]:
+    """Each rollout of the closed comparisons, with its scores. Those that it had taken over come first."""
+    yield from zip(old.carried.rollouts, old.carried.scores, strict=True)
+    for number, plan in old.plans.items():
+        if plan.kind == "compare" and (outcome := journal.outcome(f"{steps}/{number}")) is not None:
+            scores = (row[0] for row in outcome)
+            yield from ((rollout, tuple(next(scores) for _ in rollout.samples)) for rollout in plan.rollouts)
+
+
+def _with_evidence(carried: Carried, compared: Iterable[Compared], validation: Collection[str]) -> Carried:
+    """The pairs whose edits were all carried over, on the samples that are still in validation."""
+    edits, sides = {edit.id for edit in carried.edits}, list(compared)
+    rollouts, scores = [], []
+    for pair in zip(sides[::2], sides[1::2], strict=True):
+        places = [place for place, sample in enumerate(pair[0][0].samples) if sample in validation]
+        if places and all(rollout.candidate <= edits for rollout, _ in pair):
+            rollouts += [replace(rollout, samples=tuple(rollout.samples[n] for n in places)) for rollout, _ in pair]
+            scores += [tuple(own[n] for n in places) for _, own in pair]
+    return replace(carried, rollouts=tuple(rollouts), scores=tuple(scores))
+
+
+def _marks(trajectory: Trajectory) -> tuple[str, ...]:
+    # Unrelated benchmarks number their tasks alike, so a bare number says nothing.
+    return (
+        (trajectory.key,) if trajectory.unit.isdigit() else (trajectory.key, digest(trajectory.domain, trajectory.unit))
+    )
+
+
+def _data_hashes(hashes: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in hashes.items() if key.startswith("the data of ")}

@@ -1,0 +1,79 @@
+"""The searches of a run of `optimize`, read from its folder, and the edits that a user names in them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import combinations
+
+from autoprompt.errors import InputError
+from autoprompt.models.ledger.database import EmptyDatabaseError
+from autoprompt.prompts.parsing import load_template
+from autoprompt.run.folder import RunFolder
+from autoprompt.run.journal import Journal
+from autoprompt.run.result import TunedDomain
+from autoprompt.run.stored_inputs import read_header
+from autoprompt.search.edit_pool import EditPool
+from autoprompt.search.problem import Candidate
+from autoprompt.search.recorded import RecordedSearch, read_search, search_from_result
+
+Searches = dict[str | None, RecordedSearch]
+"""A domain's, by style."""
+
+
+@contextmanager
+def reading_journal(folder: RunFolder) -> Iterator[Journal | None]:
+    """None in format 1, and for a run that was stopped at once."""
+    try:
+        journal = Journal(folder.journal, read_only=True) if folder.journal.is_file() else None
+    except EmptyDatabaseError:
+        journal = None
+    if journal is None:
+        yield None
+        return
+    with journal:
+        yield journal
+
+
+def read_searches(folder: RunFolder, journal: Journal | None, domains: dict[str, TunedDomain]) -> dict[str, Searches]:
+    """By domain. `domains` are those of the run's result, which an unfinished run may lack."""
+    if journal and folder.inputs.is_file():
+        styles: Sequence[str | None] = folder.experiment().search.styles or [None]
+        return {
+            name: {style: read_search(journal, name, style, stored.template) for style in styles}
+            for name, stored in read_header(folder.inputs).domains.items()
+        }
+    # A style's own seed is in the journal alone.
+    return {
+        name: {None: search_from_result(domain.edits, load_template(folder.file(domain.seed_file)))}
+        for name, domain in domains.items()
+        if domain.seed_file and not domain.styles
+    }
+
+
+def best_of(domain: TunedDomain) -> tuple[str | None, Candidate]:
+    """The style of a domain's best prompt, and its edits."""
+    style = domain.styles[0].style if domain.styles else next((edit.style for edit in domain.edits), None)
+    return style, frozenset(edit.id for edit in domain.edits if edit.style == style and edit.state == "kept")
+
+
+def named_in(domain: str, names: Sequence[str], pool: EditPool) -> list[str]:
+    """Those that are this pool's. An id stands for that edit in every domain, and `DOMAIN/ID` for it in one."""
+    ids = (name.strip().removeprefix(f"{domain}/") for name in names)
+    return [edit for edit in ids if edit in pool.edits or edit in pool.dropped]
+
+
+def require_known(flag: str, names: Sequence[str], pools: Sequence[tuple[str, EditPool]], folder: RunFolder) -> None:
+    for name in names:
+        if not any(named_in(domain, [name], pool) for domain, pool in pools):
+            raise InputError(
+                f"{flag} {name!r:.60}: {folder.path} has no such edit to use. Give an id from its summary, its report "
+                f"or `autoprompt report {folder.path} -o edits.csv --table edits`."
+            )
+
+
+def require_compatible(flags: tuple[str, str], added: Sequence[str], removed: Sequence[str], pool: EditPool) -> None:
+    if both := sorted(set(added) & set(removed)):
+        raise InputError(f"Edit {both[0]} is given to both {' and '.join(flags)}. Choose one.")
+    edits = pool.dropped | pool.edits
+    for one, other in combinations(sorted(set(added)), 2):
+        if edits[one].claims(pool.seed) & edits[other].claims(pool.seed):
+            raise InputError(f"{flags[0]}: edits {one} and {other} are alternatives for one place. Choose one.")

@@ -1,0 +1,122 @@
+"""A search as its journal holds it: for what reads a run, and for a run that goes on from it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, product
+from typing import Any, get_args
+
+from autoprompt.prompts.blocks import FURTHER_RULES
+from autoprompt.prompts.edits import Edit, Kind, Source
+from autoprompt.prompts.guards import Guards
+from autoprompt.prompts.template import Template
+from autoprompt.run.folder import file_name
+from autoprompt.run.journal import Journal, dumped, loaded
+from autoprompt.run.result import EditEffect
+from autoprompt.run.steps import Measurement
+from autoprompt.search.edit_pool import Carried, EditPool, Screened
+from autoprompt.search.problem import Rollout
+from autoprompt.search.strategy import Plan
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a search begins with."""
+
+    edits: Screened
+    train: tuple[tuple[str, ...], ...]
+    """Sample ids, by trajectory. The test split is never among them."""
+    validation: tuple[tuple[str, ...], ...]
+    rules_version: int = 1
+
+
+@dataclass(frozen=True)
+class RecordedSearch:
+    pool: EditPool
+    carried: Carried = field(default_factory=Carried)
+    plans: Mapping[int, Plan] = field(default_factory=dict)
+    asked: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """By edit: which call of the proposer brought it, and its place in that call's list."""
+    rules_version: int = 1
+
+
+def search_name(domain: str, style: str | None) -> str:
+    return "/".join(file_name(part) for part in (domain, style) if part)
+
+
+def read_search(journal: Journal, domain: str, style: str | None, seed: Template) -> RecordedSearch:
+    steps = f"search/{search_name(domain, style)}"
+    if draft := (journal.outcome(f"{steps}/draft") or {}).get("template"):
+        seed = loaded(Template, draft)
+    pool, carried = EditPool(Guards(seed)), read_carried(journal, steps)
+    pool.take_over(carried)
+    if (stored := journal.plan(f"{steps}/start")) is None:
+        return RecordedSearch(pool, carried, asked=carried.asked)
+    start = loaded(Start, stored)
+    pool.add(start.edits)
+    plans, asked, calls = {}, dict(carried.asked), count()
+    for number in count(1):
+        if (stored := journal.plan(f"{steps}/{number}")) is None:
+            break
+        plan = plans[number] = unpack_plan(stored)
+        if (stored := journal.plan(f"{steps}/{number}/edits")) is not None:
+            added = pool.add(loaded(Screened, stored))
+            if plan.kind == "propose":
+                call = next(calls)
+                asked |= {edit: (call, rank) for rank, edit in enumerate(added)}
+    return RecordedSearch(pool, carried, plans, asked, start.rules_version)
+
+
+def read_carried(journal: Journal, steps: str) -> Carried:
+    stored = journal.plan(f"{steps}/carried")
+    return Carried() if stored is None else loaded(Carried, stored)
+
+
+def search_from_result(rows: Sequence[EditEffect], seed: Template) -> RecordedSearch:
+    """For a run with no journal. A result lacks each edit's place, but an id is a hash of it, so it can be found."""
+    blocks = ["", *(block.id for block in seed.blocks), *(f"new.{row.id}" for row in rows)]
+    sections = dict.fromkeys(["task", "rules", "demonstrations", FURTHER_RULES, *seed.sections])
+    kinds: dict[str, Kind] = {kind: kind for kind in get_args(Kind) if kind != "retrieve"}
+    sources: dict[str, Source] = {source: source for source in get_args(Source)}
+    edits = []
+    for row in (row for row in rows if row.kind in kinds and row.source in sources):
+        text = "" if row.kind == "delete" else row.text
+        edit = Edit(kinds[row.kind], text, reason=row.reason, source=sources[row.source], when=row.when)
+        guesses = (replace(edit, block=block, section=section) for block, section in product(blocks, sections))
+        edits += [guess for guess in guesses if guess.id == row.id]
+    pool = EditPool(Guards(seed))
+    pool.add(Screened(tuple(edits), ()))
+    return RecordedSearch(pool)
+
+
+def recorded_scores(journal: Journal, step: str) -> dict[int, Measurement]:
+    """By task. Of a step that is still open, those that are scored so far."""
+    outcome = journal.outcome(step)
+    rows = journal.notes(step) if outcome is None else dict(enumerate(outcome))
+    return {task: Measurement(*row) for task, row in rows.items()}
+
+
+def tasks_of(rollouts: Sequence[Rollout]) -> Iterator[tuple[int, Rollout, str]]:
+    """A step's tasks in order: each one's rollout, by number too, and its sample."""
+    return ((number, rollout, sample) for number, rollout in enumerate(rollouts) for sample in rollout.samples)
+
+
+def pack_plan(plan: Plan) -> dict[str, Any]:
+    """A candidate is stored as the numbers of its edits, since a large run has a hundred thousand of them."""
+    rollouts = {"rollouts": plan.rollouts, "shown_again": plan.shown_again}
+    edits = sorted({edit for own in rollouts.values() for rollout in own for edit in rollout.candidate})
+    numbers = {edit: number for number, edit in enumerate(edits)}
+    packed: dict[str, Any] = dumped(Plan, replace(plan, rollouts=(), shown_again=()))
+    for name, own in rollouts.items():
+        packed[name] = [(each.samples, sorted(map(numbers.__getitem__, each.candidate)), each.repeat) for each in own]
+    return packed | {"edits": edits}
+
+
+def unpack_plan(packed: dict[str, Any]) -> Plan:
+    edit = packed.pop("edits").__getitem__
+    rollouts, shown_again = (
+        tuple(
+            Rollout(tuple(samples), frozenset(map(edit, edits)), repeat) for samples, edits, repeat in packed.pop(name)
+        )
+        for name in ("rollouts", "shown_again")
+    )
+    return replace(loaded(Plan, packed), rollouts=rollouts, shown_again=shown_again)
