@@ -12,22 +12,25 @@ from typing import Any
 from pydantic import BaseModel
 
 import autoprompt
-from autoprompt.evaluation.compare import CompareResult
+from autoprompt.evaluation.comparison import CompareResult
+from autoprompt.inspection import result as shown
 from autoprompt.run import result
 
 GROUPS = {
     "Runs": ("evaluate", "optimize", "sweep", "calibrate", "tune_rubric", "check"),
     "Async forms": ("aevaluate", "aoptimize", "asweep", "acalibrate", "atune_rubric", "acheck"),
     "Experiments and data": ("load_experiment", "Experiment", "Trajectory", "Turn", "Sample"),
-    "Proposers": ("Briefing", "Case", "TriedEdit", "Edit"),
-    "Reading a run": ("load_result", "load_table", "report", "compare"),
+    "Proposers": ("Briefing", "Case", "TriedEdit", "Edit", "Proposal"),
+    "Reading a run": ("load_result", "show", "load_table", "report", "compare"),
     "Putting a prompt to work": ("load_prompt", "TunedPrompt", "Simulator", "Reward"),
     "Errors": ("AutoPromptError", "InputError", "RunError"),
 }
 RESULTS = (
     *(result.Result, result.EvaluateResult, result.OptimizeResult, result.Figures, result.DomainResult),
     *(result.Comparison, result.TunedDomain, result.EditEffect, result.Classification, result.ClassFigures),
-    CompareResult,
+    *(result.KindFigures, result.ProtectedCase, CompareResult),
+    *(shown.SampleList, shown.SampleHeading, shown.SampleRow, shown.SampleDetail),
+    *(shown.Exchange, shown.PredictionDetail),
 )
 
 

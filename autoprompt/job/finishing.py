@@ -45,6 +45,7 @@ def finish(command: Command[R], result: R, earlier: ResultRecord | None) -> R:
     _write_outcomes(session.folder, record, session.journal, command.inputs)
     session.folder.save_texts(record.files)
     _write_summary(type(command), session.folder, result)
+    session.journal.flush()  # a paused run's report lists the scores of its open steps
     write_html(session.folder, session.folder.report, command.inputs, session.journal)
     return result
 

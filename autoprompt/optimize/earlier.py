@@ -1,8 +1,8 @@
 """`--from`: what a run takes over from an earlier one. It is all recorded, so the earlier folder may then go."""
 
-import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 from autoprompt.data.trajectory import Trajectory, by_unit
@@ -10,11 +10,12 @@ from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest
 from autoprompt.models.entries import to_reply
+from autoprompt.optimize.earlier_evidence import SEED, changed_conditions, comparisons, with_evidence
 from autoprompt.optimize.prompt_search import prompt_guards
 from autoprompt.optimize.steering import Steering
 from autoprompt.optimize.styles import Draft
 from autoprompt.prompts.edits import Edit, apply_edits
-from autoprompt.prompts.guards import Guards
+from autoprompt.prompts.guards import Guards, brings_back
 from autoprompt.reporting.searches import (
     best_of,
     named_in,
@@ -30,15 +31,11 @@ from autoprompt.run.result import OptimizeResult
 from autoprompt.run.session import Session, openings_of, reusable_ledger
 from autoprompt.run.stored import load_latest
 from autoprompt.run.stored_inputs import read_inputs
-from autoprompt.scoring.verifiers.rules import RULES_VERSION
 from autoprompt.search.edit_pool import Carried, EditPool
-from autoprompt.search.problem import Candidate, Rollout
+from autoprompt.search.problem import Candidate
 from autoprompt.search.recorded import RecordedSearch, search_name
 
 EARLIER = "earlier"
-_SEED = "the seed"
-
-Compared = tuple[Rollout, tuple[float | None, ...]]
 
 
 @dataclass
@@ -116,16 +113,19 @@ class Handover:
     def _carry_domain(self, domain: Domain, journal: Journal | None) -> None:
         name, searches = domain.name, self._searches.get(domain.name, {})
         dropped = self.earlier.dropped[name] = self._dropped(name, [search.pool for search in searches.values()])
-        if changes := self._changes(domain, searches.values()):
+        changes = changed_conditions(self._folder, searches.values(), self._experiment, self._inputs.hashes, name)
+        if changes:
             self.earlier.warnings.append(
                 f"The earlier evidence on {name} is not used, since {' and '.join(changes)} changed. "
                 "Its edits are measured anew."
             )
         styles: list[str | None] = [*dict.fromkeys(self._experiment.search.styles)] or [None]
-        best_style, _ = self._best(name)
+        best_style, best = self._best(name)
+        for edit in sorted(best.difference(*(search.pool.edits for search in searches.values()))):
+            self.earlier.warnings.append(f"Edit {edit} of {name} is left behind, because that run has no journal.")
         self.earlier.styles[name] = best_style if best_style in styles else styles[0]
         # A style's edits are to its draft, and a new seed gets new drafts.
-        usable = {key: old for key, old in searches.items() if key in styles and not (key and _SEED in changes)}
+        usable = {key: old for key, old in searches.items() if key in styles and not (key and SEED in changes)}
         for style in searches.keys() - usable.keys():
             if keep := named_in(name, self._steering.keep, searches[style].pool):
                 raise InputError(f"--keep {keep[0]}: it is an edit to another style or draft than this run's. Omit it.")
@@ -134,7 +134,7 @@ class Handover:
             if old := usable.get(style):
                 carried = self._carry_edits(domain, style, old)
             if old and journal and not changes:
-                carried = _with_evidence(carried, _comparisons(journal, steps, old), self._validation(domain))
+                carried = with_evidence(carried, comparisons(journal, steps, old), self._validation(domain))
             if old and journal and (journal.outcome(f"{steps}/draft") or {}).get("template"):
                 self._steps[f"{steps}/draft"] = None, dumped(Draft, Draft(old.pool.seed, ()))
             self._steps[f"{steps}/carried"] = dumped(Carried, replace(carried, dropped=dropped)), None
@@ -169,43 +169,21 @@ class Handover:
             raise InputError(f"--keep: with the kept edits {reason}. Drop one, or raise search.max_prompt_chars.")
         carried = Carried(tuple(pool.edits.values()), dict(old.asked), tuple(sorted(kept)))
         if steering.searches:
+            self.earlier.warnings += _twins(pool, kept, [old.pool.edits[e] for e in drop if e in old.pool.edits])
             return carried
         best_style, best = self._best(name)
         mix = pool.mix(best & pool.edits.keys() if style == best_style else (), kept, drop)
         return replace(carried, mix=tuple(sorted(mix)))
-
-    def _changes(self, domain: Domain, searches: Collection[RecordedSearch]) -> list[str]:
-        if not searches:
-            return []
-        old = _conditions(self._folder.experiment(), self._folder.manifest().inputs, domain.name)
-        new = _conditions(self._experiment, self._inputs.hashes, domain.name)
-        changes = [key for key in new if new[key] != old[key]]
-        return changes + ["the rule score"] * any(
-            each.rules_version != RULES_VERSION for each in searches if each.plans
-        )
 
     def _validation(self, domain: Domain) -> set[str]:
         groups = by_unit(domain.splits.validation, self._experiment.search.max_turns)
         return {sample.id for group in groups for sample in group}
 
 
-def _conditions(experiment: Experiment, hashes: Mapping[str, Any], domain: str) -> dict[str, str]:
-    """All that a search's score of a candidate on a sample depends on."""
-    objective = experiment.search.objective or experiment.objective
-    judges = [] if objective == "rules" else experiment.models.judge
-    templates = [hashes.get(f"the {key} of {domain}") for key in ("template", "row_template")]
-    conditions = {
-        "the world model": experiment.world_model().reply_keys(),
-        "the objective": objective,
-        "the judge": [judge.reply_keys() for judge in judges],
-        "the rubric or verifiers": hashes.get(f"the rubric of {domain}")
-        if judges or experiment.judging.verifiers
-        else "",
-        "the metric": hashes.get("the metric"),
-        _SEED: [templates, experiment.model_dump(mode="json", include={"variables", "kind"})],
-        "max_history_chars": experiment.max_history_chars,
-    }
-    return {name: json.dumps(value, sort_keys=True) for name, value in conditions.items()}
+def _twins(pool: EditPool, kept: Candidate, dropped: Sequence[Edit]) -> Iterator[str]:
+    for edit, other in product(pool.edits.values(), dropped):
+        if edit.id not in (*kept, other.id) and edit.source != "reworded" and brings_back(edit, other):
+            yield f"Edit {edit.id} stays out too, since it repeats {other.id}. `--keep {edit.id}` overrules that."
 
 
 def _why_unusable(edit: Edit, old: EditPool, guards: Guards) -> str | None:
@@ -214,27 +192,6 @@ def _why_unusable(edit: Edit, old: EditPool, guards: Guards) -> str | None:
     if [block.text for block in edit.touches(old.seed)] != [block.text for block in edit.touches(guards.seed)]:
         return "the text that it changes is no longer the same in the seed"
     return guards.refusal(edit)
-
-
-def _comparisons(journal: Journal, steps: str, old: RecordedSearch) -> Iterator[Compared]:
-    """Each rollout of the closed comparisons, with its scores. Those that it had taken over come first."""
-    yield from zip(old.carried.rollouts, old.carried.scores, strict=True)
-    for number, plan in old.plans.items():
-        if plan.kind == "compare" and (outcome := journal.outcome(f"{steps}/{number}")) is not None:
-            scores = (row[0] for row in outcome)
-            yield from ((rollout, tuple(next(scores) for _ in rollout.samples)) for rollout in plan.rollouts)
-
-
-def _with_evidence(carried: Carried, compared: Iterable[Compared], validation: Collection[str]) -> Carried:
-    """The pairs whose edits were all carried over, on the samples that are still in validation."""
-    edits, sides = {edit.id for edit in carried.edits}, list(compared)
-    rollouts, scores = [], []
-    for pair in zip(sides[::2], sides[1::2], strict=True):
-        places = [place for place, sample in enumerate(pair[0][0].samples) if sample in validation]
-        if places and all(rollout.candidate <= edits for rollout, _ in pair):
-            rollouts += [replace(rollout, samples=tuple(rollout.samples[n] for n in places)) for rollout, _ in pair]
-            scores += [tuple(own[n] for n in places) for _, own in pair]
-    return replace(carried, rollouts=tuple(rollouts), scores=tuple(scores))
 
 
 def _marks(trajectory: Trajectory) -> tuple[str, ...]:

@@ -64,7 +64,7 @@ def optimize_workload(experiment: Experiment, domains: Sequence[Domain], plan: B
     judged = (search.objective or experiment.objective) != "rules"
     for domain in searched:
         groups = by_unit(domain.splits.validation, search.max_turns)
-        turns = _Turns(domain, groups, styles * (plan.search + plan.playoff))
+        turns = _Turns(domain, groups, styles * (plan.search + plan.playoff) + plan.protected / len(searched))
         candidates = (_candidate(experiment, domain, number, added[domain.name]) for number in count())
         calls += turns.calls(experiment, candidates, judged=judged, most=most_turns(schedule.batch(0, may_end=True)))
         if not judged and experiment.objective != "rules" and experiment.models.optimizer and not search.proposer:
@@ -84,8 +84,9 @@ def sweep_workload(experiment: Experiment, domains: Sequence[Domain], plan: Budg
     for domain in (domain for domain in domains if domain.name in plan.searched):
         groups = by_unit(domain.splits.validation, experiment.search.max_turns)
         variants = (_candidate(experiment, domain, number) for number in count())
-        calls += _Turns(domain, groups, plan.search / len(plan.searched)).calls(experiment, variants, judged=judged)
-    return Workload(plan.search + plan.test, plan.test, calls, waits=trials // 2 + 2)
+        turns = _Turns(domain, groups, (plan.search + plan.protected) / len(plan.searched))
+        calls += turns.calls(experiment, variants, judged=judged)
+    return Workload(plan.search + plan.protected + plan.test, plan.test, calls, waits=trials // 2 + 2)
 
 
 def agent_calls(experiment: Experiment, asked: int, case: Reading) -> list[Calls]:

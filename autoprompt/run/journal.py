@@ -207,9 +207,10 @@ class Journal:
             {"run": self.run, "step": f"{step}@{release()}", "task": task, "value": json.dumps(value)}
         )
 
-    def notes(self, step: str) -> dict[int, Any]:
-        """Of this release only, since another might score otherwise, and a step's two sides must be scored alike."""
-        query = select(_OPEN_SCORES.c.task, _OPEN_SCORES.c.value).where(*self._open(step))
+    def notes(self, step: str, *, any_release: bool = False) -> dict[int, Any]:
+        """A run goes on with those of this release only, since a step's two sides must be scored alike."""
+        of_any = _OPEN_SCORES.c.run == self.run, _OPEN_SCORES.c.step.startswith(f"{step}@", autoescape=True)
+        query = select(_OPEN_SCORES.c.task, _OPEN_SCORES.c.value).where(*(of_any if any_release else self._open(step)))
         return {task: json.loads(value) for task, value in self.database.read(lambda c: c.execute(query).all())}
 
     def flush(self) -> None:

@@ -15,7 +15,7 @@ class Screened:
     admitted: tuple[Edit, ...]
     refused: tuple[Refusal, ...]
     dropped: tuple[Edit, ...] = ()
-    """Those of the refused that the user refused. They stay out for good."""
+    """Those that the user refused or reworded. They stay out for good."""
 
 
 @dataclass(frozen=True)
@@ -147,8 +147,8 @@ class EditPool:
             return "in"
         wholes = {name for name, each in self.edits.items() if each.bundle == edit.part_of} if edit.part_of else None
         has_no_whole = wholes is not None and wholes <= self.dropped.keys()
-        # Runs on different data each made their own notes.
-        is_dropped = edit.id in self.dropped or (edit.source == "notes" and self.why_dropped(edit))
+        # The user's own wording may well hold the one that it replaced.
+        is_dropped = edit.id in self.dropped or (edit.source != "reworded" and self.why_dropped(edit))
         return "out" if is_dropped or has_no_whole else None
 
     def _size(self, edit: Edit) -> int:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, product
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from autoprompt.prompts.blocks import FURTHER_RULES
 from autoprompt.prompts.edits import Edit, Kind, Source
 from autoprompt.prompts.guards import Guards
-from autoprompt.prompts.template import Template
+from autoprompt.prompts.template import Retrieval, Template
 from autoprompt.run.folder import file_name
 from autoprompt.run.journal import Journal, dumped, loaded
 from autoprompt.run.result import EditEffect
@@ -75,12 +75,15 @@ def search_from_result(rows: Sequence[EditEffect], seed: Template) -> RecordedSe
     """For a run with no journal. A result lacks each edit's place, but an id is a hash of it, so it can be found."""
     blocks = ["", *(block.id for block in seed.blocks), *(f"new.{row.id}" for row in rows)]
     sections = dict.fromkeys(["task", "rules", "demonstrations", FURTHER_RULES, *seed.sections])
-    kinds: dict[str, Kind] = {kind: kind for kind in get_args(Kind) if kind != "retrieve"}
+    kinds: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
     sources: dict[str, Source] = {source: source for source in get_args(Source)}
     edits = []
     for row in (row for row in rows if row.kind in kinds and row.source in sources):
-        text = "" if row.kind == "delete" else row.text
+        text = "" if row.kind in ("delete", "retrieve") else row.text
         edit = Edit(kinds[row.kind], text, reason=row.reason, source=sources[row.source], when=row.when)
+        if row.kind == "retrieve":  # its text is "Show 3 similar turns from train, chosen once per turn."
+            per: Literal["turn", "trajectory"] = "turn" if row.text.endswith("per turn.") else "trajectory"
+            edit = replace(edit, retrieval=Retrieval(int(row.text.split()[1]), per))
         guesses = (replace(edit, block=block, section=section) for block, section in product(blocks, sections))
         edits += [guess for guess in guesses if guess.id == row.id]
     pool = EditPool(Guards(seed))
@@ -91,7 +94,7 @@ def search_from_result(rows: Sequence[EditEffect], seed: Template) -> RecordedSe
 def recorded_scores(journal: Journal, step: str) -> dict[int, Measurement]:
     """By task. Of a step that is still open, those that are scored so far."""
     outcome = journal.outcome(step)
-    rows = journal.notes(step) if outcome is None else dict(enumerate(outcome))
+    rows = journal.notes(step, any_release=True) if outcome is None else dict(enumerate(outcome))
     return {task: Measurement(*row) for task, row in rows.items()}
 
 

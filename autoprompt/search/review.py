@@ -59,6 +59,7 @@ class Reviewer:
                 answer = await self._session.journal.once(f"{step}/review/{edit.id}", None, ask)
             if isinstance(answer, str):
                 admitted.append(_reworded(edit, answer))
+                dropped.append(edit)  # or the agent could bring the same question again
             elif answer:
                 admitted.append(edit)
             else:

@@ -42,7 +42,7 @@ def mirror_result(client: Any, folder: RunFolder, result: Result, artifacts: str
         return
     tags = {"autoprompt.run": manifest.id, "command": result.command, "status": result.status}
     parent = (known or client.create_run(experiment, tags=tags, run_name=name)).info.run_id
-    usage = result.usage.model_dump(exclude={"roles"})
+    usage = result.usage.model_dump(exclude={"roles", "models"})
     pooled_tags, pooled = _pooled(result)
     _log(client, parent, tags | pooled_tags, _params(manifest), _at_once({"score": result.score, **usage, **pooled}))
     for child in _children(result):

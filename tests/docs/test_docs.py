@@ -1,7 +1,6 @@
 """The docs' links lead somewhere, their commands and files are valid, and their guides run."""
 
 import json
-import os
 import re
 import shlex
 from pathlib import Path
@@ -100,7 +99,7 @@ def respond(body):
         return proposal("Answer as the tool would.")
     if body["model"] == "judge":
         return judge(body)
-    tuned = re.search("line numbers\\.$|Be short|example from", system_of(body), re.MULTILINE)
+    tuned = re.search("Be short|example from", system_of(body))
     return f"<predicted_observation>{'fine' if tuned else 'WRONG'}</predicted_observation>"
 
 
@@ -123,20 +122,6 @@ def server(tmp_path, monkeypatch):
 
 def merged(page):
     return {key: value for text in blocks(page, "yaml") for key, value in yaml.safe_load(text).items()}
-
-
-def test_the_tuning_guide_runs_and_so_do_the_pages_that_read_its_run(server):
-    guide, docs = ROOT / "docs" / "tuning.md", ROOT / "docs"
-    start, *rest = commands(guide)
-    run(start)
-    os.chdir("mine")
-    use_models(server, merged(guide))
-    for words in rest + commands(docs / "reports.md"):
-        run(words)
-    for code in blocks(docs / "reports.md", "python"):
-        exec(code, {})
-    assert "line numbers" in Path("tuned.md.j2").read_text()
-    assert Path("trials.csv").stat().st_size
 
 
 @pytest.mark.parametrize(

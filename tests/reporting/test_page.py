@@ -12,6 +12,9 @@ from autoprompt.cli.main import main
 from autoprompt.reporting.html import samples
 from autoprompt.reporting.html.charts import Chart, Point, Ruler, Series
 from autoprompt.reporting.html.page import diff_lines
+from autoprompt.reporting.html.plots import search_chart
+from autoprompt.run.result import Round
+from tests.support.planted_judges import CHECK_VALUES
 from tests.support.reports import KINDS, add_styles_and_markup, change_result, sections
 from tests.support.server import ScriptedServer
 from tests.support.world import respond, write_experiment
@@ -23,16 +26,17 @@ def title(page):
     return re.search(r'id="verdict".*?<h2>(.*?)</h2>', page, re.DOTALL)[1]
 
 
-def sample_rows(page):
-    return json.loads(re.search(r'id="sample-data">(.*?)</script>', page, re.DOTALL)[1])
+def sample_rows(page, parts=("test", "evaluation")):
+    rows = json.loads(re.search(r'id="sample-data">(.*?)</script>', page, re.DOTALL)[1])
+    return [row for row in rows if row["part"] in parts]
 
 
 @pytest.mark.parametrize(
     ("kind", "finding", "expected"),
     [
-        ("optimize", "Improved", "spend edits prompt scores cost samples"),
-        ("evaluate", "Score ", "scores prompt fidelity cost samples"),
-        ("sweep", "Improved", "spend prompt scores parameters trials cost samples"),
+        ("optimize", "Improved", "spend edits prompt scores actions cost samples"),
+        ("evaluate", "Score ", "scores actions prompt fidelity cost samples"),
+        ("sweep", "Improved", "spend prompt scores actions parameters trials cost samples"),
         ("calibrate", "1 of 2 cards fit", "cards harmful fooled turing dimensions misses cost"),
         ("tune", "Improved", "spend edits rubric kinds cost"),
     ],
@@ -85,7 +89,8 @@ def test_a_paused_or_sealed_run_shows_its_search_and_claims_no_gain(tmp_path):
     assert (title(first), title(second)) == ("Paused", "No verdict")
     assert "budget.tokens" in first and "still sealed" in second
     for page in (first, second):
-        assert sections(page) == ["verdict", "spend", "edits", "prompt", "cost"] and "Use the best" not in page
+        assert sections(page) == ["verdict", "spend", "edits", "prompt", "cost", "samples"]
+        assert "Use the best" not in page and sample_rows(page, ["validation"]) and not sample_rows(page)
 
 
 def test_the_command_names_the_report_of_an_incomplete_run(tmp_path):
@@ -109,9 +114,11 @@ def test_the_machines_paths_leave_the_page_but_an_observations_stay(tmp_path):
             f"{project / 'data.jsonl'}:3: odd",
             r"C:\Users\jodoe\a.csv, sqlite:////srv/jodoe/a.db and local//srv/jodoe/model",
         ]
-        result["domains"]["summary"] |= {"unscored": 1, "causes": {"in '/srv/jodoe/check.py', 3/4 failed": 1}}
 
     change_result(run, name_files)
+    (run / "journal.sqlite").unlink()
+    failed = {"status": "unscored", "score": None, "cause": "in '/srv/jodoe/check.py', 3/4 failed"}
+    (run / "outcomes.jsonl").write_text(json.dumps(json.loads((run / "outcomes.jsonl").read_text()) | failed))
     for file in ("report.html", "summary.md"):
         text = html.unescape(report(run, tmp_path / file).read_text())
         assert not re.search("Doe|jodoe|my project", text) and "…/data.jsonl:3" in text and "local/…/model" in text
@@ -165,6 +172,31 @@ def test_a_large_run_keeps_each_domains_extremes_and_says_what_was_cut(runs, cop
     assert all(extremes(kept, domain) == extremes(whole, domain) for domain in ("terminal", "queue"))
     assert f"lists 40 of {len(whole)} samples" in page and f"the texts of {len(kept)} of" in page
     assert "a text is cut" in page and "more characters]" in json.dumps(kept)
+
+
+def test_a_large_search_lists_every_edit_and_says_what_was_cut(runs, copy_of, monkeypatch):
+    monkeypatch.setattr(samples, "MOST_SEARCH_ROWS", 24)
+    page = report(copy_of("optimize")).read_text()
+    assert len(sample_rows(page, ["train", "validation"])) == 24 and "rows it lists 24" in page
+    links = [
+        text.count("Samples with and without it") for text in (page, (runs["optimize"] / "report.html").read_text())
+    ]
+    assert links[0] == links[1] > 0
+
+
+def test_an_unchanged_seed_is_drawn_flat():
+    rounds = [Round(round=n, evaluations=10 * n, score=50 + 5 * n, gain=0) for n in range(1, 4)]
+    assert {point.y for series in search_chart("", rounds, "score").series for point in series.points} == {65}
+
+
+def test_a_rubric_run_shows_its_diff(runs):
+    added = re.findall(r'<div class="added">(.*?)</div>', (runs["tune"] / "report.html").read_text())
+    assert CHECK_VALUES in " ".join(" ".join(added).split())
+
+
+def test_in_the_terminal_a_sweeps_trials_come_before_its_diff(runs):
+    summary = (runs["sweep"] / "summary.txt").read_text()
+    assert summary.index("Trials of") < summary.index("+++ best")
 
 
 LINES = st.lists(st.sampled_from(["a", "b", "c", "", "+ d"]), min_size=1, max_size=25).map(lambda x: [*x, "end"])

@@ -102,7 +102,7 @@ def test_what_is_not_a_whole_run_is_refused(copy_of, tmp_path):
     with pytest.raises(InputError, match="not a run folder"):
         report(tmp_path)
     run = copy_of("evaluate")
-    with pytest.raises(InputError, match="samples, domains, edits, trials"):
+    with pytest.raises(InputError, match="samples, domains, kinds, edits, trials"):
         load_table(run, "rows")
     before = (run / "report.html").read_text()
     (run / "outcomes.jsonl").write_text((run / "outcomes.jsonl").read_text()[:-20])

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from itertools import permutations
 
 from autoprompt import calibrate, evaluate, optimize, sweep, tune_rubric
 from tests.support import planted_judges, world
@@ -62,12 +63,65 @@ def rubric_tuned(folder, url):
     tune_rubric(planted_judges.queue_experiment(folder, url, "teachable", **keys), folder / "run")
 
 
+def priced_styles(folder, url):
+    """Two styles and two priced judges, in one domain that gains and one that has nothing to gain."""
+    perfect = [{"action": f"twice {word}", "observation": word * 2} for word in map("".join, permutations("bcdf"))]
+    records = world.trajectories(40, turns=2) + [{"domain": DOMAIN, "turns": [turn]} for turn in perfect]
+    price = {"price": {"input": 2, "output": 10}}
+    search = {
+        "styles": ["terse", "checklist"],
+        "ideas": [world.HARMFUL],
+        "demonstrations": {"fixed": 0, "retrieved": 0},
+    }
+    roles = ("world", "judge", "optimizer")
+    keys = {"search": search, "budget": {"evaluations": 900}, "models": dict.fromkeys(roles, price)}
+    optimize(world.write_experiment(folder, url, records=records, roles=roles, **keys), folder / "run")
+
+
+def drafting(body):
+    if body["model"] == "optimizer" and "Follow the style closely" in world.system_of(body):
+        style = "terse" if "terse" in body["messages"][-1]["content"].lower() else "thorough"
+        return json.dumps({"parts": [{"section": "task", "text": f"You are a {style} terminal."}]})
+    return world.respond(body)
+
+
+def paused(folder, url):
+    optimize(world.write_experiment(folder, url, budget={"evaluations": 400, "tokens": 40_000}), folder / "run")
+
+
+def partly_unscored(folder, url):
+    keys = {"records": world.trajectories(40, turns=2), "protect": {"samples": "terminal-1:1"}}
+    optimize(world.write_experiment(folder, url, **keys), folder / "run")
+
+
+def failing_judge(body):
+    """On the same few samples, however often it is asked."""
+    fails = body["model"] == "judge" and re.search(r"(upper|count) (bd|cf|dg|fh)", str(body["messages"]))
+    return "No scores today." if fails else world.respond(body)
+
+
+def fit_judge(folder, url):
+    calibrate(planted_judges.queue_experiment(folder, url, "sound"), folder / "run")
+
+
+def swept_in_part(folder, url):
+    sweep(write_sweep(folder, url, SPACE | {"trials": 6, "sampler": "random", "pareto": True}), folder / "run")
+
+
 KINDS = {
     "optimize": (optimized, respond),
     "evaluate": (evaluated, respond),
     "sweep": (swept, world.respond),
     "calibrate": (calibrated, planted_judges.respond),
     "tune": (rubric_tuned, planted_judges.respond),
+}
+
+STATES = {
+    "styles": (priced_styles, drafting),
+    "paused": (paused, world.respond),
+    "unscored": (partly_unscored, failing_judge),
+    "fit": (fit_judge, planted_judges.respond),
+    "part": (swept_in_part, world.respond),
 }
 
 
@@ -78,7 +132,7 @@ class Runs(dict):
         self.root = root
 
     def __missing__(self, kind):
-        make, answer = KINDS[kind]
+        make, answer = (KINDS | STATES)[kind]
         (self.root / kind).mkdir(parents=True)
         with ScriptedServer(answer) as server:
             make(self.root / kind, server.url)
