@@ -1,6 +1,7 @@
 """`optimize --review`: each proposal as a question in the terminal."""
 
 import asyncio
+import sys
 import threading
 from concurrent.futures import Future
 
@@ -16,7 +17,7 @@ async def ask_in_terminal(proposal: Proposal) -> bool | str:
     answer: Future[bool | str] = Future()
     answer.set_running_or_notify_cancel()
 
-    def work() -> None:
+    def work(_stdin: object) -> None:
         try:
             answer.set_result(_ask(proposal))
         except click.Abort:
@@ -27,7 +28,8 @@ async def ask_in_terminal(proposal: Proposal) -> bool | str:
             answer.set_exception(error)
 
     # A daemon, so that Ctrl-C does not wait for the answer.
-    threading.Thread(target=work, daemon=True).start()
+    # It holds on to stdin, since Python aborts if it closes that at exit while a thread is reading it.
+    threading.Thread(target=work, args=[sys.stdin], daemon=True).start()
     return await asyncio.wrap_future(answer)
 
 

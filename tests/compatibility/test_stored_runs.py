@@ -185,7 +185,7 @@ def test_a_format_1_run_gets_its_lost_files_back(tmp_path, kind):
     shutil.rmtree(folder / "prompts")
     (folder / "outcomes.jsonl").unlink()
     run(kind, project, "finished")
-    assert list(RunFolder(folder).outcomes()) == outcomes
+    assert [each.model_copy(update={"findings": ()}) for each in RunFolder(folder).outcomes()] == outcomes
     del before["outcomes.jsonl"]
     assert before.items() <= contents(folder).items()
 

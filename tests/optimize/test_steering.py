@@ -2,6 +2,9 @@
 
 import shlex
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -228,3 +231,11 @@ def test_answers_in_the_terminal_are_kept_when_the_input_ends(tmp_path, server):
     resumed = invoke(*words, input="a\n" * 20)
     assert resumed.exit_code == 0 and "My own rule." in edits_of(tmp_path / "run")
     assert f"Edit {first_asked}" not in resumed.stderr
+
+
+def test_ctrl_c_does_not_wait_for_an_answer(tmp_path, server):
+    words = [sys.executable, "-m", "autoprompt", "optimize", with_agent(tmp_path, server), "--out", tmp_path / "run"]
+    with subprocess.Popen([*words, "--review"], stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("+ ") for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=120) == 130

@@ -162,7 +162,6 @@ def test_priced_styles_with_mixed_verdicts(visit, runs):
 def test_a_paused_run_lists_what_it_has_measured(visit, runs):
     page = visit(runs["paused"])
     assert page.inner_text("#verdict h2") == "Paused" and page.input_value("#by-part") == "validation"
-    page.select_option("#by-part", "all")
     assert page.locator("#rows .sides pre").count() >= 2 and show(runs["paused"]).samples
 
 

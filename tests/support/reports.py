@@ -96,7 +96,7 @@ def partly_unscored(folder, url):
 
 def failing_judge(body):
     """On the same few samples, however often it is asked."""
-    fails = body["model"] == "judge" and re.search(r"(upper|count) (bd|cf|dg|fh)", str(body["messages"]))
+    fails = body["model"] == "judge" and re.search(r"(upper|count) b", str(body["messages"]))
     return "No scores today." if fails else world.respond(body)
 
 

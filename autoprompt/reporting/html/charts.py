@@ -101,7 +101,7 @@ def _annotate(group: Element, dots: Element, points: Sequence[Point], width: int
     for dot, point in zip(dots, points, strict=True):
         SubElement(dot, "title").text = point.note
         if point.label:
-            x, y = float(dot.attrib["cx"]), float(dot.attrib["cy"]) + 4
+            x, y = float(dot.attrib["cx"]), float(dot.attrib["cy"]) - 6
             while any(abs(x - other_x) < 80 and abs(y - other_y) < 13 for other_x, other_y in taken):
                 y += 13
             taken.append((x, y))
