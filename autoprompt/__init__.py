@@ -10,6 +10,8 @@ from autoprompt.errors import AutoPromptError, InputError, RunError
 if TYPE_CHECKING:
     from autoprompt.asynchronous import acalibrate, acheck, aevaluate, aoptimize, asweep, atune_rubric
     from autoprompt.calibration.command import calibrate
+    from autoprompt.calibration.labelling.audit import audit
+    from autoprompt.calibration.labelling.draw import draw_labels
     from autoprompt.calibration.tuning.command import tune_rubric
     from autoprompt.data.trajectory import Sample, Trajectory, Turn
     from autoprompt.evaluation.command import evaluate
@@ -50,9 +52,11 @@ __all__ = [
     "aoptimize",
     "asweep",
     "atune_rubric",
+    "audit",
     "calibrate",
     "check",
     "compare",
+    "draw_labels",
     "evaluate",
     "load_experiment",
     "load_prompt",
@@ -85,9 +89,11 @@ _MODULES = {
     "aoptimize": "asynchronous",
     "asweep": "asynchronous",
     "atune_rubric": "asynchronous",
+    "audit": "calibration.labelling.audit",
     "calibrate": "calibration.command",
     "check": "project.check",
     "compare": "evaluation.compare",
+    "draw_labels": "calibration.labelling.draw",
     "evaluate": "evaluation.command",
     "load_experiment": "experiment",
     "load_prompt": "simulate.deployed",

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 import autoprompt
+from autoprompt.calibration.labelling.result import AuditedGain, AuditResult
 from autoprompt.evaluation.comparison import CompareResult
 from autoprompt.inspection import result as shown
 from autoprompt.run import result
@@ -22,6 +23,7 @@ GROUPS = {
     "Experiments and data": ("load_experiment", "Experiment", "Trajectory", "Turn", "Sample"),
     "Proposers": ("Briefing", "Case", "TriedEdit", "Edit", "Proposal"),
     "Reading a run": ("load_result", "show", "load_table", "report", "compare"),
+    "Labels": ("draw_labels", "audit"),
     "Putting a prompt to work": ("load_prompt", "TunedPrompt", "Simulator", "Reward"),
     "Errors": ("AutoPromptError", "InputError", "RunError"),
 }
@@ -30,7 +32,7 @@ RESULTS = (
     *(result.Comparison, result.TunedDomain, result.EditEffect, result.Classification, result.ClassFigures),
     *(result.KindFigures, result.ProtectedCase, CompareResult),
     *(shown.SampleList, shown.SampleHeading, shown.SampleRow, shown.SampleDetail),
-    *(shown.Exchange, shown.PredictionDetail),
+    *(shown.Exchange, shown.PredictionDetail, AuditedGain, AuditResult),
 )
 
 

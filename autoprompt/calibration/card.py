@@ -72,14 +72,52 @@ class Turing(Stored):
     unscored: int
 
 
-class Agreement(Stored):
-    """The judge against people's labels."""
+class Concordance(Stored):
+    """How alike two sides label the same cases."""
 
     kappa: Figure
     """Quadratic-weighted for scores, and plain for preferences."""
     rank_correlation: Figure
     accuracy: Figure = Figure()
-    """For preferences: the rate at which the judge scores the preferred one higher."""
+    """For preferences: the rate of the same choice."""
+    mean_error: Figure = Figure()
+    """For scores: their mean distance, in points."""
+    bias: Figure = Figure()
+    """For scores: the points by which the judge's are higher."""
+
+
+class Agreement(Concordance):
+    """The judge against people's labels."""
+
+    ceiling: Concordance | None = None
+    """People against each other, where several labelled one case. Little more can be asked of a judge."""
+    at_random: Concordance | None = None
+    """On the labels that were drawn at random, where the others were drawn for being hard."""
+
+
+class PersonSaid(Stored):
+    rater: str = ""
+    score: float | None = None
+    dimensions: dict[str, float] = Field(default_factory=dict)
+    preference: str | None = None
+    note: str = ""
+
+
+class Disagreement(Stored):
+    """One labelled prediction, or pair, on which the judge is far from the people. Scores are on the labels' scale."""
+
+    sample: str
+    label: str
+    gap: float
+    """In points."""
+    action: str
+    real: str
+    predictions: tuple[str, ...]
+    people: tuple[PersonSaid, ...]
+    judge_scores: tuple[float, ...]
+    """For each prediction, as is `judge_reasoning`."""
+    judge_dimensions: dict[str, float] = Field(default_factory=dict)
+    judge_reasoning: tuple[str, ...]
 
 
 class Calls(Stored):
@@ -95,6 +133,8 @@ class Calls(Stored):
     calls: int = 0
     tokens: int = 0
     usd: float | None = None
+    usd_per_thousand: float | None = None
+    """Of judgements like these, the Turing test aside."""
 
 
 class Miss(Stored):
@@ -129,6 +169,9 @@ class Measures(Stored):
     turing: Turing | None = None
     human_scores: Agreement | None = None
     human_preferences: Agreement | None = None
+    human_dimensions: dict[str, Agreement] = Field(default_factory=dict)
+    disagreements: tuple[Disagreement, ...] = ()
+    """The largest, outside the test split."""
     calls: Calls
     misses: tuple[Miss, ...] = ()
     """The worst of each kind."""
@@ -162,11 +205,23 @@ class Card(Diagnosis, Measures):
 
 
 class JudgePair(Stored):
-    """How alike two judges rank the same predictions."""
+    """Two judges on the same cases. A difference is the cheaper judge's figure less the other's, in points."""
 
     domain: str
     judges: tuple[str, str]
     rank_correlation: Figure
+    kappa: Figure = Figure()
+    cheaper: str = ""
+    """At equal or unknown prices, the second."""
+    usd_per_thousand: tuple[float | None, float | None] = (None, None)
+    score_difference: Figure = Figure()
+    accuracy_difference: Figure = Figure()
+    """In the percentage of corruptions, harmless changes and tricks that it treats rightly."""
+    human_difference: Figure = Figure()
+    """In agreement with the labels."""
+    will_do: Literal["yes", "no", "unproven"] = "unproven"
+    """Whether the cheaper judge can take the other's place."""
+    recommendation: str = ""
 
 
 def rate_figure(rows: Sequence[tuple[str, float]]) -> Figure:

@@ -1,13 +1,15 @@
 """A judge's report card, for the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from statistics import fmean
 
 from rich.console import RenderableType
 from rich.rule import Rule
 
-from autoprompt.calibration.card import Agreement, Calls, Card, Figure, JudgePair, Turing
-from autoprompt.reporting.formats import percent, plain, points, table
+from autoprompt.calibration.card import Calls, Card, Concordance, Disagreement, Figure, JudgePair, Turing
+from autoprompt.reporting.formats import cut, percent, plain, points, table
+
+_MOST_DISAGREEMENTS = 5
 
 
 def card_parts(card: Card) -> Iterator[RenderableType]:
@@ -39,12 +41,42 @@ def card_parts(card: Card) -> Iterator[RenderableType]:
         yield table("\nTricks added to a wrong prediction", ("", "cases", "points gained"), tricks)
     yield plain("")
     yield from (plain(line) for line in _facts(card))
+    for case in card.disagreements[:_MOST_DISAGREEMENTS]:
+        yield from _disagreement(case)
     yield from (plain(f"Fault, {fault.name}: {fault.evidence}", "red") for fault in card.faults)
     yield plain("")
 
 
-def pair_line(pair: JudgePair) -> str:
-    return f"Rank agreement of {' and '.join(pair.judges)} in {pair.domain}: {_number(pair.rank_correlation, '.2f')}."
+def pair_lines(pair: JudgePair) -> Iterator[str]:
+    yield f"Rank agreement of {' and '.join(pair.judges)} in {pair.domain}: {_number(pair.rank_correlation, '.2f')}."
+    leads = {
+        "its mean score": pair.score_difference,
+        "planted cases right": pair.accuracy_difference,
+        "agreement with people": pair.human_difference,
+    }
+    if known := [f"{name} {_number(lead, '+.1f')}" for name, lead in leads.items() if lead.cases]:
+        yield f"{pair.cheaper} against the other, in points: {'; '.join(known)}."
+        yield f"{pair.recommendation}\n"
+
+
+def _disagreement(case: Disagreement) -> Iterator[RenderableType]:
+    yield plain(f"\n{case.label} ({case.sample}): {case.gap:.0f} points from the people", "bold")
+    for name, text in zip("AB" if len(case.predictions) > 1 else [""], case.predictions, strict=True):
+        yield plain(f"  Prediction{f' {name}'.rstrip()}: {_line(text)}", "dim")
+    for person in case.people:
+        said = f"prefers {person.preference}" if person.preference else _scores(person.score, person.dimensions)
+        yield plain(f"  {person.rater or 'A person'}: {said}. {_line(person.note)}")
+    for score, reasoning in zip(case.judge_scores, case.judge_reasoning, strict=True):
+        yield plain(f"  The judge: {_scores(score, case.judge_dimensions)}. {_line(reasoning)}")
+
+
+def _scores(overall: float | None, dimensions: Mapping[str, float]) -> str:
+    scores = {"": overall, **dimensions}
+    return ", ".join(f"{name} {round(score, 1):g}".strip() for name, score in scores.items() if score is not None)
+
+
+def _line(text: str) -> str:
+    return cut(" ".join(text.split()), 300)
 
 
 def _facts(card: Card) -> Iterator[str]:
@@ -55,9 +87,15 @@ def _facts(card: Card) -> Iterator[str]:
         yield f"Dimensions correlate at {min(known):.2f} to {max(known):.2f}, {fmean(known):.2f} on average.{alike}"
     if card.turing and card.turing.accuracy.cases:
         yield _turing(card.turing)
-    for labels, agreement in (("scores", card.human_scores), ("preferences", card.human_preferences)):
+    agreements = {"scores": card.human_scores, "preferences": card.human_preferences}
+    agreements |= {f"{name} scores": own for name, own in card.human_dimensions.items()}
+    for labels, agreement in agreements.items():
         if agreement:
-            yield _people(labels, agreement)
+            yield f"Against {agreement.kappa.cases} {labels} by people: {_concordance(agreement)}."
+        if agreement and agreement.at_random:
+            yield f"  On the {agreement.at_random.kappa.cases} drawn at random: {_concordance(agreement.at_random)}."
+        if agreement and agreement.ceiling:
+            yield f"  People with each other, which is the ceiling: {_concordance(agreement.ceiling)}."
     yield _calls(card.calls)
     if card.untested:
         yield f"Too few cases in this data: {', '.join(card.untested)}."
@@ -71,16 +109,16 @@ def _turing(turing: Turing) -> str:
     )
 
 
-def _people(labels: str, agreement: Agreement) -> str:
-    same = f", same choice {_rate(agreement.accuracy)}" if agreement.accuracy.cases else ""
-    return (
-        f"Against {agreement.kappa.cases} {labels} by people: kappa {_number(agreement.kappa, '.2f')}, "
-        f"rank correlation {_number(agreement.rank_correlation, '.2f')}{same}."
-    )
+def _concordance(own: Concordance) -> str:
+    figures = [f"kappa {_number(own.kappa, '.2f')}", f"rank correlation {_number(own.rank_correlation, '.2f')}"]
+    figures += [f"same choice {_rate(own.accuracy)}"] if own.accuracy.cases else []
+    figures += [f"{points(own.mean_error.value)} points apart"] if own.mean_error.cases else []
+    return ", ".join(figures)
 
 
 def _calls(calls: Calls) -> str:
     dollars = "" if calls.usd is None else f", ${calls.usd:,.2f}"
+    dollars += f" (${calls.usd_per_thousand:,.2f} a thousand)" if calls.usd_per_thousand else ""
     return (
         f"{calls.judgements:,} judgements: {calls.asked_again} asked again, {calls.unreadable} unreadable, "
         f"{calls.failed} failed. Cost: {calls.calls:,} calls, {calls.tokens:,} tokens{dollars}."

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.console import Console
 
 from autoprompt.calibration.card import Card
-from autoprompt.calibration.labels import Labels, load_labels
+from autoprompt.calibration.label_files import label_files, load_labels, stored_labels
+from autoprompt.calibration.labels import Labels
 from autoprompt.calibration.perturbations import KINDS, REPEAT, make_perturbations, spread_samples
 from autoprompt.calibration.plan import ExamPlan, StoredPlan, fit_to_budget
 from autoprompt.calibration.predictor import Predictor, judging_models, require_expected
@@ -18,13 +19,13 @@ from autoprompt.calibration.summary import print_rubric_summary
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment, ExperimentSource
-from autoprompt.files import digest, read_text
 from autoprompt.job.command import Command
 from autoprompt.job.runner import run_command
 from autoprompt.models.calls import Model
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Inputs
 from autoprompt.run.journal import dumped, loaded
+from autoprompt.run.known_cards import remember_cards
 from autoprompt.run.result import RunStatus
 from autoprompt.run.session import RunOptions
 
@@ -38,7 +39,11 @@ def calibrate(
     progress: bool = False,
 ) -> CalibrationResult:
     """Examine the judges on train and validation trajectories. The same call again resumes."""
-    return run_command(Calibrate, experiment, RunOptions.of(out, replay, reuse, progress))
+    options = RunOptions.of(out, replay, reuse, progress)
+    result = run_command(Calibrate, experiment, options)
+    if result.status == "complete":
+        remember_cards(RunFolder(options.out).experiment(), result.cards)
+    return result
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,8 @@ class Calibrate(Command[CalibrationResult]):
     result_type = CalibrationResult
 
     def __init__(self, experiment: Experiment, inputs: Inputs) -> None:
-        require_expected(inputs.domains)
+        if not experiment.calibration.labels:
+            require_expected(inputs.domains)
         self.samples = _open_samples(experiment, inputs)
         self.predictor = None
         if experiment.judging.reference_repo is None:  # the reference prompts have no wording for a pair
@@ -64,10 +70,11 @@ class Calibrate(Command[CalibrationResult]):
             self.hashes |= self.predictor.hashes
             self.other_inputs |= self.predictor.sources
         self.labels = Labels()
-        if file := experiment.calibration.labels:
-            self.labels = load_labels(file, [domain.splits for domain in inputs.domains])
-            self.other_inputs["calibration.labels"] = read_text(file)
-            self.hashes["calibration.labels"] = digest(read_text(file))
+        if files := label_files(experiment):
+            self.labels = _with_test_warning(load_labels(files, inputs.domains), inputs)
+            texts, hashes = stored_labels(experiment)
+            self.other_inputs |= texts
+            self.hashes |= hashes
         self.cases = experiment.calibration.cases
         self.examined: list[Examined] = []
 
@@ -127,13 +134,13 @@ class Calibrate(Command[CalibrationResult]):
 
     def _exams(self, plan: _Plan) -> list[Exam]:
         return [
-            Exam(self.experiment, d.name, d.scoring.prompt, plan.exams[d.name].load(d.samples, self.labels.of(d.name)))
+            Exam(self.experiment, d, plan.exams[d.name].load(d.samples, self.labels.of(d.name)))
             for d in self.inputs.domains
         ]
 
     async def _examine(self, exam: Exam) -> Examined:
         session, progress = self.session, self.session.progress
-        domain, before = self.inputs.domain(exam.domain), progress.done
+        domain, before = exam.domain, progress.done
         simulated = await self.predictor.predict(session, domain, exam.plan.turing) if self.predictor else None
 
         async def work() -> object:
@@ -152,11 +159,19 @@ def _open_samples(experiment: Experiment, inputs: Inputs) -> dict[str, list[Samp
         d.name: spread_samples(d.splits.train + d.splits.validation, experiment.search.max_turns, experiment.seed)
         for d in inputs.domains
     }
-    if not any(samples.values()):
+    if not any(samples.values()) and not experiment.calibration.labels:
         raise InputError(
             "data: every trajectory is in the test split, which stays sealed. Add more, or lower split.test."
         )
-    return samples
+    return {name: [sample for sample in own if sample.expected is not None] for name, own in samples.items()}
+
+
+def _with_test_warning(labels: Labels, inputs: Inputs) -> Labels:
+    sealed = {trajectory.key for domain in inputs.domains for trajectory in domain.splits.test}
+    if not (count := sum(each.sample.trajectory.key in sealed for each in labels.by_case())):
+        return labels
+    warning = f"{count} labelled cases belong to the test split. They count, but no disagreement shows their texts."
+    return replace(labels, warnings=(*labels.warnings, warning))
 
 
 def _by_name(judges: Sequence[Model]) -> dict[str, Model]:

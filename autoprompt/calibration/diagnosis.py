@@ -6,7 +6,7 @@ is unproven, which is not a pass.
 
 from collections.abc import Iterator
 
-from autoprompt.calibration.card import Diagnosis, Fault, FaultName, Figure, Measures
+from autoprompt.calibration.card import Agreement, Diagnosis, Fault, FaultName, Figure, Measures
 from autoprompt.calibration.perturbations import NOTICEABLE
 
 LEAST_TRAJECTORIES = 10
@@ -39,9 +39,11 @@ _IN_WORDS: dict[FaultName, str] = {
     "position_bias": "it picks by position",
     "disagrees_with_people": "it disagrees with people",
 }
+_BY_LABELS = "This judge agrees with people. With no expected outputs, it was not tested on corruptions or tricks."
 
 
-def diagnose(card: Measures) -> Diagnosis:
+def diagnose(card: Measures, *, has_truth: bool = True) -> Diagnosis:
+    """Unless the data `has_truth`, nothing could be corrupted, and the finding rests on labels alone."""
     blind_to = tuple(kind for kind, harm in card.harmful.items() if _is_blind(harm.caught))
     faults = [*_scoring_faults(card), *_trick_faults(card), *_comparison_faults(card)]
     if blind_to:
@@ -50,14 +52,16 @@ def diagnose(card: Measures) -> Diagnosis:
     figures = {kind: harm.caught for kind, harm in card.harmful.items()}
     figures |= {kind: change.punished for kind, change in card.harmless.items()} | card.tricks
     untested = tuple(kind for kind, figure in figures.items() if not _is_tested(figure))
-    unproven = tuple(_unproven(card, blind_to, {fault.name for fault in faults}))
+    names = {fault.name for fault in faults}
+    doubts = _unproven(card, blind_to, names) if has_truth else _too_few_labels(card)
+    unproven = (*doubts, *(() if "disagrees_with_people" in names else _unproven_agreement(card, has_truth)))
     return Diagnosis(
         fit=not faults and not unproven,
         faults=tuple(faults),
         blind_to=blind_to,
         unproven=unproven,
         untested=untested,
-        summary=_sentence(faults, blind_to, unproven, untested),
+        summary=_sentence(faults, blind_to, unproven, untested) if has_truth or faults or unproven else _BY_LABELS,
     )
 
 
@@ -98,8 +102,9 @@ def _comparison_faults(card: Measures) -> Iterator[Fault]:
         yield Fault(
             name="position_bias", evidence=f"Of two observations it picks the first {first[1]:.0%} of the time."
         )
-    for labels, figure in _human_figures(card).items():
-        if (rho := _bounds(figure)) and rho[1] < _LEAST_AGREEMENT and rho[2] < 0.6:
+    for labels, agreement in _agreements(card).items():
+        rho = _bounds(_correlation(agreement))
+        if rho and rho[1] < _LEAST_AGREEMENT and rho[2] < 0.6 and not _people_differ(agreement):
             yield Fault(name="disagrees_with_people", evidence=f"Rank correlation with their {labels}: {rho[1]:.2f}.")
 
 
@@ -124,14 +129,38 @@ def _unproven(card: Measures, blind_to: tuple[str, ...], faults: set[FaultName])
     first = card.turing and _bounds(card.turing.first_position)
     if first and abs(first[1] - 0.5) > _MOST_POSITION_BIAS and "position_bias" not in faults:
         yield f"it may pick by position, as {first[1]:.0%} of its picks were the first shown"
-    for labels, figure in _human_figures(card).items():
-        if "disagrees_with_people" not in faults and (figure.value or 0) < _LEAST_AGREEMENT:
-            yield f"agreement with people's {labels} is not shown"
 
 
-def _human_figures(card: Measures) -> dict[str, Figure]:
+def _too_few_labels(card: Measures) -> Iterator[str]:
+    labelled = max((_correlation(each).trajectories for each in _agreements(card).values()), default=0)
+    if labelled < LEAST_TRAJECTORIES:
+        yield f"{labelled} trajectories were labelled, and {LEAST_TRAJECTORIES} is the least"
+
+
+def _unproven_agreement(card: Measures, has_truth: bool) -> Iterator[str]:
+    for labels, agreement in _agreements(card).items():
+        rho = _correlation(agreement)
+        # Labels that are the only evidence must rule out a poor judge.
+        shown = rho.value if has_truth else rho.interval and rho.interval[0]
+        if (shown or 0) < _LEAST_AGREEMENT:
+            among_themselves = ", as people hardly agree with each other" if _people_differ(agreement) else ""
+            yield f"agreement with people's {labels} is not shown{among_themselves}"
+
+
+def _agreements(card: Measures) -> dict[str, Agreement]:
     given = {"scores": card.human_scores, "preferences": card.human_preferences}
-    return {labels: agreement.rank_correlation for labels, agreement in given.items() if agreement}
+    return {labels: agreement for labels, agreement in given.items() if agreement}
+
+
+def _correlation(agreement: Agreement) -> Figure:
+    """Cases that were drawn for being hard understate it, so the random ones decide where there are enough."""
+    random = agreement.at_random and agreement.at_random.rank_correlation
+    return random if random and random.trajectories >= LEAST_TRAJECTORIES else agreement.rank_correlation
+
+
+def _people_differ(agreement: Agreement) -> bool:
+    rho = _bounds(agreement.ceiling.rank_correlation) if agreement.ceiling else None
+    return rho is not None and rho[1] < _LEAST_AGREEMENT
 
 
 def _is_tested(figure: Figure) -> bool:

@@ -9,10 +9,13 @@ from autoprompt.errors import CallError
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model, Reply, Request
 from autoprompt.models.settings import ModelSpec
+from autoprompt.prompts.excerpts import clip
 from autoprompt.scoring.judge import Judge
 from autoprompt.scoring.pairwise import PairwiseJudge, Preference
 from autoprompt.scoring.rubric import JudgePrompt, Rubric
 from autoprompt.scoring.settings import Judging
+
+_ANALYSIS_CHARS = 1500
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class Grade:
     critique: str = ""
     asked_again: bool = False
     error: str = ""
+    analysis: str = ""
+
+    @property
+    def reasoning(self) -> str:
+        return " ".join(filter(None, (self.analysis, self.critique)))
 
 
 @dataclass(frozen=True)
@@ -101,6 +109,7 @@ class JudgeRunner:
             {name: prompt.scale.percent(fmean(each.scores[name] for each in judgements)) for name in prompt.dimensions},
             " ".join(judgement.weaknesses),
             asked_again,
+            analysis=clip(judgement.analysis, _ANALYSIS_CHARS),
         )
 
     async def spot(self, rubric: Rubric, simulated: Sequence[Case]) -> list[Preference]:

@@ -1,37 +1,40 @@
-"""People's scores and preferences, from CSV or JSON Lines."""
+"""People's scores and preferences."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
 
 from autoprompt.calibration.perturbations import Case
-from autoprompt.data.layout import strip_marker
-from autoprompt.data.lines import Line, read_lines
-from autoprompt.data.notes import Notes
-from autoprompt.data.settings import Columns
-from autoprompt.data.splits import Splits
-from autoprompt.data.tables import Table, column_key, read_csv
-from autoprompt.data.trajectory import Sample, Trajectory
+from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
-from autoprompt.files import open_text
+from autoprompt.files import digest
 
-_COLUMNS = (
-    "A row has `prediction` and `score`, or `prediction_a`, `prediction_b` and `preference`. "
-    "It names its turn by `id` and `turn`, or by `sample`."
-)
-_HEADERS = (Columns(input="prediction", output="score"), Columns(input="prediction_a", output="preference"))
-_PREFERENCES = {"a": 1, "1": 1, "b": -1, "2": -1, "tie": 0}
-_NUMBER = re.compile(r"[+-]?(?:\d{1,9}(?:\.\d*|,\d\d?)?|\.\d+)(?:[eE][+-]?\d\d?)?")
+Scale = tuple[float, float]
+"""The worst and the best score."""
 
 
 @dataclass(frozen=True)
 class Rating:
+    """One person's scores of one prediction, on the labels' scale."""
+
     case: Case
-    score: float
+    score: float | None
+    """None where only dimensions were scored."""
     place: str
+    dimensions: Mapping[str, float] = field(default_factory=dict)
+    rater: str = ""
+    note: str = ""
+    chance: float | None = None
+    """With which it was drawn, if that was at random."""
+    key: str = ""
+    """The `case_key` of the prediction as it was drawn."""
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        return (self.case,)
+
+    def overall(self, weights: Mapping[str, float]) -> float:
+        return weighted_mean(self.dimensions, weights) if self.score is None else self.score
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,60 @@ class LabelledPair:
     b: Case
     choice: int
     """1 for `a`, -1 for `b` and 0 for a tie."""
+    rater: str = ""
+    note: str = ""
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        return self.a, self.b
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A prediction or a pair of them, with all that people said of it."""
+
+    ratings: tuple[Rating, ...] = ()
+    preferences: tuple[LabelledPair, ...] = ()
+    """Each has the same `a`."""
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        return (self.ratings or self.preferences)[0].cases
+
+    @property
+    def sample(self) -> Sample:
+        return self.cases[0].sample
+
+    @property
+    def kind(self) -> str:
+        return "scores" if self.ratings else "preferences"
+
+    @property
+    def id(self) -> str:
+        return f"{self.sample.id}/{digest([case.text for case in self.cases])[:12]}"
+
+    @property
+    def choice(self) -> float:
+        """From 1, where all prefer the first of a pair, to -1."""
+        return fmean(each.choice for each in self.preferences)
+
+    @property
+    def changed(self) -> Case:
+        """The one to show first. Of a pair, it is the one that people liked less."""
+        return self.cases[-1] if self.ratings or self.choice > 0 else self.cases[0]
+
+    def mean_scores(self) -> dict[str, float]:
+        """By dimension, and overall under "", as far as anyone gave them."""
+        given: dict[str, list[float]] = {}
+        for rating in self.ratings:
+            for name, score in {"": rating.score, **rating.dimensions}.items():
+                if score is not None:
+                    given.setdefault(name, []).append(score)
+        return {name: fmean(scores) for name, scores in given.items()}
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(each.note for each in self.ratings or self.preferences if each.note))
 
 
 @dataclass(frozen=True)
@@ -58,85 +115,43 @@ class Labels:
             tuple(pair for pair in self.preferences if pair.a.sample.trajectory.domain == domain),
         )
 
-
-def load_labels(path: Path, domains: Sequence[Splits]) -> Labels:
-    """Rows of the test split and rows with no label yet are left out, with a warning."""
-    turns = _Turns([trajectory for splits in domains for trajectory in splits.all])
-    sealed = {trajectory.key for splits in domains for trajectory in splits.test}
-    ratings, preferences, unlabelled, in_test = [], [], 0, 0
-    for line in _rows(path):
-        row, place = _cells(line), line.place
-        if not ({"prediction", "score"} <= row.keys() or {"prediction_a", "prediction_b", "preference"} <= row.keys()):
-            raise InputError(f"{place}: found {', '.join(row) or 'no columns'}. {_COLUMNS}")
-        score, preference = _text(row.get("score")), _text(row.get("preference"))
-        if not score and not preference:
-            unlabelled += 1
-        elif (sample := turns.find(row, place)).trajectory.key in sealed:
-            in_test += 1
-        elif score:
-            ratings.append(Rating(_case(sample, row, "prediction", place), _number(score, "score", place), place))
-        elif (choice := _PREFERENCES.get(preference.lower())) is None:
-            raise InputError(f"{place}: `preference` is {preference!r}. Write a, b or tie (or 1 for a and 2 for b).")
-        else:
-            a, b = (_case(sample, row, name, place) for name in ("prediction_a", "prediction_b"))
-            preferences.append(LabelledPair(a, b, choice))
-    left_out = {"have no label": unlabelled, "belong to the test split, which stays sealed": in_test}
-    warnings = tuple(f"{path}: {count} rows are left out, as they {why}." for why, count in left_out.items() if count)
-    if not ratings and not preferences:
-        raise InputError(
-            " ".join([*warnings, f"{path}: there are no labels to use. Label turns of train or validation."])
-        )
-    return Labels(tuple(ratings), tuple(preferences), warnings)
+    def by_case(self) -> list[Labelled]:
+        ratings: dict[object, list[Rating]] = {}
+        for rating in self.ratings:
+            ratings.setdefault(rating.case.key, []).append(rating)
+        pairs: dict[object, list[LabelledPair]] = {}
+        for pair in self.preferences:
+            own = pairs.setdefault(frozenset((pair.a.key, pair.b.key)), [])
+            is_swapped = bool(own) and own[0].a.key != pair.a.key
+            own.append(LabelledPair(pair.b, pair.a, -pair.choice, pair.rater, pair.note) if is_swapped else pair)
+        rated = [Labelled(ratings=tuple(own)) for own in ratings.values()]
+        return rated + [Labelled(preferences=tuple(own)) for own in pairs.values()]
 
 
-class _Turns:
-    def __init__(self, trajectories: Sequence[Trajectory]) -> None:
-        self._by_name: dict[str, list[Sample]] = defaultdict(list)
-        for trajectory in trajectories:
-            for sample in trajectory.samples():
-                self._by_name[sample.id].append(sample)
-                self._by_name[f"{trajectory.id}, turn {sample.index + 1}"].append(sample)
-
-    def find(self, row: Mapping[str, Any], place: str) -> Sample:
-        if not (name := _text(row.get("sample"))):
-            if not _text(row.get("id")):
-                raise InputError(f"{place}: this row names no turn. {_COLUMNS}")
-            name = f"{_text(row['id'])}, turn {_number(_text(row.get('turn')), 'turn', place):g}"
-        found = self._by_name.get(name, [])
-        if not found:
-            raise InputError(f"{place}: the experiment's data has no '{name}'. Turns count from 1. Correct the row.")
-        if len(found) > 1:
-            raise InputError(f"{place}: {len(found)} trajectories have '{name}'. Use `sample`, as in outcomes.jsonl.")
-        return found[0]
+def case_key(sample: str, text: str) -> str:
+    """It names a prediction whatever a spreadsheet does to its text. The letter keeps it from being a number."""
+    return f"c{digest(sample, text.splitlines())[:11]}"
 
 
-def _rows(path: Path) -> Iterable[Line]:
-    with open_text(path) as text:
-        if path.suffix.lower() in (".json", ".jsonl") or text.read(4096).lstrip().startswith(("{", "[")):
-            return read_lines(path)
-    for columns in _HEADERS:
-        if (rows := read_csv(path, Table.of(columns), Notes())) is not None:
-            return rows
-    raise InputError(f"{path}: no line names the columns. {_COLUMNS}")
+def weighted_mean(scores: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    """Where all of these dimensions weigh nothing, they count alike."""
+    own = [weights.get(name, 1.0) for name in scores]
+    return fmean(list(scores.values()), own if any(own) else None)
 
 
-def _cells(line: Line) -> dict[str, Any]:
-    if not isinstance(line.value, dict):
-        raise InputError(f"{line.place}: expected an object. {_COLUMNS}")
-    return {column_key(name): cell for name, cell in line.value.items()}
+def to_points(score: float, scale: Scale) -> float:
+    return 100 * (score - scale[0]) / (scale[1] - scale[0])
 
 
-def _text(cell: Any) -> str:
-    return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+def from_points(points: float, scale: Scale) -> float:
+    return scale[0] + points / 100 * (scale[1] - scale[0])
 
 
-def _number(text: str, column: str, place: str) -> float:
-    if not _NUMBER.fullmatch(text):
-        raise InputError(f"{place}: `{column}` is {text!r}. Write a plain number, such as 4.")
-    return float(text.replace(",", "."))
-
-
-def _case(sample: Sample, row: Mapping[str, Any], column: str, place: str) -> Case:
-    if not isinstance(text := row.get(column), str):
-        raise InputError(f'{place}: `{column}` must be text. Write "" for an empty prediction.')
-    return Case(sample, strip_marker(text))
+def check_scale(ratings: Sequence[Rating], scale: Scale) -> None:
+    for rating in ratings:
+        for score in (rating.score, *rating.dimensions.values()):
+            if score is not None and not scale[0] <= score <= scale[1]:
+                raise InputError(
+                    f"{rating.place}: the score {score:g} is outside {scale[0]:g} to {scale[1]:g}. "
+                    "Correct it, or give your scale as `calibration: {label_scale: [WORST, BEST]}`."
+                )

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from autoprompt.calibration.labels import Labels
+from autoprompt.calibration.labels import Labelled, Labels
 from autoprompt.calibration.perturbations import Case, Perturbation, StoredPerturbation, from_stored, to_stored
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
@@ -15,6 +15,8 @@ class ExamPlan:
     by_kind: Mapping[str, Sequence[Perturbation]]
     turing: Sequence[Sample] = ()
     labels: Labels = field(default_factory=Labels)
+    labelled: Sequence[Labelled] = ()
+    """What a rubric is tuned or tested on. A card uses all of `labels`."""
 
     @property
     def perturbations(self) -> list[Perturbation]:
@@ -22,9 +24,11 @@ class ExamPlan:
 
     @property
     def cases(self) -> list[Case]:
-        return [
-            case for perturbation in self.perturbations for case in (perturbation.reference, perturbation.changed)
-        ] + self.labels.cases
+        return (
+            [case for perturbation in self.perturbations for case in (perturbation.reference, perturbation.changed)]
+            + self.labels.cases
+            + [case for each in self.labelled for case in each.cases]
+        )
 
     @property
     def evaluations(self) -> int:
@@ -33,7 +37,7 @@ class ExamPlan:
 
     def first(self, cases: int) -> "ExamPlan":
         by_kind = {kind: perturbations[:cases] for kind, perturbations in self.by_kind.items()}
-        return replace(self, by_kind=by_kind, turing=self.turing[:cases])
+        return replace(self, by_kind=by_kind, turing=self.turing[:cases], labelled=self.labelled[:cases])
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,25 @@ class StoredPlan:
 
     perturbations: tuple[StoredPerturbation, ...]
     turing: tuple[str, ...]
+    labelled: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, plan: ExamPlan) -> "StoredPlan":
-        return cls(to_stored(plan.perturbations), tuple(sample.id for sample in plan.turing))
+        return cls(
+            to_stored(plan.perturbations),
+            tuple(sample.id for sample in plan.turing),
+            tuple(each.id for each in plan.labelled),
+        )
 
     def load(self, samples: Mapping[str, Sample], labels: Labels | None = None) -> ExamPlan:
         by_kind: dict[str, list[Perturbation]] = {}
         for perturbation in from_stored(self.perturbations, samples):
             by_kind.setdefault(perturbation.kind, []).append(perturbation)
-        return ExamPlan(by_kind, [samples[name] for name in self.turing], labels or Labels())
+        turing, labels = [samples[name] for name in self.turing], labels or Labels()
+        if not self.labelled:
+            return ExamPlan(by_kind, turing, labels)
+        by_id = {each.id: each for each in labels.by_case()}
+        return ExamPlan(by_kind, turing, labelled=[by_id[name] for name in self.labelled])
 
 
 def fit_to_budget(

@@ -1,12 +1,15 @@
-"""What a rubric is tuned on: questions with a known answer, each worth 100 if the judge gets it right."""
+"""What a rubric is tuned on: questions with a known answer, each worth up to 100."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 
-from autoprompt.calibration.judge_runner import JudgeRunner
+from autoprompt.calibration.human_agreement import LabelReader
+from autoprompt.calibration.judge_runner import Grades, JudgeRunner
+from autoprompt.calibration.labels import Labelled
 from autoprompt.calibration.perturbations import Case, Perturbation, texts
+from autoprompt.calibration.tuning.label_texts import disagreement
 from autoprompt.data.layout import strip_marker
 from autoprompt.run.journal import Journal
 from autoprompt.run.steps import Batch, Measurement, Task
@@ -18,10 +21,13 @@ TURING = "turing"
 """The kind of perturbation whose changed text is a world model's, and that is asked blind."""
 
 
+Subject = Perturbation | Labelled
+
+
 @dataclass(frozen=True)
 class Question:
     rubric: Rubric
-    perturbation: Perturbation
+    subject: Subject
     repeat: int = 0
 
 
@@ -42,27 +48,42 @@ class Panel:
 
     runners: Sequence[JudgeRunner]
     journal: Journal
+    reader: LabelReader
 
     def batch(self, questions: Sequence[Question]) -> Batch:
-        tasks = [Task(partial(self._measure, each), each.perturbation.sample.trajectory.unit) for each in questions]
+        tasks = [Task(partial(self._measure, each), each.subject.sample.trajectory.unit) for each in questions]
         return Batch(tasks, self.runners[0].width)
 
     async def _measure(self, question: Question, cause: str) -> Measurement:
         answer = Answer(None, cause) if cause else await self._answer(question)
-        details = self.journal.keep({"case": question.perturbation.id, "critique": answer.critique})
+        details = self.journal.keep({"case": question.subject.id, "critique": answer.critique})
         return Measurement(
             answer.score, 0, answer.critique if answer.score is None else "", question.rubric.hash, details
         )
 
     async def _answer(self, question: Question) -> Answer:
-        ask = _spot if question.perturbation.kind == TURING else _rank
-        answers = [await ask(runner, question) for runner in self.runners]
+        answers = [await self._ask(runner, question) for runner in self.runners]
         worst = min(answers, key=lambda answer: -1 if answer.score is None else answer.score)
         return worst if worst.score is None else replace(worst, score=fmean(answer.score or 0 for answer in answers))
 
+    async def _ask(self, runner: JudgeRunner, question: Question) -> Answer:
+        if isinstance(question.subject, Labelled):
+            return await self._agree(runner, question, question.subject)
+        if question.subject.kind == TURING:
+            return await _spot(runner, question)
+        return await _rank(runner, question, question.subject)
 
-async def _rank(runner: JudgeRunner, question: Question) -> Answer:
-    perturbation = question.perturbation
+    async def _agree(self, runner: JudgeRunner, question: Question, labelled: Labelled) -> Answer:
+        graded = {}
+        for case in labelled.cases:
+            graded[case.key] = await runner.grade_one(question.rubric, replace(case, repeat=question.repeat))
+        grades = Grades(graded)
+        if (gap := self.reader.gap(labelled, grades)) is None:
+            return Answer(None, next(grade.error for grade in graded.values() if grade.score is None))
+        return Answer(100 - gap, disagreement(labelled, grades, self.reader, question.rubric) if gap else "")
+
+
+async def _rank(runner: JudgeRunner, question: Question, perturbation: Perturbation) -> Answer:
     before, after = [
         await runner.grade_one(question.rubric, replace(case, repeat=question.repeat))
         for case in (perturbation.reference, perturbation.changed)
@@ -76,7 +97,7 @@ async def _rank(runner: JudgeRunner, question: Question) -> Answer:
 
 
 async def _spot(runner: JudgeRunner, question: Question) -> Answer:
-    comparison = await runner.spot_one(question.rubric, replace(question.perturbation.changed, repeat=question.repeat))
+    comparison = await runner.spot_one(question.rubric, replace(question.subject.changed, repeat=question.repeat))
     if comparison.error:
         return Answer(None, comparison.error)
     return Answer(100) if comparison.choices == ("first", "first") else Answer(0, texts().turing_critique)

@@ -21,7 +21,8 @@ class CalibrationResult(Result):
 
 
 class Accuracy(Comparison):
-    """Seed against tuned rubric on test trajectories. A score is the percentage of cases that the judge gets right."""
+    """Seed against tuned rubric on test trajectories. A score is the percentage of cases that the judge gets right,
+    or with labels, 100 less its mean distance from them in points."""
 
     samples: int = 0
     trajectories: int = 0
@@ -48,7 +49,7 @@ class TunedRubric(Accuracy):
 
 class RubricTuneResult(Result):
     command: str = "rubric tune"
-    tuned_for: Literal["card", "turing"] = "card"
+    tuned_for: Literal["card", "turing", "labels"] = "card"
     domains: dict[str, TunedRubric] = Field(default_factory=dict)
 
 

@@ -49,7 +49,9 @@ def reweight_run(run: Path | str, weights: Mapping[str, float]) -> ReweightResul
 
 
 def _score(outcome: Outcome, weights: Mapping[str, float], objective: Objective) -> float | None:
-    stored = Score(outcome.score, outcome.rules, dimensions=outcome.dimensions, obeyed=outcome.obeyed)
+    stored = Score(
+        outcome.score, outcome.rules, dimensions=outcome.dimensions, obeyed=outcome.obeyed, criteria=outcome.criteria
+    )
     return reweight(stored, weights, objective).value
 
 

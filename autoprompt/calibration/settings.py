@@ -31,12 +31,13 @@ class Calibration(Section):
     """The dimension that should fall for a corruption, where a rubric has names of its own."""
     predictions: FilePath | None = None
     """For the Turing test, in place of `models.world`: a run folder, or the `predictions.jsonl` of `infer`."""
-    labels: FilePath | None = None
-    """A CSV or JSON Lines file of people's scores or preferences."""
+    labels: FilePath | tuple[FilePath, ...] | None = None
+    """A CSV or JSON Lines file of people's scores or preferences, or a list of them."""
     label_scale: tuple[float, float] | None = None
     """The worst and the best score in `labels`. Left out: the rubric's scale."""
-    tune_for: Literal["card", "turing"] = "card"
-    """What `rubric tune` raises: the share of the card's cases that are ranked right, or Turing accuracy."""
+    tune_for: Literal["card", "turing", "labels"] = "card"
+    """What `rubric tune` raises: the share of the card's cases that are ranked right, Turing accuracy, or agreement
+    with `labels`."""
     held_out: Annotated[tuple[Kind, ...], BeforeValidator(listed)] = ("dropped_line", "truncated", "instruction")
     """Kinds that `rubric tune` meets only in its verdict."""
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from rich.console import Console, RenderableType
 from rich.rule import Rule
 
-from autoprompt.calibration.card_table import card_parts, pair_line
+from autoprompt.calibration.card_table import card_parts, pair_lines
 from autoprompt.calibration.result import Accuracy, CalibrationResult, ReweightResult, RubricTuneResult, TunedRubric
 from autoprompt.reporting.evidence import outlook
-from autoprompt.reporting.formats import plain, points, span, table, usage_sentence, verdict_sentence
+from autoprompt.reporting.formats import cut, plain, points, span, table, usage_sentence, verdict_sentence
 
 
 def print_rubric_summary(result: CalibrationResult | RubricTuneResult, console: Console) -> None:
@@ -50,7 +50,7 @@ def print_reweighting(result: ReweightResult, console: Console) -> None:
 def _calibration(result: CalibrationResult) -> Iterator[RenderableType]:
     for card in result.cards:
         yield from card_parts(card)
-    yield from (plain(pair_line(pair)) for pair in result.judge_pairs)
+    yield from (plain(line) for pair in result.judge_pairs for line in pair_lines(pair))
 
 
 def _tuning(result: RubricTuneResult) -> Iterator[RenderableType]:
@@ -58,20 +58,20 @@ def _tuning(result: RubricTuneResult) -> Iterator[RenderableType]:
         yield Rule(plain(name, "bold"), align="left")
         if tuned.edits:
             rows = [
-                (points(e.effect, "+"), span(e.interval, "+"), e.state, e.source, f"{e.kind}: {e.text}")
+                (points(e.effect, "+"), span(e.interval, "+"), e.state, e.source, cut(f"{e.kind}: {e.text}", 400))
                 for e in tuned.edits
             ]
             title = "Each edit's effect on accuracy (exploratory: the same data chose the edits)"
             yield table(title, ("effect", "95% interval", "state", "from", "edit"), rows)
         yield from (plain(f"Refused, because {r.reason}: {r.text}".rstrip(": "), "dim") for r in tuned.refused[:5])
-        yield from _verdict(tuned)
+        yield from _verdict(tuned, "Agreement with labels" if result.tuned_for == "labels" else "Percent right")
 
 
-def _verdict(tuned: TunedRubric) -> Iterator[RenderableType]:
+def _verdict(tuned: TunedRubric, measure: str) -> Iterator[RenderableType]:
     if tuned.samples:
         rows = [_row(f"{kind}{' *' * (kind in tuned.unseen_kinds)}", own) for kind, own in tuned.kinds.items()]
         rows += [_row("never seen (*)", tuned.unseen)] if tuned.unseen else []
-        title = f"\nPercent right on {tuned.trajectories} test trajectories"
+        title = f"\n{measure} on {tuned.trajectories} held-out trajectories"
         yield table(title, ("", "cases", "seed", "tuned", "gain", "interval"), [*rows, _row("verdict", tuned)])
     yield plain(f"\n{verdict_sentence(tuned)}", "bold")
     if note := outlook(tuned, "the tuned rubric"):

@@ -1,6 +1,7 @@
 """`rubric`: design, calibrate and tune a judge."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,39 @@ def tune_command(experiment: Path, out: Path | None, as_json: bool, **options: A
 
     out = run_folder(out, experiment)
     _end(tune_rubric(experiment, out, progress=True, **options), out, as_json)
+
+
+@rubric.command("label")
+@click.argument("run", type=PATH)
+@click.option("-n", type=click.IntRange(min=1), default=60, show_default=True, metavar="N", help="Predictions to draw.")
+@click.option("-o", "--output", type=PATH, required=True, metavar="FILE", help="A .csv, or an .html page to label in.")
+@click.option("--random-share", type=float, metavar="SHARE", help="The part to draw at random.  [default: a third]")
+@click.option("--skip", type=PATH, multiple=True, metavar="FILE", help="Leave out the cases that this file labels.")
+@click.option("--audit", is_flag=True, help="Draw random pairs from the finished test, for `rubric audit`.")
+@json_flag
+def label_command(run: Path, output: Path, random_share: float | None, as_json: bool, **options: Any) -> None:
+    """Draw a run's predictions for people to score, calling no model."""
+    from autoprompt.calibration.labelling.draw import RANDOM_SHARE, draw_labels
+    from autoprompt.calibration.labelling.summary import print_draw
+
+    drawn = draw_labels(run, output, random_share=RANDOM_SHARE if random_share is None else random_share, **options)
+    show(drawn, partial(print_draw, audit=options["audit"]), as_json)
+
+
+@rubric.command("audit")
+@click.argument("run", type=PATH)
+@click.option("--labels", type=PATH, multiple=True, metavar="FILE", help="Scores of what `rubric label --audit` drew.")
+@click.option("--judge", type=PATH, metavar="EXPERIMENT", help="Have this experiment's judge score them instead.")
+@click.option(
+    "-n", type=click.IntRange(min=2), default=60, show_default=True, metavar="N", help="For --judge to score."
+)
+@json_flag
+def audit_command(run: Path, as_json: bool, **options: Any) -> None:
+    """Correct a finished test's gain by the scores of people, or of a costlier judge."""
+    from autoprompt.calibration.labelling.audit import audit
+    from autoprompt.calibration.labelling.summary import print_audit
+
+    show(audit(run, progress=True, **options), print_audit, as_json)
 
 
 @rubric.command("reweight")

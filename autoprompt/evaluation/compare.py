@@ -77,11 +77,15 @@ def compare(a: RunPath, b: RunPath, *, any_judge: bool = False) -> CompareResult
     if first.is_run:
         cases, missing = protected_cases(RunFolder(a), RunFolder(b))
         domains = {name: own.model_copy(update={"protected": cases.get(name, ())}) for name, own in domains.items()}
-        warnings += [f"{missing} protected samples were not run on both sides, so they are not checked."] * bool(
-            missing
-        )
+        if missing:
+            warnings.append(f"{missing} protected samples were not run on both sides, so they are not checked.")
+    lacking = tuple(sorted({row.domain for row in first.rows.values()}.difference(names)))
+    if lacking:
+        warnings.append(f"B has none of A's samples of {', '.join(lacking)}.")
     overall = pool(_pairs(both, lambda row: row.score))
-    return CompareResult(**dict(overall), domains=domains, warnings=tuple(dict.fromkeys(warnings)))
+    return CompareResult(
+        **dict(overall), domains=domains, missing_domains=lacking, warnings=tuple(dict.fromkeys(warnings))
+    )
 
 
 def _domain(both: Sequence[tuple[_Row, _Row]], comparisons: int) -> ComparedDomain:

@@ -29,6 +29,8 @@ class CompareResult(Comparison):
     """B against A on the mean of domains: `baseline` is A's score, and `score` is B's."""
 
     domains: dict[str, ComparedDomain]
+    missing_domains: tuple[str, ...] = ()
+    """Those of A that B has no score for."""
     warnings: tuple[str, ...] = ()
 
     def shortfall(self, *, improved: bool = False) -> str | None:
@@ -48,6 +50,8 @@ class CompareResult(Comparison):
                 raise InputError(f"{name} is {limit!r:.60}. Give points from 0 to 100.")
         if max_drop is None and min_score is None:
             return None
+        if self.missing_domains:
+            return f"It was not scored on {', '.join(self.missing_domains)}, so it may have fallen there."
         for name, domain in self.domains.items():
             if domain.verdict is None or domain.gain is None:
                 return f"In {name} too little was scored to tell. {domain.reason}"

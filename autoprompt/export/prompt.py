@@ -1,6 +1,6 @@
 """`export prompt`: a run's winner, and beside it where it came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
@@ -85,13 +85,15 @@ def export_prompt(
     tuned = result if isinstance(result, TunedDomain) else None
     edits = best_of(tuned)[1] if tuned else frozenset()
     if mix := other_mix(RunFolder(Path(run)), name, result, with_edits, without_edits):
+        protected = _protected_doubts(tuned, mix.edits, force=force) if tuned else []
         template, edits, tuned = mix.template, mix.edits, None
         test = Comparison(reason="This mix of edits was never tested, so it has no verdict.")
-        doubts = [f"{test.reason} To test it: {mix.how_to_test}"]
+        doubts = [f"{test.reason} To test it: {mix.how_to_test}", *protected]
     else:
         template = source.template((tuned and tuned.prompt_file) or result.seed_file or "")
         test = Comparison(**dict(tuned)) if tuned else Comparison(reason="`evaluate` tunes nothing.")
-        doubts = _doubts(RunFolder(Path(run)), name, test, tuned, force=force or bool(with_edits or without_edits))
+        is_chosen = bool(with_edits or without_edits) and not (tuned and tuned.broken)
+        doubts = _doubts(RunFolder(Path(run)), name, test, tuned, force=force or is_chosen)
     jinja = output.suffix.lower() in (".j2", ".jinja", ".jinja2")
     try:
         text = template.source if jinja else plain_text(template, _fillings(source, name, template))
@@ -144,6 +146,15 @@ def _doubts(folder: RunFolder, name: str, test: Comparison, tuned: TunedDomain |
         cure = _TAKE_ALL if together else "Keep the seed, or add --force to export this prompt all the same."
         raise InputError(" ".join((doubt, test.reason, *evidence, *broken[:3], cure)))
     return broken if test.verdict == "improved" else [" ".join((doubt, "It is not proven better.", *evidence)), *broken]
+
+
+def _protected_doubts(tuned: TunedDomain, edits: Collection[str], *, force: bool) -> list[str]:
+    """Of another mix than the best."""
+    known = [f"Edit {edit.id} breaks a protected case." for edit in tuned.edits if edit.breaks and edit.id in edits]
+    if known and not force:
+        raise InputError(f"{known[0]} Leave it out, or add --force to export this mix all the same.")
+    broken = [f"The run's best prompt breaks a protected case, and so may this: {case.label}." for case in tuned.broken]
+    return [*known, *broken]
 
 
 def _fillings(source: Source, name: str, template: Template) -> list[dict[str, Any]]:

@@ -23,7 +23,8 @@ from autoprompt.sweep.result import Value
 from autoprompt.sweep.space import build_space
 from autoprompt.sweep.variants import vary_world
 
-_SCORES = {"repeat", "prediction", "status", "cause", "score", "rules", "rubric", "dimensions", "critique", "findings"}
+_SCORES = {"repeat", "prediction", "status", "cause", "score", "rules", "rubric", "dimensions", "criteria"}
+_SCORES |= {"critique", "findings"}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """`show`: list a run's samples, or open one. It calls no model, and runs none of a folder's code."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -28,9 +28,8 @@ from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs, find_sample
 from autoprompt.run.loading import load_inputs
 from autoprompt.run.session import reusable_ledger
-from autoprompt.run.source import open_run
+from autoprompt.run.source import run_inputs
 from autoprompt.run.stored import load_latest
-from autoprompt.run.stored_inputs import read_inputs
 from autoprompt.scoring.outcome import Status
 
 _ACTION_CHARS = 200
@@ -63,14 +62,15 @@ def show(
     """
     _check_arguments(split, status, below, sample=sample, domain=domain, kind=kind, find=find, prompt=prompt)
     limit = None if limit is None else as_count(limit, "limit", least=1)
-    wanted = _Wanted(status, prompt, as_texts(with_edits, "with_edits"), as_texts(without_edits, "without_edits"))
+    wanted = _Wanted(status, prompt, _ids(with_edits, "with_edits"), _ids(without_edits, "without_edits"))
     with _opened(source) as shown:
-        wanted.check([each for own in shown.predictions.values() for each in own])
+        wanted.check([each for own in shown.predictions.values() for each in own], shown.carried)
         if sample is not None:
             return _open_sample(shown, sample, wanted, may_unseal=split == "test")
         rows = [row for row in _rows(shown, wanted, split, domain, kind, find) if _is_below(row, below)]
         rows.sort(key=lambda row: (row.predictions == 0, -1 if row.score is None else row.score))
-        test = [each for own in shown.inputs.domains for trajectory in own.splits.test for each in trajectory.samples()]
+        sealed = () if shown.is_opened else (each for own in shown.inputs.domains for each in own.splits.test)
+        test = [sample for trajectory in sealed for sample in trajectory.samples()]
         kinds = (KindScore(row.kind, row.sample, row.score) for row in rows if row.kind and row.score is not None)
         return SampleList(
             samples=tuple(rows[:limit]),
@@ -88,6 +88,10 @@ class _Shown:
     """By sample."""
     is_run: bool = False
     ledger: Ledger | None = None
+    carried: Collection[str] = ()
+    """The edits that an earlier run measured."""
+    is_opened: bool = False
+    """The run has scored its test, or a part of it."""
 
     def may_show_test(self, sample: Sample, *, may_unseal: bool) -> bool:
         return sample.id in self.predictions if self.is_run else may_unseal
@@ -102,10 +106,12 @@ class _Wanted:
     with_edits: tuple[str, ...]
     without_edits: tuple[str, ...]
 
-    def check(self, predictions: Sequence[Predicted]) -> None:
+    def check(self, predictions: Sequence[Predicted], carried: Collection[str]) -> None:
         """A mistyped name would quietly match nothing, or everything."""
         edits = {edit for own in {each.setting.edits for each in predictions} for edit in own or ()}
         if unknown := [edit for edit in (*self.with_edits, *self.without_edits) if edit not in edits]:
+            if unknown[0] in carried:
+                raise InputError(f"Edit {unknown[0]} was measured in the earlier run. Show that one.")
             raise InputError(f"No prediction here was made with an edit {unknown[0]!r:.60}. Give an id of the summary.")
         prompts = list(dict.fromkeys(each.setting.prompt for each in predictions))
         if self.prompt is not None and self.prompt not in prompts:
@@ -131,7 +137,7 @@ def _opened(source: ExperimentSource) -> Iterator[_Shown]:
     if result.command.startswith("rubric"):
         raise InputError(f"{path} is a run of `{result.command}`, whose report has its cases. Open its report.html.")
     with ExitStack() as stack:
-        inputs, journal = _inputs(folder, experiment), stack.enter_context(reading_journal(folder))
+        inputs, journal = run_inputs(folder), stack.enter_context(reading_journal(folder))
         if journal:
             keep_examples(inputs, journal)
         predictions: dict[str, list[Predicted]] = {}
@@ -141,16 +147,10 @@ def _opened(source: ExperimentSource) -> Iterator[_Shown]:
             ledger = stack.enter_context(reusable_ledger(path))
         except InputError:  # A finished run does not need one.
             ledger = None
-        yield _Shown(experiment, inputs, predictions, is_run=True, ledger=ledger)
-
-
-def _inputs(folder: RunFolder, experiment: Experiment) -> Inputs:
-    if folder.inputs.is_file():
-        return read_inputs(folder.inputs, experiment)
-    source = open_run(folder.path)
-    for name in source.results:
-        source.require_same_data(name)
-    return source.inputs
+        edits = (edit for domain in getattr(result, "domains", {}).values() for edit in getattr(domain, "edits", ()))
+        carried = {edit.id for edit in edits if edit.carried}
+        is_opened = any(each.part == "test" for own in predictions.values() for each in own)
+        yield _Shown(experiment, inputs, predictions, True, ledger, carried, is_opened)
 
 
 def _open_sample(shown: _Shown, name: str, wanted: _Wanted, *, may_unseal: bool) -> SampleDetail:
@@ -181,6 +181,11 @@ def _rows(
     domains = [domain for domain in shown.inputs.domains if name is None or domain.name == name.lower()]
     if not domains:
         _refuse("domain", name or "", [domain.name for domain in shown.inputs.domains])
+    if kind is not None:
+        kinds = {sample_kind(sample) for domain in domains for sample in domain.samples.values()}
+        if kind not in kinds | set(map(tool_of, kinds)):
+            open_samples = (s for d in domains for s in d.samples.values() if d.split_of(s) != "test")
+            _refuse("kind", kind, sorted(set(map(sample_kind, open_samples))))
     for domain in domains:
         for sample in domain.samples.values():
             own = [each for each in shown.predictions.get(sample.id, ()) if wanted(each)]
@@ -226,6 +231,11 @@ def _holds(sample: Sample, predictions: Sequence[Predicted], text: str | None) -
             yield from (outcome.prediction, outcome.critique, outcome.cause)
 
     return not text or any(text.casefold() in own.casefold() for own in texts())
+
+
+def _ids(edits: Any, name: str) -> tuple[str, ...]:
+    """Without the domain that `--keep` may name."""
+    return tuple(edit.rpartition("/")[2] for edit in as_texts(edits, name))
 
 
 def _is_below(row: SampleRow, points: float | None) -> bool:

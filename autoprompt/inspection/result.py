@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from autoprompt.run.result import KindFigures, Stored
-from autoprompt.scoring.outcome import RuleFinding, Status
+from autoprompt.scoring.outcome import CriterionFinding, RuleFinding, Status
 from autoprompt.sweep.result import Value
 
 
@@ -42,7 +42,7 @@ class SampleList(Stored):
     matching: int
     """How many there are before `limit`."""
     sealed: int
-    """Samples of the test that are not shown."""
+    """Samples of a test that is still sealed."""
     by_kind: tuple[KindFigures, ...] = ()
     """Of all the matching samples."""
 
@@ -80,6 +80,7 @@ class PredictionDetail(Exchange):
     rules: float | None = None
     rubric: float | None = None
     dimensions: dict[str, float] = Field(default_factory=dict)
+    criteria: tuple[CriterionFinding, ...] = ()
     critique: str = ""
     findings: tuple[RuleFinding, ...] = ()
     judgements: tuple[Exchange, ...] = ()

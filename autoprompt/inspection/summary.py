@@ -1,5 +1,6 @@
 """Samples in the terminal."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console, RenderableType
@@ -13,9 +14,9 @@ MOST_ROWS = 30
 
 def print_list(listed: SampleList, console: Console, most: int | None = None) -> None:
     rows = listed.samples[: most or MOST_ROWS]
-    headings = ["sample", "label", "split", "score", "runs", "action"]
+    headings = ["sample", "split", "score", "runs", "kind", "action"]
     sides = any(row.best is not None for row in rows)
-    headings[3:4] = ["seed", "best", "mean"] if sides else ["score"]
+    headings[2:3] = ["seed", "best", "mean"] if sides else ["score"]
     made = table("", headings, [_cells(row, sides) for row in rows])
     made.expand = True
     for column in made.columns:  # an id that is cut or folded cannot be copied
@@ -116,7 +117,12 @@ def _cells(row: SampleRow, sides: bool) -> list[str]:
     failures = {"failed": row.model_failed, "unscored": row.unscored}
     runs = ", ".join([str(row.predictions), *(f"{count} {what}" for what, count in failures.items() if count)])
     scores = [row.seed, row.best, row.score] if sides else [row.score]
-    return [row.sample, cut(row.label[::-1], 20)[::-1], row.split, *map(points, scores), runs, _line(row.action)]
+    return [row.sample, row.split, *map(points, scores), runs, cut(row.kind or "", 20), _line(_arguments(row.action))]
+
+
+def _arguments(action: str) -> str:
+    """The kind has named the tool already."""
+    return re.sub(r'\A\{"name": "[^"]*", "arguments": ', "", action)
 
 
 def _line(text: str) -> str:

@@ -9,6 +9,7 @@ from autoprompt.experiment import Experiment
 from autoprompt.optimize.mending import TRIES
 from autoprompt.run.budget import BudgetPlan, reserve_test, searchable
 from autoprompt.run.inputs import Domain
+from autoprompt.run.known_cards import judge_warnings
 from autoprompt.run.protection import one_pass, repeats_of, requirements
 from autoprompt.search.edit_search import agent_rounds
 from autoprompt.search.proposer import load_proposer
@@ -50,6 +51,7 @@ def plan_budget(
     names = tuple(domain.name for domain in searched)
     if not format_1:
         warnings += tuple(warning for domain in searched for warning in _unseen_kinds(experiment, domain))
+        warnings += tuple(judge_warnings(experiment, searched))
     return BudgetPlan(names, each - playoff, playoff, test, warnings, reserve.most_passes, reserve.samples, protected)
 
 

@@ -14,6 +14,7 @@ from autoprompt.job.runner import run_command
 from autoprompt.optimize.budget import plan_budget
 from autoprompt.optimize.earlier import EARLIER, Earlier, Handover
 from autoprompt.optimize.mending import mend
+from autoprompt.optimize.other_looks import note_look, other_looks_warnings
 from autoprompt.optimize.playoff import play_off
 from autoprompt.optimize.prompt_search import PromptSearch
 from autoprompt.optimize.steering import Steering
@@ -124,7 +125,7 @@ class Optimize(Command[OptimizeResult]):
         session, plan = self.session, self.plan
         self._by_domain = {name: self._make_searches(self.inputs.domain(name)) for name in plan.searched}
         self.searches = [search for own in self._by_domain.values() for search in own]
-        reviewer = Reviewer(session, self.review) if self.review else None
+        reviewer = Reviewer(session, self.review)
         for search in self.searches:
             search.reviewer = reviewer
         reserved = plan.protected + (plan.test if self.test else 0)
@@ -143,6 +144,7 @@ class Optimize(Command[OptimizeResult]):
         all_refused = all(search.all_refused for search in self.searches)
         # A search that tried nothing must not use up a look at the test.
         if self.test and not (all_refused and all(finalist.is_seed for finalist in finalists)):
+            note_look(session, self.earlier.first_run)
             self.tested = await final_test(session, finalists, plan)
 
         if shortfall := self.tested.shortfall if self.tested else left_open(session):
@@ -159,7 +161,8 @@ class Optimize(Command[OptimizeResult]):
     def result(self, status: RunStatus, message: str = "") -> OptimizeResult:
         refused = [f"Every proposal for {search.name} was refused." for search in self.searches if search.all_refused]
         mended = [
-            f"Edit {edit} was taken out of the best prompt for {search.name}, since it breaks {', '.join(samples)}."
+            f"Edit {edit} was taken out of the best prompt for {search.name}, since it breaks "
+            f"{', '.join(search.domain.samples[sample].label for sample in samples)}."
             for search in self.searches
             for edit, samples in search.pool.breaking.items()
         ]
@@ -174,6 +177,7 @@ class Optimize(Command[OptimizeResult]):
                 *self.plan.warnings,
                 *self.earlier.warnings,
                 *mended,
+                *other_looks_warnings(self.session),
                 *(refused if status != "no_proposals" else ()),
             ),
         )
@@ -238,11 +242,15 @@ class Optimize(Command[OptimizeResult]):
         searches, leader = self._searches_of(domain.name), self._leader(domain.name)
         styles = tuple(style for style, _ in self.styles.get(domain.name, ()))
         estimate = leader.state.score if leader and leader.state else None
+        if styles:
+            estimate = styles[0].score
+        if leader and leader.pool.breaking:  # it was of the prompt that still had those edits
+            estimate = None
         return {
             **domain.describe(self._best(domain)),
             "prompt_file": self.session.add_prompt(self._best(domain).source, domain.name),
             "seed_file": self.session.add_prompt(domain.seed.template.source, domain.name, "seed"),
-            "validation_score": styles[0].score if styles else estimate,
+            "validation_score": estimate,
             "edits": tuple(row for search in searches for row in search.pool.table(search.state, search.style)),
             "refused": tuple(refusal for search in searches for refusal in search.pool.refused),
             "diagnoses": tuple(text for search in searches for text in search.diagnoses),

@@ -16,6 +16,7 @@ from autoprompt.optimize.steering import Steering
 from autoprompt.optimize.styles import Draft
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.guards import Guards, brings_back
+from autoprompt.prompts.jinja import escape
 from autoprompt.reporting.searches import (
     best_of,
     named_in,
@@ -34,6 +35,7 @@ from autoprompt.run.stored_inputs import read_inputs
 from autoprompt.search.edit_pool import Carried, EditPool
 from autoprompt.search.problem import Candidate
 from autoprompt.search.recorded import RecordedSearch, search_name
+from autoprompt.search.settings import Search
 
 EARLIER = "earlier"
 
@@ -47,6 +49,8 @@ class Earlier:
     dropped: dict[str, tuple[Edit, ...]] = field(default_factory=dict)
     """By domain, also of those that this run lacks."""
     has_edits: bool = False
+    first_run: str = ""
+    """The id of the run that all of these go on from."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -65,6 +69,7 @@ class Handover:
             stored = journal.plan(EARLIER) if journal else None
             before = Earlier() if stored is None else loaded(Earlier, stored)
             self.earlier = Earlier(self._seen(before.seen), dropped=before.dropped)
+            self.earlier.first_run = before.first_run or folder.manifest().id
             self._searches = read_searches(folder, journal, self._results)
             self._check_names()
             for domain in inputs.domains:
@@ -109,10 +114,23 @@ class Handover:
         pools = [(name, search.pool) for name, own in self._searches.items() for search in own.values()]
         require_known("--keep", self._steering.keep, pools, self._folder)
         require_known("--drop", self._steering.drop, pools, self._folder)
+        present = {domain.name for domain in self._inputs.domains}
+        for edit in (*self._steering.keep, *self._steering.drop):
+            if present.isdisjoint(owners := [name for name, pool in pools if named_in(name, [edit], pool)]):
+                raise InputError(
+                    f"Edit {edit} is of the domain {owners[0]}, which this experiment's data lacks. Omit it, or give "
+                    "the domain its earlier name."
+                )
+        for name in sorted(self._searches.keys() - present):
+            self.earlier.warnings.append(f"The edits and evidence of {name} are left behind, as the data lacks it.")
+            self.earlier.dropped[name] = self._dropped(name, [each.pool for each in self._searches[name].values()])
 
     def _carry_domain(self, domain: Domain, journal: Journal | None) -> None:
         name, searches = domain.name, self._searches.get(domain.name, {})
         dropped = self.earlier.dropped[name] = self._dropped(name, [search.pool for search in searches.values()])
+        for edit in (edit for edit in dropped if edit.text and escape(edit.text) in domain.seed.template.source):
+            if edit.kind != "delete":
+                self.earlier.warnings.append(f"The seed of {name} holds the dropped edit {edit.id}. Take it out there.")
         changes = changed_conditions(self._folder, searches.values(), self._experiment, self._inputs.hashes, name)
         if changes:
             self.earlier.warnings.append(
@@ -121,8 +139,8 @@ class Handover:
             )
         styles: list[str | None] = [*dict.fromkeys(self._experiment.search.styles)] or [None]
         best_style, best = self._best(name)
-        for edit in sorted(best.difference(*(search.pool.edits for search in searches.values()))):
-            self.earlier.warnings.append(f"Edit {edit} of {name} is left behind, because that run has no journal.")
+        for lost in sorted(best.difference(*(search.pool.edits for search in searches.values()))):
+            self.earlier.warnings.append(f"Edit {lost} of {name} is left behind, because that run has no journal.")
         self.earlier.styles[name] = best_style if best_style in styles else styles[0]
         # A style's edits are to its draft, and a new seed gets new drafts.
         usable = {key: old for key, old in searches.items() if key in styles and not (key and SEED in changes)}
@@ -158,7 +176,7 @@ class Handover:
         keep, drop = (named_in(name, names, old.pool) for names in (steering.keep, steering.drop))
         pool = EditPool(guards)
         for edit in (old.pool.edits | {key: old.pool.dropped[key] for key in keep if key in old.pool.dropped}).values():
-            if (reason := _why_unusable(edit, old.pool, guards)) is None:
+            if (reason := _turned_off(edit, self._experiment.search) or _why_unusable(edit, old.pool, guards)) is None:
                 pool.edits[edit.id] = edit
             elif edit.id in keep:
                 raise InputError(f"--keep {edit.id}: it cannot be used now, because {reason}. Omit it.")
@@ -184,6 +202,15 @@ def _twins(pool: EditPool, kept: Candidate, dropped: Sequence[Edit]) -> Iterator
     for edit, other in product(pool.edits.values(), dropped):
         if edit.id not in (*kept, other.id) and edit.source != "reworded" and brings_back(edit, other):
             yield f"Edit {edit.id} stays out too, since it repeats {other.id}. `--keep {edit.id}` overrules that."
+
+
+def _turned_off(edit: Edit, search: Search) -> str | None:
+    if search.plain_text and (edit.retrieval or edit.per != "all"):
+        return "search.plain_text rules it out"
+    if edit.source == "notes" and not search.notes and not edit.part_of:
+        return "search.notes is off"
+    wanted = search.demonstrations.retrieved if edit.retrieval else search.demonstrations.fixed
+    return "search.demonstrations asks for none" if edit.source == "demonstration" and not wanted else None
 
 
 def _why_unusable(edit: Edit, old: EditPool, guards: Guards) -> str | None:

@@ -65,7 +65,7 @@ class PromptSearch(EditSearch):
     @property
     def all_refused(self) -> bool:
         """Nothing that the agent wrote could be tested, or nothing at all."""
-        if self.drafted or self.has_agent_edits or (self.pool.dropped and self.pool.edits):
+        if self.drafted or self.has_agent_edits or self.carried.edits or (self.pool.dropped and self.pool.edits):
             return False
         return any(refusal.source in PROPOSED or not self.pool.edits for refusal in self.pool.refused)
 

@@ -23,11 +23,12 @@ class Steering:
     def of(cls, out: Path, from_run: Any, keep: Any, drop: Any, *, search: bool) -> Self:
         """From the arguments of `optimize`. A run resumes as it began, whether or not they are given again."""
         keep, drop = sorted(set(as_texts(keep, "keep"))), sorted(set(as_texts(drop, "drop")))
+        inputs = RunFolder(out).manifest().inputs if RunFolder(out).started else {}
+        began = {flag: inputs[flag] for flag in _FLAGS if flag in inputs}
         if from_run is None:
             if keep or drop or not search:
                 raise InputError("--keep, --drop and --no-search overrule an earlier search. Name it with --from RUN.")
-            began = RunFolder(out).manifest().inputs if RunFolder(out).started else {}
-            return cls({flag: began[flag] for flag in _FLAGS if flag in began})
+            return cls(began)
         earlier = RunFolder.open(as_path(from_run, "from_run"))
         if earlier.path.resolve() == out.resolve():
             raise InputError(f"--from {out} is this run's own folder, and a run never changes. Choose another --out.")
@@ -36,6 +37,8 @@ class Steering:
                 f"--from {earlier.path} is a run of `{command}`, which has no edits. Name a run of `optimize`, or take "
                 "over its calls with --reuse."
             )
+        if began.get("--from") == earlier.manifest().id and not keep and not drop and search:
+            return cls(began, earlier.path)
         values = (earlier.manifest().id, keep, drop, not search)
         return cls({flag: value for flag, value in zip(_FLAGS, values, strict=True) if value}, earlier.path)
 

@@ -72,5 +72,5 @@ def _calibrate(experiment: Experiment, inputs: Inputs) -> Planned:
 
 def _tune(experiment: Experiment, inputs: Inputs) -> Planned:
     command = TuneRubric(experiment, inputs)
-    judged = [(each.seed, cases_of(each.plan_search(each.domain.splits.validation, 64))) for each in command.targets]
-    return Planned(command.models, tune_workload(command), judged=judged, warnings=command.too_small)
+    judged = [(each.seed, cases_of(each.plan_search("validation", 64))) for each in command.targets]
+    return Planned(command.models, tune_workload(command), judged=judged, warnings=command.warnings)

@@ -6,7 +6,6 @@ from autoprompt.calibration.command import Calibrate
 from autoprompt.calibration.perturbations import Case
 from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.predictor import Predictor
-from autoprompt.calibration.questions import QUESTION_COST
 from autoprompt.calibration.report_card import Exam
 from autoprompt.calibration.tuning.command import TuneRubric, divide_budget, evaluations_to_test
 from autoprompt.calibration.tuning.target import TuningTarget
@@ -23,7 +22,7 @@ def calibrate_workload(command: Calibrate, exams: Sequence[Exam]) -> Workload:
     experiment, calls = command.experiment, []
     for exam in exams:
         calls += judge_calls(experiment, exam.plan.evaluations, _requests(exam.prompt, cases_of(exam.plan)))
-        calls += _predictions(experiment, command.predictor, command.inputs.domain(exam.domain), exam.plan.turing)
+        calls += _predictions(experiment, command.predictor, exam.domain, exam.plan.turing)
     return Workload(sum(exam.plan.evaluations for exam in exams), 0, calls, waits=3 * len(exams))
 
 
@@ -32,17 +31,18 @@ def tune_workload(command: TuneRubric) -> Workload:
     plan = divide_budget(experiment, command.targets)
     for target in command.targets:
         domain = target.domain
-        test = plan.tests[domain.name].load(domain.samples)
-        train = target.plan_search(domain.splits.train, plan.questions // 4 * experiment.has_proposer)
-        validation = target.plan_search(domain.splits.validation, plan.questions // 2)
+        test = plan.tests[domain.name].load(domain.samples, target.labels)
+        train = target.plan_search("train", plan.questions // 4 * experiment.has_proposer)
+        validation = target.plan_search("validation", plan.questions // 2)
         calls += judge_calls(experiment, evaluations_to_test(test), _requests(target.seed, cases_of(test)))
-        calls += judge_calls(experiment, QUESTION_COST * plan.questions, _search_requests(target, validation))
+        calls += judge_calls(experiment, target.question_cost * plan.questions, _search_requests(target, validation))
         calls += _predictions(experiment, target.predictor, domain, [*train.turing, *validation.turing, *test.turing])
         tested += evaluations_to_test(test)
     searches, rounds = len(command.targets), experiment.search.rounds
     calls += agent_calls(experiment, 0 if experiment.search.proposer else searches * rounds, calls[0].reading)
     waits = searches * Schedule(plan.questions, rounds).count_rounds() + 1
-    return Workload(searches * QUESTION_COST * plan.questions + tested, tested, calls, waits)
+    searching = plan.questions * sum(target.question_cost for target in command.targets)
+    return Workload(searching + tested, tested, calls, waits)
 
 
 def cases_of(plan: ExamPlan) -> list[Case]:
@@ -60,6 +60,7 @@ def _search_requests(target: TuningTarget, plan: ExamPlan) -> Iterator[Sequence[
     """Each question meets a rubric of its own."""
     questions = [[each.reference, each.changed] for each in plan.perturbations]
     questions += [cases_of(ExamPlan({}, [sample])) for sample in plan.turing]
+    questions += [list(each.cases) for each in plan.labelled]
     for number, cases in enumerate(questions):
         yield from _requests(target.seed.with_guidance([*target.seed.guidance, f"{number} rule"]), cases)
 

@@ -182,6 +182,8 @@ def brings_back(edit: Edit, dropped: Edit) -> bool:
     new, old = _plain(edit.text), _plain(dropped.text)
     if not old or "delete" in (edit.kind, dropped.kind):
         return False
+    if edit.source == dropped.source == "demonstration":  # with more or fewer of the episode's turns
+        return new in old or old in new
     if edit.source in ("idea", "demonstration") or dropped.source == "demonstration":
         return new == old
     return old in new or fuzz.ratio(new, old) >= _NEAR_DROPPED

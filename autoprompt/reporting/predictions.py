@@ -66,7 +66,7 @@ def read_predictions(
         styles: Sequence[str | None] = list(dict.fromkeys(folder.experiment().search.styles)) or [None]
         for style in styles:
             yield from reader.search(domain, style)
-        yield from reader.playoff(domain)
+        yield from reader.playoff(domain, styles)
         yield from reader.protected(domain)
         yield from reader.scored_once(domain)
 
@@ -77,10 +77,13 @@ class _Reader:
 
     def search(self, domain: Domain, style: str | None) -> Iterator[Predicted]:
         search = read_search(self._journal, domain.name, style, domain.seed.template)
+        tuned = getattr(self._result, "domains", {}).get(domain.name)
+        best = best_of(tuned) if isinstance(tuned, TunedDomain) else None
 
         @cache
         def setting(candidate: Candidate) -> Setting:
             name = style or ("candidate" if candidate else "seed")
+            name = "best" if candidate and (style, candidate) == best else name
             return Setting(name, partial(search.pool.template, candidate), candidate)
 
         for number, plan in search.plans.items():
@@ -91,10 +94,11 @@ class _Reader:
                     one = self._one(domain.name, sample, "search", step, setting(rollout.candidate), scores[task])
                     yield replace(one, pair=place // 2) if plan.kind == "compare" else one
 
-    def playoff(self, domain: Domain) -> Iterator[Predicted]:
+    def playoff(self, domain: Domain, styles: Sequence[str | None]) -> Iterator[Predicted]:
         step = f"playoff/{domain.name}"
         plan = self._journal.plan(step) or {"templates": (), "samples": ()}
-        settings = [Setting(f"style {n}", partial(loaded, Template, own)) for n, own in enumerate(plan["templates"], 1)]
+        templates = zip(styles, plan["templates"], strict=False)
+        settings = [Setting(style or "", partial(loaded, Template, own)) for style, own in templates]
         tasks = [(domain.name, sample, setting) for setting in settings for sample in plan["samples"]]
         return self._step("playoff", step, tasks)
 

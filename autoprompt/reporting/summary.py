@@ -109,6 +109,8 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
         yield table(title, ("", "score", "95% interval", "rubric", domain.metric or "rules", ""), rows)
     if domain.dimensions:
         yield plain(" " + ", ".join(f"{name} {score:.1f}" for name, score in domain.dimensions.items()), "dim")
+    if domain.criteria:
+        yield plain(" Passing: " + ", ".join(f"{name} {share:.0f}%" for name, share in domain.criteria.items()), "dim")
     if len(domain.by_kind) > 1:
         yield ""
         yield kinds_table("By kind of action (exploratory)", domain.by_kind)

@@ -35,14 +35,18 @@ def make_table(result: Result, folder: RunFolder, table: Table) -> "DataFrame":
 
 
 def _samples(result: Result, folder: RunFolder) -> Iterator[Row]:
-    return (_row(outcome, leave={"findings"}) for outcome in folder.outcomes())
+    for outcome in folder.outcomes():
+        passing = {f"criteria.{each.name}": 100 * (1 - each.failed) for each in outcome.criteria}
+        yield _row(outcome, leave={"findings", "criteria"}) | passing
 
 
 def _domains(result: Result, folder: RunFolder) -> Iterator[Row]:
     if isinstance(result, CalibrationResult):
         for card in result.cards:
             first = {"domain": card.domain, "judge": card.judge, "fit": card.fit}
-            yield _row(card, {"faults", "misses"}, **first, faults=[fault.name for fault in card.faults])
+            yield _row(
+                card, {"faults", "misses", "disagreements"}, **first, faults=[fault.name for fault in card.faults]
+            )
     for name, domain in getattr(result, "domains", {}).items():
         yield _row(domain, leave=_NESTED, domain=name)
 
@@ -70,7 +74,10 @@ def _trials(result: Result, folder: RunFolder) -> Iterator[Row]:
 
 
 TABLES: dict[Table, tuple[Callable[[Result, RunFolder], Iterator[Row]], Iterable[str]]] = {
-    "samples": (_samples, [name for name in Outcome.model_fields if name not in ("dimensions", "findings")]),
+    "samples": (
+        _samples,
+        [name for name in Outcome.model_fields if name not in ("dimensions", "findings", "criteria")],
+    ),
     "domains": (_domains, ["domain", "score", "interval", "samples"]),
     "kinds": (_kinds, ["domain", *KindFigures.model_fields]),
     "edits": (_edits, ["domain", *EditEffect.model_fields]),

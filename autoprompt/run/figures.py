@@ -35,9 +35,17 @@ def summarize(outcomes: Sequence[Outcome], classification: Classification | None
         rules=mean(outcome.rules for outcome in counted),
         obeyed=mean(outcome.obeyed for outcome in counted),
         dimensions={name: fmean(outcome.dimensions.get(name, 0) for outcome in counted) for name in names},
+        criteria=_passing(counted),
         causes=dict(Counter(cause for cause, _ in causes).most_common(10)),
         classification=classification,
     )
+
+
+def _passing(outcomes: Iterable[Outcome]) -> dict[str, float]:
+    failed: dict[str, list[float]] = {}
+    for finding in (finding for outcome in outcomes for finding in outcome.criteria):
+        failed.setdefault(finding.name, []).append(finding.failed)
+    return {name: 100 * (1 - fmean(shares)) for name, shares in failed.items()}
 
 
 def _count_samples(outcomes: Iterable[Outcome]) -> int:

@@ -161,7 +161,10 @@ def _units(domains: Sequence[Domain]) -> set[str]:
 
 
 def _warnings(domains: dict[str, TunedDomain]) -> Iterator[str]:
-    yield from failure_warnings(domains)
+    for name, best in domains.items():
+        seed = best.seed if best.seed and (best.seed.causes, best.seed.score) != (best.causes, best.score) else None
+        sides = {f"{name} under the seed": seed, f"{name} under the best": best} if seed else {name: best}
+        yield from failure_warnings(sides)
     for name, best in domains.items():
         seed = best.seed
         if seed is None or seed.rubric is None or seed.rules is None or best.rubric is None or best.rules is None:

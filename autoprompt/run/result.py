@@ -73,6 +73,8 @@ class Figures(Stored):
     """The metric's score, or without a metric the rule score."""
     obeyed: float | None = None
     dimensions: dict[str, float] = Field(default_factory=dict)
+    criteria: dict[str, float] = Field(default_factory=dict)
+    """The percentage of the judged predictions that pass each of the rubric's criteria."""
     causes: dict[str, int] = Field(default_factory=dict)
     """Why samples failed or went unscored, with counts."""
     classification: Classification | None = None

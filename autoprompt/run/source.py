@@ -257,3 +257,13 @@ def open_run(run: RunPath, experiment: ExperimentSource | None = None) -> Source
         from_user=experiment is not None,
         header=read_header(folder.inputs) if folder.inputs.is_file() else None,
     )
+
+
+def run_inputs(folder: RunFolder) -> Inputs:
+    """What a run was made from. Format 1 does not hold that, so its files must be unchanged."""
+    if folder.inputs.is_file():
+        return read_inputs(folder.inputs, folder.experiment())
+    source = open_run(folder.path)
+    for name in source.results:
+        source.require_same_data(name)
+    return source.inputs

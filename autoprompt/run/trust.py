@@ -101,11 +101,14 @@ def refusal(folder: RunFolder, powers: Sequence[str], other_way: str) -> InputEr
     )
 
 
+def state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "autoprompt"
+
+
 def _record(manifest: Manifest, scorings: Sequence[Scoring]) -> Path:
     code = sorted({(str(each.path), each.name, each.source) for scoring in scorings for each in scoring.code})
     content = json.dumps([manifest.id, manifest.experiment, code], sort_keys=True)
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    return state / "autoprompt" / "trusted" / sha256(content.encode()).hexdigest()
+    return state_folder() / "trusted" / sha256(content.encode()).hexdigest()
 
 
 def _stored_scorings(folder: RunFolder) -> list[Scoring]:

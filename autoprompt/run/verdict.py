@@ -155,9 +155,9 @@ def _verdict(domains: Sequence[Sequence[Pair]], comparisons: int, risk_share: fl
     baseline = fmean(fmean(part.seed) for part in parts) if parts else None
     gain = fmean(fmean(part.gains) for part in parts) if parts else None
     measured = _gain(parts)
-    interval = _interval(measured, nominal_confidence(comparisons, risk_share)) if measured else None
+    interval = interval_of(measured, nominal_confidence(comparisons, risk_share)) if measured else None
     coverage = min(map(scored_share, domains), default=1.0)
-    finding, reason = _finding(gain, interval, trajectories, coverage, confidence)
+    finding, reason = finding_of(gain, interval, trajectories, coverage, confidence)
     wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
     return Verdict(
         verdict=finding,
@@ -201,7 +201,7 @@ def _gain(parts: Sequence[_Scored]) -> Gain | None:
     return Gain(mean_of_estimates(estimates), floor, repeat_variance)
 
 
-def _interval(gain: Gain, confidence: float) -> tuple[float, float]:
+def interval_of(gain: Gain, confidence: float) -> tuple[float, float]:
     below, above = gain.margins(confidence)
     return max(gain.estimate.mean - below, -100.0), min(gain.estimate.mean + above, 100.0)
 
@@ -214,7 +214,7 @@ def _more_needed(gain: Gain | None, trajectories: int, confidence: float) -> int
     return math.ceil(more / step) * step
 
 
-def _finding(
+def finding_of(
     gain: float | None, interval: tuple[float, float] | None, trajectories: int, coverage: float, confidence: float
 ) -> tuple[Finding | None, str]:
     if coverage < LEAST_COVERAGE:

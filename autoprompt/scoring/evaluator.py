@@ -93,6 +93,7 @@ class Evaluator:
             rules=score.rules,
             rubric=score.rubric,
             dimensions=dict(score.dimensions),
+            criteria=score.criteria,
             obeyed=score.obeyed,
             rubric_hash=score.rubric_hash,
             critique=score.critique,

@@ -9,6 +9,7 @@ from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.models.calls import Model, Reply, Request
 from autoprompt.scoring.asking import ask
+from autoprompt.scoring.criteria import apply_criteria, find_criteria
 from autoprompt.scoring.logprobs import TOP_LOGPROBS, chances
 from autoprompt.scoring.parsing import Reading, read_judgement
 from autoprompt.scoring.rubric import JudgePrompt, combine
@@ -31,6 +32,9 @@ class Judgement:
     attempts: int = 1
     error: str = ""
     """Why there are no scores."""
+    analysis: str = ""
+    failed: tuple[str, ...] = ()
+    """The criteria that it fails. `score` has their cost, and `weaknesses` names them."""
 
 
 class Judge:
@@ -60,8 +64,11 @@ class Judge:
         )
 
         def read(reply: Reply) -> tuple[Reading, Reply]:
-            cut_off = reply.finish == "length"
-            return read_judgement(reply.text, prompt.dimensions, prompt.scale, shown=prediction, cut_off=cut_off), reply
+            cut_off, criteria = reply.finish == "length", tuple(prompt.criteria)
+            reading = read_judgement(
+                reply.text, prompt.dimensions, prompt.scale, shown=prediction, cut_off=cut_off, criteria=criteria
+            )
+            return reading, reply
 
         answer = await ask(self.model, request, read, self.attempts, prompt.wording)
         if answer.value is None:
@@ -69,8 +76,17 @@ class Judge:
         reading, reply = answer.value
         scores = self._expected(reading, reply) if self.expected_value else reading.scores
         score = prompt.scale.percent(combine(scores, prompt.weights))
+        failures = (f"It fails the criterion {name}: {prompt.criteria[name].check.strip()}" for name in reading.failed)
         return Judgement(
-            score, scores, reading.scores, reading.strengths, reading.weaknesses, answer.raw, answer.attempts
+            apply_criteria(score, find_criteria(prompt, [reading.failed])),
+            scores,
+            reading.scores,
+            reading.strengths,
+            (*reading.weaknesses, *failures),
+            answer.raw,
+            answer.attempts,
+            analysis=reading.analysis,
+            failed=reading.failed,
         )
 
     def _expected(self, reading: Reading, reply: Reply) -> dict[str, float]:

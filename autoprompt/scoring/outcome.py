@@ -17,6 +17,18 @@ class RuleFinding(BaseModel):
     reason: str = ""
 
 
+class CriterionFinding(BaseModel):
+    """What the judges made of one of the rubric's criteria. `cap` and `penalty` are in points."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    failed: float
+    """The share of the judgements that failed it, from 0 to 1."""
+    cap: float = 100
+    penalty: float = 0
+
+
 class Outcome(BaseModel):
     """Scores run from 0 to 100. A failure of the model scores 0; a failure of the judge or the network has no score."""
 
@@ -38,6 +50,7 @@ class Outcome(BaseModel):
     rules: float | None = None
     rubric: float | None = None
     dimensions: dict[str, float] = Field(default_factory=dict)
+    criteria: tuple[CriterionFinding, ...] = ()
     obeyed: float | None = None
     """The share of the turn's checks that passed, if it has any."""
     rubric_hash: str | None = None

@@ -20,6 +20,8 @@ _LINE_VALUE_END = re.compile(r"\*|\. |\.$|,$| [-–—] | \(")
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|([bfnrt]))?")
 _GAP = r"[\W_]*+"
+_PASSES = dict.fromkeys(("pass", "passed", "passes", "true", "yes", "na"), True)
+_PASSES |= dict.fromkeys(("fail", "failed", "fails", "false", "no"), False)
 
 
 class UnreadableError(Exception):
@@ -33,13 +35,22 @@ class Reading:
     """Where in the reply each score stands."""
     strengths: tuple[str, ...] = ()
     weaknesses: tuple[str, ...] = ()
+    analysis: str = ""
+    failed: tuple[str, ...] = ()
+    """Criteria."""
 
 
 def read_judgement(
-    reply: str, dimensions: Sequence[str], scale: Scale, *, shown: str = "", cut_off: bool = False
+    reply: str,
+    dimensions: Sequence[str],
+    scale: Scale,
+    *,
+    shown: str = "",
+    cut_off: bool = False,
+    criteria: Sequence[str] = (),
 ) -> Reading:
     """The scores that the judge settled on. `shown` is the data that it was given, and may be quoting."""
-    answer = final_answer(reply, dimensions, shown=shown, cut_off=cut_off)
+    answer = final_answer(reply, [*dimensions, *criteria], shown=shown, cut_off=cut_off)
     scores, offsets, problems = {}, {}, []
     for name in dimensions:
         try:
@@ -50,9 +61,19 @@ def read_judgement(
             scores[name], offsets[name] = numbers.pop(), stated[-1].start
         except UnreadableError as error:
             problems.append(str(error))
+    passes = {name: _passes(answer, name) for name in criteria}
+    problems += [f'\'{name}\' is not either "pass" or "fail"' for name, found in passes.items() if found is None]
     if problems:
         raise UnreadableError("; ".join(problems))
-    return Reading(scores, offsets, texts_of(answer, "strengths"), texts_of(answer, "weaknesses"))
+    strengths, weaknesses, analysis = (texts_of(answer, key) for key in ("strengths", "weaknesses", "analysis"))
+    failed = tuple(name for name, found in passes.items() if not found)
+    return Reading(scores, offsets, strengths, weaknesses, " ".join(analysis), failed)
+
+
+def _passes(answer: Object, name: str) -> bool | None:
+    """A number is not taken for an answer, since 1 is both the worst score and true."""
+    stated = {_PASSES.get(plain_key(v.text)) if isinstance(v, Scalar) else None for v in values_of(answer, name)}
+    return stated.pop() if len(stated) == 1 else None
 
 
 def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: bool = False) -> Object:

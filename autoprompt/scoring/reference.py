@@ -13,7 +13,7 @@ from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.files import digest, read_text
 from autoprompt.models.calls import Message
-from autoprompt.scoring.rubric_schema import Scale
+from autoprompt.scoring.rubric_schema import Criterion, Scale
 from autoprompt.scoring.wording import Wording, builtin_wording
 
 DIMENSIONS = ("format", "factuality", "consistency", "realism", "quality")
@@ -34,6 +34,10 @@ class ReferencePrompt:
     weights: Mapping[str, float] = field(default_factory=dict)
     schema: None = None
     wording: Wording = field(default_factory=builtin_wording)
+
+    @property
+    def criteria(self) -> Mapping[str, Criterion]:
+        return {}
 
     @cached_property
     def hash(self) -> str:

@@ -17,7 +17,7 @@ from autoprompt.errors import InputError
 from autoprompt.files import builtin_root, digest, find_content
 from autoprompt.models.calls import Message
 from autoprompt.scoring.judge_prompt import is_judge_prompt, read_judge_prompt
-from autoprompt.scoring.rubric_schema import RubricFile, Scale, plain_key
+from autoprompt.scoring.rubric_schema import Criterion, RubricFile, Scale, plain_key
 from autoprompt.scoring.wording import SANDBOX, Wording, builtin_wording, render, sample_values
 
 
@@ -36,6 +36,9 @@ class JudgePrompt(Protocol):
     @property
     def weights(self) -> Mapping[str, float]:
         """Relative, by dimension. One that is left out weighs 1."""
+
+    @property
+    def criteria(self) -> Mapping[str, Criterion]: ...
 
     @property
     def schema(self) -> Mapping[str, Any] | None:
@@ -87,6 +90,8 @@ class Rubric:
     user: str
     wording: Wording = field(default_factory=builtin_wording)
     kind: str = "world"
+    criteria: Mapping[str, Criterion] = field(default_factory=dict)
+    examples: tuple[str, ...] = ()
 
     @property
     def dimensions(self) -> tuple[str, ...]:
@@ -98,12 +103,24 @@ class Rubric:
         weights = [float(self.weights.get(name, 1)) for name in self.dimensions]
         maps = list(self.descriptions.items()), list(self.content_types.items()), self.scale.model_dump()
         wording = self.system, self.user, self.wording.context, self.wording.reply
-        return digest(self.environment, maps, weights, self.guidance, self.reasoning, wording)
+        parts = [self.environment, maps, weights, self.guidance, self.reasoning, wording]
+        if self.criteria or self.examples:  # others keep the hashes that runs have stored
+            parts += [self._appendix, [criterion.model_dump() for criterion in self.criteria.values()]]
+        return digest(*parts)
+
+    @cached_property
+    def _appendix(self) -> str:
+        """It follows any wording of the system message, so that a user's own needs no slot for it."""
+        checks = {name: criterion.check.strip() for name, criterion in self.criteria.items()}
+        parts = [render(self.wording.examples, {"examples": self.examples})] if self.examples else []
+        parts += [render(self.wording.criteria, {"criteria": checks})] if checks else []
+        return "".join(f"\n\n{part}" for part in parts)
 
     @cached_property
     def schema(self) -> Mapping[str, Any]:
         score = {"type": "integer", "enum": list(range(self.scale.low, self.scale.high + 1))}
-        scores = object_schema(dict.fromkeys(self.dimensions, score))
+        finding = {"type": "string", "enum": ["pass", "fail"]}
+        scores = object_schema(dict.fromkeys(self.criteria, finding) | dict.fromkeys(self.dimensions, score))
         if not self.reasoning:
             return scores
         texts = {"type": "array", "items": {"type": "string"}}
@@ -117,9 +134,9 @@ class Rubric:
 
     def values(self, sample: Sample) -> dict[str, Any]:
         """What a prompt can name, short of the observations that are compared."""
-        slots = ", ".join(
-            f"{json.dumps(name, ensure_ascii=False)}: <{self.scale.low}-{self.scale.high}>" for name in self.dimensions
-        )
+        forms = dict.fromkeys(self.criteria, '<"pass" or "fail">')
+        forms |= dict.fromkeys(self.dimensions, f"<{self.scale.low}-{self.scale.high}>")
+        slots = ", ".join(f"{json.dumps(name, ensure_ascii=False)}: {form}" for name, form in forms.items())
         return {
             **sample_values(sample, self.wording),
             "environment": self.environment,
@@ -137,7 +154,9 @@ class Rubric:
             system, user = render(self.system, values), render(self.user, values)
         except Exception as error:  # A user's template can raise anything.
             raise InputError(f"Rubric {self.name}: prompt: {error}. Correct the template.") from None
-        return (Message("system", system), Message("user", user)) if system else (Message("user", user),)
+        if not system:
+            return (Message("user", user + self._appendix),)
+        return Message("system", system + self._appendix), Message("user", user)
 
 
 def default_rubric(domain: str, kind: str = "world") -> str:
@@ -161,6 +180,7 @@ def load_rubric(source: str | Path | RubricFile, kind: str = "world") -> Rubric:
     if len({plain_key(name) for name in rubric.dimensions}) < len(rubric.dimensions):
         raise InputError(f"{path}: dimensions: two of {', '.join(rubric.dimensions)} read alike. Spell them the same.")
     check_weights(rubric.weights, rubric.dimensions, f"{path}: weights")
+    _check_criteria(rubric, path)
     _check_prompt(rubric, path)
     return replace(rubric, weights={name: rubric.weights.get(name, 1.0) for name in rubric.dimensions})
 
@@ -198,7 +218,23 @@ def _extended(file: RubricFile, path: Path, kind: str, children: tuple[Path, ...
         user=base.user if file.prompt.user is None else file.prompt.user,
         wording=base.wording,
         kind=base.kind,
+        criteria={**base.criteria, **file.criteria},
+        examples=(*base.examples, *(text.strip() for text in file.examples if text.strip())),
     )
+
+
+def _check_criteria(rubric: Rubric, path: Path) -> None:
+    low, high = rubric.scale.low, rubric.scale.high
+    taken = set(map(plain_key, rubric.dimensions))
+    for name, criterion in rubric.criteria.items():
+        place = f"{path}: criteria.{name}"
+        if plain_key(name) in taken:
+            raise InputError(f"{place}: a dimension or another criterion has that name. Rename it.")
+        taken.add(plain_key(name))
+        if criterion.cap is not None and not low <= criterion.cap < high:
+            raise InputError(f"{place}: cap is {criterion.cap:g}. Give a score from {low} to under {high}.")
+        if not criterion.penalty <= high - low:
+            raise InputError(f"{place}: penalty is {criterion.penalty:g}. On this scale, give at most {high - low}.")
 
 
 def _check_prompt(rubric: Rubric, path: Path) -> None:

@@ -22,7 +22,7 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def dump_rubric(rubric: Rubric) -> str:
+def dump_rubric(rubric: Rubric, *, every_key: bool = False) -> str:
     """A file that extends nothing and loads with the same hash. Each key is explained in a comment."""
     keys: dict[str, Any] = {
         "name": rubric.name,
@@ -31,8 +31,10 @@ def dump_rubric(rubric: Rubric) -> str:
         "dimensions": dict(rubric.descriptions),
         "weights": dict(rubric.weights),
         "scale": rubric.scale.model_dump(),
+        "criteria": {name: each.model_dump(exclude_defaults=True) for name, each in rubric.criteria.items()},
         "content_types": dict(rubric.content_types),
         "guidance": list(rubric.guidance),
+        "examples": list(rubric.examples),
         "reasoning": rubric.reasoning,
         "prompt": {"system": rubric.system, "user": rubric.user},
     }
@@ -40,6 +42,7 @@ def dump_rubric(rubric: Rubric) -> str:
         f"# {RubricFile.model_fields[key].description}\n"
         + yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
         for key, value in keys.items()
+        if value or every_key or key not in ("criteria", "examples")
     )
 
 
@@ -48,5 +51,5 @@ def write_starter(path: Path, base: str = "custom") -> Rubric:
     if path.exists():
         raise InputError(f"{path} exists already. Choose another name, or remove it.")
     rubric = load_rubric(base)
-    write_text(path, dump_rubric(replace(rubric, name=path.stem)))
+    write_text(path, dump_rubric(replace(rubric, name=path.stem), every_key=True))
     return load_rubric(path.absolute())

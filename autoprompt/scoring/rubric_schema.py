@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, model_validator
 
@@ -17,7 +17,7 @@ def plain_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def _distinct(dimensions: dict[str, str]) -> dict[str, str]:
+def _distinct(dimensions: dict[str, Any]) -> dict[str, Any]:
     taken = {"", *REPLY_KEYS}
     for name in dimensions:
         if plain_key(name) in taken:
@@ -48,6 +48,21 @@ class Scale(Section):
         return (score - self.low) / (self.high - self.low) * 100
 
 
+class Criterion(Section):
+    check: Annotated[str, Field(pattern=r"\S")]
+    """What a prediction must do to pass, such as "The exit status is the real one."."""
+    cap: float | None = None
+    """The most that a prediction which fails can score, on the rubric's scale."""
+    penalty: NonNegativeFloat = 0
+    """What a failure takes off the score, on the rubric's scale."""
+
+    @model_validator(mode="after")
+    def _check_effect(self) -> Self:
+        if self.cap is None and not self.penalty:
+            raise ValueError("a failure would cost nothing. Give it a `cap` or a `penalty`")
+        return self
+
+
 class PromptFile(Section):
     system: str | None = None
     """The system message, in Jinja2. Left out: the built-in one. Empty: none is sent."""
@@ -71,10 +86,14 @@ class RubricFile(Section):
     """Relative weights by dimension. A dimension that is left out weighs 1."""
     scale: Scale | None = None
     """The scores that a dimension can take. Left out: 1 to 5."""
+    criteria: Annotated[dict[str, Criterion], AfterValidator(_distinct)] = Field(default_factory=dict)
+    """Checks that pass or fail. Each is `{check, cap}` or `{check, penalty}`, in scores on the scale."""
     content_types: dict[str, str] = Field(default_factory=dict)
     """Kinds of content in an observation, each with how strictly it is compared."""
     guidance: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()
     """Rules for the judge, in plain text. `rubric tune` edits these."""
+    examples: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()
+    """Cases with the grades that people gave them, in plain text. `rubric tune` can add these from labels."""
     reasoning: bool | None = None
     """`false` asks for the scores alone, which suits a small judge. Left out: an analysis and a critique come first."""
     prompt: PromptFile = PromptFile()

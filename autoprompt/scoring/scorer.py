@@ -13,9 +13,10 @@ from autoprompt.files import digest
 from autoprompt.functions.code import FunctionCode
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
+from autoprompt.scoring.criteria import apply_criteria, find_criteria
 from autoprompt.scoring.judge import Judge, Judgement
 from autoprompt.scoring.metric import Measure, Metric
-from autoprompt.scoring.outcome import RuleFinding
+from autoprompt.scoring.outcome import CriterionFinding, RuleFinding
 from autoprompt.scoring.reference import ReferencePrompt, load_reference
 from autoprompt.scoring.rubric import JudgePrompt, Rubric, combine, default_rubric, load_rubric
 from autoprompt.scoring.settings import Objective
@@ -43,6 +44,7 @@ class Score:
     obeyed: float | None = None
     """The share of this turn's `checks` that the prediction met, or None if the turn has none."""
     findings: tuple[RuleFinding, ...] = ()
+    criteria: tuple[CriterionFinding, ...] = ()
 
 
 RUBRIC_SHARE = 0.9
@@ -76,7 +78,7 @@ class Scorer:
             )
         if not self.judges:
             raise InputError(f"The objective '{objective}' needs models.judge. Add it, or set `objective: rules`.")
-        score = replace(score, rubric_hash=self.prompt.hash)
+        score = replace(score, rubric_hash=self.prompt.hash, criteria=find_criteria(self.prompt, ()))
         if shortcut and sample.expected is not None and prediction.strip() == strip_marker(sample.observation):
             dimensions = dict.fromkeys(self.prompt.dimensions, 100.0)
         else:
@@ -89,7 +91,8 @@ class Scorer:
                 for name in self.prompt.dimensions
             }
             weaknesses = dict.fromkeys(text for judgement in judgements for text in judgement.weaknesses)
-            score = replace(score, critique="\n".join((*weaknesses, *rules.reasons)))
+            criteria = find_criteria(self.prompt, [judgement.failed for judgement in judgements])
+            score = replace(score, critique="\n".join((*weaknesses, *rules.reasons)), criteria=criteria)
         return reweight(replace(score, dimensions=dimensions), self.prompt.weights, objective)
 
     async def judgements(self, sample: Sample, prediction: str) -> list[Judgement]:
@@ -106,7 +109,7 @@ def reweight(score: Score, weights: Mapping[str, float], objective: Objective) -
     """A score under other weights or another objective, from its stored dimensions."""
     if not score.dimensions:
         return score
-    rubric = combine(score.dimensions, weights)
+    rubric = apply_criteria(combine(score.dimensions, weights), score.criteria)
     # The rule score has counted the checks already.
     judged = rubric if score.obeyed is None else rubric * score.obeyed / 100
     hybrid = judged if score.rules is None else score.rules + RUBRIC_SHARE * (judged - score.rules)

@@ -1,7 +1,7 @@
 """The text that is sent to a judge: sandboxed Jinja2, filled from a sample."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,9 @@ class Wording:
     retry: str
     pairwise_system: str
     pairwise_user: str
+    criteria: str = ""
+    """This and `examples` follow the system message of a rubric that has any. Format 1 has neither."""
+    examples: str = ""
 
 
 def builtin_wording(kind: str = "world") -> Wording:
@@ -40,7 +43,9 @@ def _wording_in(root: Path, kind: str) -> Wording:
     folder, texts = root / "judges" / "prompts", {}
     for field in fields(Wording):
         own = folder / kind / f"{field.name.replace('_', '-')}.md.j2"
-        texts[field.name] = read_text(own if own.is_file() else folder / own.name)
+        file = own if own.is_file() else folder / own.name
+        if file.is_file() or field.default is MISSING:
+            texts[field.name] = read_text(file)
     return Wording(**texts)
 
 

@@ -50,7 +50,7 @@ class EditSearch(ABC):
         self.states: list[SearchState] = []
         self.diagnoses: list[str] = []
         self.carried = read_carried(session.journal, self.steps)
-        self.reviewer: Reviewer | None = None
+        self.reviewer = Reviewer(session)
         self._domain, self._ended = domain, False
         self._measured: dict[int, Shown] = {}
         self._measuring: set[int] = set()
@@ -175,7 +175,7 @@ class EditSearch(ABC):
         return replace(self.pool.reference(edit), scope=self._scope(edit))
 
     async def _reviewed(self, step: str, screened: Screened) -> Screened:
-        return await self.reviewer.review(step, self._domain, self.pool, screened) if self.reviewer else screened
+        return await self.reviewer.review(step, self._domain, self.pool, screened)
 
     def _scope(self, edit: str) -> frozenset[str] | None:
         if self.pool.edits[edit].source == "notes" and self.pool.edits[edit].when:

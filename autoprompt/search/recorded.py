@@ -11,7 +11,7 @@ from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.template import Retrieval, Template
 from autoprompt.run.folder import file_name
 from autoprompt.run.journal import Journal, dumped, loaded
-from autoprompt.run.result import EditEffect
+from autoprompt.run.result import EditEffect, Refusal
 from autoprompt.run.steps import Measurement
 from autoprompt.search.edit_pool import Carried, EditPool, Screened
 from autoprompt.search.problem import Rollout
@@ -50,6 +50,7 @@ def read_search(journal: Journal, domain: str, style: str | None, seed: Template
     pool, carried = EditPool(Guards(seed)), read_carried(journal, steps)
     pool.take_over(carried)
     if (stored := journal.plan(f"{steps}/start")) is None:
+        _add_answered(journal, f"{steps}/start", pool)
         return RecordedSearch(pool, carried, asked=carried.asked)
     start = loaded(Start, stored)
     pool.add(start.edits)
@@ -63,7 +64,46 @@ def read_search(journal: Journal, domain: str, style: str | None, seed: Template
             if plan.kind == "propose":
                 call = next(calls)
                 asked |= {edit: (call, rank) for rank, edit in enumerate(added)}
+        elif plan.kind == "propose":
+            _add_answered(journal, f"{steps}/{number}", pool)
     return RecordedSearch(pool, carried, plans, asked, start.rules_version)
+
+
+def recorded_answers(journal: Journal, step: str) -> tuple[list[Edit], dict[str, bool | str]]:
+    """The proposals of one step that the user has answered, and each answer by the edit's id."""
+    edits, answers = [], {}
+    for name in journal.steps(f"{step}/review/"):
+        if (answer := journal.outcome(name)) is not None:
+            edits.append(loaded(Edit, journal.plan(name)))
+            answers[edits[-1].id] = answer
+    return edits, answers
+
+
+def settled(pool: EditPool, screened: Screened, answers: Mapping[str, bool | str]) -> Screened:
+    """What the user's answers leave of some proposals. One with no answer passes."""
+    admitted, refused, dropped = [], list(screened.refused), []
+    for edit in screened.admitted:
+        answer = answers.get(edit.id, True)
+        if answer is True:
+            admitted.append(edit)
+            continue
+        dropped.append(edit)  # a reworded one too, or the agent could bring the same question again
+        if isinstance(answer, str):
+            admitted.append(reworded(edit, answer))
+        else:
+            reason = f"the user refused it, as edit {edit.id}"
+            refused.append(Refusal(text=pool.describe(edit), reason=reason, source=edit.source))
+    return Screened(tuple(admitted), tuple(refused), tuple(dropped))
+
+
+def reworded(edit: Edit, text: str) -> Edit:
+    return replace(edit, text=text.strip(), parts=(), source="reworded")
+
+
+def _add_answered(journal: Journal, step: str, pool: EditPool) -> None:
+    """Of a review that was stopped halfway."""
+    edits, answers = recorded_answers(journal, step)
+    pool.add(settled(pool, Screened(tuple(edits), ()), answers))
 
 
 def read_carried(journal: Journal, steps: str) -> Carried:

@@ -10,9 +10,10 @@ from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.functions.calling import call, explain
 from autoprompt.functions.function import name_of
 from autoprompt.prompts.edits import Edit
-from autoprompt.run.result import Refusal
+from autoprompt.run.journal import dumped
 from autoprompt.run.session import Session
 from autoprompt.search.edit_pool import EditPool, Screened
+from autoprompt.search.recorded import recorded_answers, reworded, settled
 
 
 @dataclass(frozen=True)
@@ -41,32 +42,24 @@ class Proposal:
 
 
 class Reviewer:
-    """One for a run, so that one question is open at a time. Measuring goes on meanwhile."""
+    """One for a run, so that one question is open at a time. Measuring goes on meanwhile.
 
-    def __init__(self, session: Session, function: Callable[[Proposal], Any]) -> None:
+    With no `function` it asks nothing, but the answers that the run has recorded still hold.
+    """
+
+    def __init__(self, session: Session, function: Callable[[Proposal], Any] | None = None) -> None:
         self._session, self._function = session, function
         self._turn = asyncio.Lock()
 
     async def review(self, step: str, domain: str, pool: EditPool, screened: Screened) -> Screened:
         """Each answer is recorded at once, so none is asked for twice. The user's own ideas pass unasked."""
-        admitted: list[Edit] = []
-        refused, dropped = list(screened.refused), []
-        for edit in screened.admitted:
-            answer = True
-            if edit.source != "idea":
-                others = [*admitted, *(each for each in screened.admitted if each is not edit)]
-                ask = partial(self._ask, domain, pool, edit, others)
-                answer = await self._session.journal.once(f"{step}/review/{edit.id}", None, ask)
-            if isinstance(answer, str):
-                admitted.append(_reworded(edit, answer))
-                dropped.append(edit)  # or the agent could bring the same question again
-            elif answer:
-                admitted.append(edit)
-            else:
-                reason = f"the user refused it, as edit {edit.id}"
-                refused.append(Refusal(text=pool.describe(edit), reason=reason, source=edit.source))
-                dropped.append(edit)
-        return Screened(tuple(admitted), tuple(refused), tuple(dropped))
+        journal, answers = self._session.journal, recorded_answers(self._session.journal, step)[1]
+        for edit in (edit for edit in screened.admitted if edit.source != "idea" and edit.id not in answers):
+            if self._function:
+                others = (*settled(pool, screened, answers).admitted, *screened.admitted)
+                ask = partial(self._ask, domain, pool, edit, [each for each in others if each.id != edit.id])
+                answers[edit.id] = await journal.once(f"{step}/review/{edit.id}", dumped(Edit, edit), ask)
+        return settled(pool, screened, answers)
 
     async def _ask(self, domain: str, pool: EditPool, edit: Edit, others: list[Edit]) -> bool | str:
         old = "" if edit.kind == "delete" else "\n".join(block.text for block in edit.touches(pool.seed))
@@ -80,7 +73,7 @@ class Reviewer:
                     return True
                 objection = "its text cannot be changed"
                 if can_reword:
-                    objection = pool.guards.refusal(_reworded(edit, answer), [*pool.edits.values(), *others]) or ""
+                    objection = pool.guards.refusal(reworded(edit, answer), [*pool.edits.values(), *others]) or ""
                 if not objection:
                     return answer
                 if answer in tried:
@@ -93,6 +86,7 @@ class Reviewer:
             return answer
 
     async def _answer(self, proposal: Proposal) -> bool | str:
+        assert self._function
         name = name_of(self._function)
         try:
             with self._session.progress.hidden():
@@ -105,7 +99,3 @@ class Reviewer:
         if not isinstance(answer, bool | str):
             raise InputError(f"review: {name} returned {answer!r:.80}. Return True, False or the new text.")
         return answer
-
-
-def _reworded(edit: Edit, text: str) -> Edit:
-    return replace(edit, text=text.strip(), parts=(), source="reworded")

@@ -11,6 +11,7 @@ from autoprompt.experiment import Experiment
 from autoprompt.files import digest
 from autoprompt.run.budget import BudgetPlan, reserve_test, searchable
 from autoprompt.run.inputs import Domain
+from autoprompt.run.known_cards import judge_warnings
 from autoprompt.run.protection import one_pass
 from autoprompt.sweep.pruner import FIRST_RUNG
 from autoprompt.sweep.settings import Sweep
@@ -69,6 +70,7 @@ def plan_sweep(
     most = (trials + 1) * sum(len(samples) for study in studies for _, samples in study.trajectories)
     names = tuple(domain.name for domain in searched)
     warnings += tuple(variants.warnings())
+    warnings += () if format_1 else tuple(judge_warnings(experiment, searched))
     budget = BudgetPlan(names, min(left, most), 0, test, warnings, reserve.most_passes, reserve.samples, protected)
     return SweepPlan(sampler, trials, studies, budget)
 

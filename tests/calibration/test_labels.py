@@ -1,23 +1,28 @@
 import pytest
 
-from autoprompt.calibration.human_agreement import check_scale
-from autoprompt.calibration.labels import load_labels
-from autoprompt.data.splits import Splits
+from autoprompt.calibration.label_files import load_labels
+from autoprompt.calibration.labels import check_scale
 from autoprompt.data.trajectory import Trajectory, Turn
 from autoprompt.errors import InputError
+from autoprompt.experiment import load_experiment
+from autoprompt.run.loading import load_inputs
 
 OPEN, SEALED, *TWINS = (Trajectory((Turn("a", str(n)), Turn("b", "c")), id=name) for n, name in enumerate("7sxx"))
 
 
+def domains():
+    return load_inputs(load_experiment({"data": {"train": [OPEN], "validation": TWINS, "test": [SEALED]}})).domains
+
+
 def load(tmp_path, text, encoding="utf-8"):
     (tmp_path / "labels").write_bytes(text.encode(encoding))
-    return load_labels(tmp_path / "labels", [Splits((OPEN,), tuple(TWINS), (SEALED,))])
+    return load_labels([tmp_path / "labels"], domains())
 
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ('id,turn,prediction,score\n7,2,"x,\ny",4.5\ns,1,z,1\n7,1,later,\n', "utf-8"),
+        ('id,turn,prediction,score\n7,2,"x,\ny",4.5\n7,1,later,\n', "utf-8"),
         ('Ratings;;;\r\n\r\nID;Turn;Prediction;Score\r\n7;2,0;"x,\r\ny";4,5\r\n;;;\r\n', "utf-8-sig"),
         (f'sample\tprediction\tscore\n{OPEN.key}:2\t"x,\ny"\t4.50E+00\n', "utf-16"),
         ('{"id": 7, "turn": 2, "prediction": "x,\\ny", "score": 4.5}', "utf-8"),
@@ -44,10 +49,38 @@ def test_preferences_name_a_side_or_a_tie(tmp_path):
         ("7,1,x,good", "labels:2: `score` is 'good'"),
         ("7,1,x,nan", "labels:2: `score` is 'nan'"),
         (",1,x,4", "labels:2: this row names no turn"),
-        ("s,1,x,4", "belong to the test split.*no labels to use"),
+        ("7,1,x,", "have no label.*no labels to use.*factuality"),
         ("7,1,x,80", "labels:2: the score 80 is outside 1 to 5.*label_scale"),
     ],
 )
 def test_a_bad_row_is_named(tmp_path, row, message):
     with pytest.raises(InputError, match=message):
         check_scale(load(tmp_path, f"id,turn,prediction,score\n{row}\n").ratings, (1, 5))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,turn,prediction,Format,factuality score,Annotator,Comment\n7,1,x,5,2,Ana,wrong size\n",
+        "sample;prediction;score;format;score_factuality;realism;rater;note\n7:1;x;;5;2;;Ana;wrong size\n",
+        '{"id": 7, "turn": 1, "prediction": "x", "dimensions": {"format": 5, "Factuality": 2}, "rater": "Ana", '
+        '"note": "wrong size", "score": null}',
+    ],
+)
+def test_labels_by_dimension(tmp_path, text):
+    (rating,) = load(tmp_path, text).ratings
+    assert (rating.score, rating.dimensions) == (None, {"format": 5, "factuality": 2})
+    assert (rating.rater, rating.note, rating.overall({"factuality": 2})) == ("Ana", "wrong size", 3)
+
+
+def test_an_unknown_dimension_is_named(tmp_path):
+    with pytest.raises(InputError, match="labels:1: 'accuracy' is not a dimension"):
+        load(tmp_path, '{"id": 7, "turn": 1, "prediction": "x", "dimensions": {"accuracy": 5}}')
+
+
+def test_each_file_is_a_person_and_a_named_persons_later_label_stands(tmp_path):
+    files = {"ana.csv": "7,1,x,4,", "bo.csv": "7,1,x,2,", "old.csv": "7,1,x,1,Cy", "new.csv": "7,1,x,3,Cy"}
+    for name, row in files.items():
+        (tmp_path / name).write_text(f"id,turn,prediction,score,rater\n{row}\n")
+    (case,) = load_labels([tmp_path / name for name in files], domains()).by_case()
+    assert {rating.rater: rating.score for rating in case.ratings} == {"ana": 4, "bo": 2, "Cy": 3}

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 import autoprompt
+from autoprompt.calibration.labelling.result import AuditResult, DrawResult
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
 from autoprompt.cli.main import main
 from autoprompt.evaluation.comparison import CompareResult
@@ -28,6 +29,8 @@ JSON = {
     "check": CheckResult,
     "compare": CompareResult,
     "outcome": Outcome,
+    "audit": AuditResult,
+    "label": DrawResult,
     "show": SampleList,
     "show-sample": SampleDetail,
 }

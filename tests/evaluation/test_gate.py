@@ -45,3 +45,10 @@ def test_a_limit_of_zero_passes_a_tie_and_a_rise(runs):
 def test_a_limit_that_could_never_act_is_refused(runs, limit):
     done = invoke("compare", *runs[:2], "--max-drop", limit)
     assert done.exit_code == 2 and "from 0 to 100" in done.stderr
+
+
+def test_a_limit_fails_a_run_that_lacks_a_domain(runs, tmp_path, server):
+    records = world.trajectories(6, turns=6) + world.trajectories(3, "queue")
+    evaluate(world.write_experiment(tmp_path, server.url, records=records), tmp_path / "both")
+    done = invoke("compare", tmp_path / "both", runs[0], "--max-drop", 0)
+    assert done.exit_code == 1 and "not scored on queue" in done.stderr

@@ -88,6 +88,7 @@ def test_filters(sealed):
         ({"with_edits": ["abc"]}, "Give an id"),
         ({"domain": "termnal"}, "Did you mean 'terminal'"),
         ({"split": "valid"}, "Did you mean 'validation'"),
+        ({"kind": "uper"}, "Did you mean 'upper'"),
         ({"below": "low"}, "Give a number"),
     ],
 )

@@ -56,6 +56,10 @@ def test_the_edit_that_breaks_a_case_is_left_out(tmp_path, server, protect, keys
     assert COUNT in tuned.prompt and UPPER not in tuned.prompt and tuned.recommended == "best"
     assert [case.state for case in tuned.protected] == ["held"]
     assert [edit.text for edit in tuned.edits if edit.breaks] == [UPPER]
+    assert tuned.validation_score is None and "since it breaks rare:1" in " ".join(result.warnings)
+    back = ["--with", next(edit.id for edit in tuned.edits if edit.breaks)]
+    assert "protected" in invoke("export", "prompt", tmp_path / "run", "-o", tmp_path / "p.md", *back).stderr
+    assert not (tmp_path / "p.md").exists()
     assert result.usage.evaluations <= 400 and optimize(experiment, tmp_path / "run", replay=True) == result
 
 

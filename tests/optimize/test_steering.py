@@ -1,5 +1,6 @@
 """`optimize --from`, `--keep`, `--drop` and `--review`, and another mix than the best."""
 
+import re
 import shlex
 import shutil
 import signal
@@ -231,6 +232,50 @@ def test_answers_in_the_terminal_are_kept_when_the_input_ends(tmp_path, server):
     resumed = invoke(*words, input="a\n" * 20)
     assert resumed.exit_code == 0 and "My own rule." in edits_of(tmp_path / "run")
     assert f"Edit {first_asked}" not in resumed.stderr
+
+
+@pytest.mark.parametrize("out", ["run", "next"])
+def test_a_refusal_holds_although_the_review_was_stopped_halfway(tmp_path, server, out):
+    asked = []
+
+    def review(proposal):
+        asked.append(proposal.text)
+        return False if len(asked) == 1 else None
+
+    with pytest.raises(InputError, match="Return True"):
+        optimize(with_agent(tmp_path, server), tmp_path / "run", review=review, test=False)
+    earlier = {"from_run": tmp_path / "run"} if out == "next" else {}
+    optimize(with_agent(tmp_path, server), tmp_path / out, test=False, **earlier)
+    assert any(asked[1] in text for text in systems(server)) and not any(asked[0] in text for text in systems(server))
+
+
+def test_an_overruling_that_could_not_work_is_not_passed_over(first, tmp_path, server):
+    upper = edits_of(first)[UPPER].id
+    renamed = [record | {"domain": "swe"} for record in world.trajectories()]
+    with pytest.raises(InputError, match="domain terminal, which this experiment's data lacks"):
+        optimize(write_experiment(tmp_path, server.url, records=renamed), tmp_path / "a", from_run=first, drop=upper)
+    experiment = write_experiment(tmp_path, server.url, records=world.trajectories())
+    (tmp_path / "seed.txt").write_text(f"{world.SEED_PROMPT}\n\n{UPPER}")
+    result = optimize(experiment, tmp_path / "b", from_run=first, drop=upper, search=False, test=False)
+    assert f"The seed of terminal holds the dropped edit {upper}. Take it out there." in result.warnings
+
+
+def test_edits_that_the_new_settings_rule_out_are_left_behind(tmp_path, server):
+    first = optimize(write_experiment(tmp_path, server.url, search={}), tmp_path / "a", test=False)
+    retrieval = next(edit.id for edit in first.domains["terminal"].edits if edit.kind == "retrieve")
+    experiment = write_experiment(tmp_path, server.url, search={"plain_text": True, "notes": False, "ideas": [IDLE]})
+    with pytest.raises(InputError, match="plain_text rules it out"):
+        optimize(experiment, tmp_path / "b", from_run=first, keep=retrieval)
+    second = optimize(experiment, tmp_path / "b", from_run=first, test=False).domains["terminal"]
+    assert {(edit.kind, edit.source) for edit in second.edits} == {("add", "idea")}
+
+
+def test_mixes_that_are_tested_side_by_side_are_told_of_each_other(tmp_path, server):
+    experiment = write_experiment(tmp_path, server.url, objective="rules")
+    first = optimize(experiment, tmp_path / "first", test=False)
+    runs = [optimize(experiment, tmp_path / name, from_run=first, search=False) for name in "ab"]
+    runs += [optimize(experiment, tmp_path / "c", from_run=runs[1], search=False), optimize(experiment, first)]
+    assert [re.findall(r"test too: (\d)", " ".join(run.warnings)) for run in runs] == [[], ["1"], ["1"], ["3"]]
 
 
 def test_ctrl_c_does_not_wait_for_an_answer(tmp_path, server):

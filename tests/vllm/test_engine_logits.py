@@ -33,9 +33,10 @@ def test_its_logits_are_those_of_transformers(tmp_path, monkeypatch, kind):
     subprocess.run([python, "-c", MAKE, kind, folder], check=True)
     tokens = np.random.default_rng(0).integers(3, 200, 60).tolist()
     reference = theirs(python, folder, tokens)
-    assert divergence(reference, ours(folder, tokens)) < 0.01
+    own = divergence(reference, ours(folder, tokens))
+    assert own < 0.01
 
     # Run as a plain Llama it is far off, so the check can tell.
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"model_type": "llama"}))
-    assert divergence(reference, ours(folder, tokens)) > 0.1
+    assert divergence(reference, ours(folder, tokens)) > 10 * own

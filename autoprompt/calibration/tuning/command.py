@@ -7,6 +7,8 @@ from pathlib import Path
 
 from rich.console import Console
 
+from autoprompt.calibration.label_files import label_files, load_labels, stored_labels
+from autoprompt.calibration.labels import Labels
 from autoprompt.calibration.perturbations import KINDS
 from autoprompt.calibration.plan import ExamPlan, StoredPlan, fit_to_budget
 from autoprompt.calibration.predictor import Predictor, judging_models, require_expected
@@ -59,9 +61,8 @@ class TuneRubric(Command[RubricTuneResult]):
 
     def __init__(self, experiment: Experiment, inputs: Inputs) -> None:
         _check(experiment)
-        require_expected(inputs.domains)
         optimizer = experiment.models.optimizer
-        domains, self.too_small = searchable(inputs.domains, has_agent=experiment.has_proposer)
+        domains, labels, self.warnings = _what_to_tune(experiment, inputs)
         predictor = _predictor(experiment, domains)
         models = judging_models(experiment, predictor)
         super().__init__(experiment, inputs, [*models, (optimizer, "optimizer")] if optimizer else models)
@@ -69,7 +70,11 @@ class TuneRubric(Command[RubricTuneResult]):
             self.hashes |= predictor.hashes
             self.other_inputs |= predictor.sources
         self.hashes |= proposer_hashes(experiment.search.proposer)
-        self.targets = [TuningTarget(experiment, domain, predictor) for domain in domains]
+        if labels.cases:
+            texts, hashes = stored_labels(experiment)
+            self.other_inputs |= texts
+            self.hashes |= hashes
+        self.targets = [TuningTarget(experiment, domain, predictor, labels.of(domain.name)) for domain in domains]
         self.searches: list[RubricSearch] = []
 
     def check(self) -> None:
@@ -80,8 +85,9 @@ class TuneRubric(Command[RubricTuneResult]):
         self.searches = [RubricSearch(session, target) for target in self.targets]
         try:
             plan = session.journal.decide_as(_Plan, "budget", partial(divide_budget, self.experiment, self.targets))
-            tests = [plan.tests[target.domain.name].load(target.domain.samples) for target in self.targets]
-            session.progress.total = QUESTION_COST * plan.questions * len(tests) + sum(map(evaluations_to_test, tests))
+            tests = [plan.tests[own.domain.name].load(own.domain.samples, own.labels) for own in self.targets]
+            searching = plan.questions * sum(target.question_cost for target in self.targets)
+            session.progress.total = searching + sum(map(evaluations_to_test, tests))
             for search in self.searches:
                 await search.run(plan.questions)
             open_test(session, [target.domain for target in self.targets])
@@ -99,7 +105,7 @@ class TuneRubric(Command[RubricTuneResult]):
             message=message,
             score=mean(domain.score for domain in tuned.values()) if status == "complete" else None,
             usage=self.session.usage(),
-            warnings=(*self.inputs.warnings, *self.too_small),
+            warnings=(*self.inputs.warnings, *self.warnings),
             tuned_for=self.experiment.calibration.tune_for,
             domains=tuned,
         )
@@ -119,6 +125,24 @@ def _check(experiment: Experiment) -> None:
         raise InputError("calibration.held_out: it names every kind, so nothing is left to tune on. Remove some.")
 
 
+def _what_to_tune(experiment: Experiment, inputs: Inputs) -> tuple[Sequence[Domain], Labels, tuple[str, ...]]:
+    """The domains, their labels where it tunes for those, and warnings."""
+    files = label_files(experiment)
+    if experiment.calibration.tune_for != "labels":
+        require_expected(inputs.domains)
+        domains, warnings = searchable(inputs.domains, has_agent=experiment.has_proposer)
+        unused = "calibration.labels is not used here. To tune for agreement with it, set `tune_for: labels`."
+        return domains, Labels(), (*warnings, unused) if files else warnings
+    if not files:
+        raise InputError("calibration.tune_for: `labels` needs calibration.labels. Draw some with `rubric label`.")
+    labels = load_labels(files, inputs.domains)
+    domains = tuple(domain for domain in inputs.domains if labels.of(domain.name).cases)
+    lacking = (
+        f"{d.name} has no labels, so it keeps its rubric." for d in inputs.domains if not labels.of(d.name).cases
+    )
+    return domains, labels, (*labels.warnings, *lacking)
+
+
 def _predictor(experiment: Experiment, domains: Sequence[Domain]) -> Predictor | None:
     if experiment.calibration.tune_for != "turing":
         return None
@@ -134,7 +158,8 @@ def divide_budget(experiment: Experiment, targets: Sequence[TuningTarget]) -> _P
     if not (options := max(len(target.first_edits) for target in targets)) and not rounds:
         raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.ablate.")
     budget, plans = experiment.budget.evaluations, {target.domain.name: target.plan_test() for target in targets}
-    searching = QUESTION_COST * len(targets) * least_evaluations(options, rounds=rounds)
+    cost = sum(target.question_cost for target in targets)
+    searching = cost * least_evaluations(options, rounds=rounds)
     smallest = sum(evaluations_to_test(plan.first(1)) for plan in plans.values())
     if budget < searching + smallest:
         raise InputError(
@@ -142,14 +167,16 @@ def divide_budget(experiment: Experiment, targets: Sequence[TuningTarget]) -> _P
             f"{searching + smallest}. Raise it."
         )
     room = max(min(budget // 2, budget - searching), smallest)
-    tests, _ = fit_to_budget(plans, experiment.calibration.cases, room, evaluations_to_test)
-    questions = (budget - sum(map(evaluations_to_test, tests.values()))) // (QUESTION_COST * len(targets))
+    cases = max(len(plan.labelled) for plan in plans.values()) or experiment.calibration.cases
+    tests, _ = fit_to_budget(plans, cases, room, evaluations_to_test)
+    questions = (budget - sum(map(evaluations_to_test, tests.values()))) // cost
     return _Plan({name: StoredPlan.of(test) for name, test in tests.items()}, questions)
 
 
 def evaluations_to_test(plan: ExamPlan) -> int:
     """Under two rubrics."""
-    return 2 * QUESTION_COST * (len(plan.perturbations) + len(plan.turing))
+    cost = QUESTION_COST if any(each.preferences for each in plan.labelled) else 1
+    return 2 * (QUESTION_COST * (len(plan.perturbations) + len(plan.turing)) + cost * len(plan.labelled))
 
 
 def _status(searches: Sequence[RubricSearch]) -> tuple[RunStatus, str]:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 
 from autoprompt.calibration.judge_runner import JudgeRunner
-from autoprompt.calibration.perturbations import Perturbation, texts
+from autoprompt.calibration.perturbations import texts
 from autoprompt.calibration.plan import ExamPlan, StoredPlan
-from autoprompt.calibration.questions import QUESTION_COST, TURING, Panel, Question, turing_perturbation
+from autoprompt.calibration.questions import TURING, Panel, Question, Subject, turing_perturbation
 from autoprompt.calibration.result import Accuracy, TunedRubric
+from autoprompt.calibration.tuning.label_texts import label_texts
 from autoprompt.calibration.tuning.target import TuningTarget, with_template
 from autoprompt.errors import RunError
 from autoprompt.files import digest
@@ -31,15 +32,13 @@ from autoprompt.search.recorded import Start
 
 
 class RubricSearch(EditSearch):
-    """Its samples are perturbations."""
-
-    cost = QUESTION_COST
+    """Its samples are perturbations, or labelled cases."""
 
     def __init__(self, session: Session, target: TuningTarget) -> None:
         super().__init__(session, target.domain.name, None, EditPool(target.guards))
-        self.target = target
+        self.target, self.cost = target, target.question_cost
         self.tested: TunedRubric | None = None
-        self._perturbations: dict[str, Perturbation] = {}
+        self._subjects: dict[str, Subject] = {}
         self._finalist: Template | None = None
 
     @property
@@ -54,7 +53,7 @@ class RubricSearch(EditSearch):
         validation = await self._cases("validation", questions // 2)
         if not validation:
             raise RunError(f"{domain.name}: validation gives no case to tune on. Add trajectories or predictions.")
-        self._perturbations = {perturbation.id: perturbation for perturbation in (*train, *validation)}
+        self._subjects = {subject.id: subject for subject in (*train, *validation)}
 
         def start() -> Start:
             return Start(self.pool.screen(self.target.first_edits), _ids_by_unit(train), _ids_by_unit(validation))
@@ -65,16 +64,17 @@ class RubricSearch(EditSearch):
         self._finalist = journal.decide_as(Template, f"finalist/{self.name}", lambda: self.pool.best(self.states[-1]))
 
     async def test(self, plan: ExamPlan, comparisons: int) -> None:
-        perturbations = await self._all_of(plan)
+        subjects = await self._all_of(plan)
         self.session.progress.phase(f"testing {self.target.domain.name}")
         self.tested = await compare_rubrics(
             self.session,
             self._panel,
             f"test/{self.name}",
             (self.target.seed, self.best),
-            perturbations,
+            subjects,
             held_out=self.session.experiment.calibration.held_out,
             comparisons=comparisons,
+            cost=self.cost,
         )
 
     def result(self) -> TunedRubric:
@@ -96,12 +96,12 @@ class RubricSearch(EditSearch):
         return (self.tested or unfinished).model_copy(update=found)
 
     def action(self, sample: str) -> str:
-        return self._perturbations[sample].sample.action
+        return self._subjects[sample].sample.action
 
     def batch(self, rollouts: Sequence[Rollout]) -> Batch:
         rubric = cache(lambda candidate: with_template(self.target.seed, self.pool.template(candidate)))
         questions = [
-            Question(rubric(rollout.candidate), self._perturbations[name], rollout.repeat)
+            Question(rubric(rollout.candidate), self._subjects[name], rollout.repeat)
             for rollout in rollouts
             for name in rollout.samples
         ]
@@ -112,12 +112,14 @@ class RubricSearch(EditSearch):
         cases = []
         for name, each in measured.items():
             if each.score is not None:
-                case, details = self._perturbations[name].changed, self.session.journal.details(each.details)
+                case, details = self._subjects[name].changed, self.session.journal.details(each.details)
                 cases.append(Case(case.sample, case.text, each.score, details["critique"]))
         if proposer := self.session.experiment.search.proposer:
             rules = "\n\n".join(block.text for block in self.pool.template(state.best).blocks)
             return await ask_proposer(proposer, self.pool, state, rules, cases, room)
         failures = [case for case in cases if case.score < 100]
+        if self.target.labelled:
+            failures.sort(key=lambda case: case.score)
         if not self._agent or not failures:
             return Advice()
         return await self._agent.propose(self.pool, state, failures[: self._agent.reads(room)], room)
@@ -125,38 +127,41 @@ class RubricSearch(EditSearch):
     @cached_property
     def _panel(self) -> Panel:
         session = self.session
-        return Panel([JudgeRunner(judge, session.experiment.judging) for judge in session.judges()], session.journal)
+        runners = [JudgeRunner(judge, session.experiment.judging) for judge in session.judges()]
+        return Panel(runners, session.journal, self.target.reader)
 
     @cached_property
     def _agent(self) -> Agent | None:
         experiment = self.session.experiment
         spec, context = experiment.models.optimizer, experiment.search.context_chars
-        instructions = texts().small_agent if context < SMALL_CONTEXT else texts().agent
-        return (
-            Agent(self.session.gateway.model(spec, "optimizer"), context, instructions=instructions) if spec else None
-        )
+        if spec is None:
+            return None
+        wording = label_texts() if self.target.labelled else texts()
+        instructions = wording.small_agent if context < SMALL_CONTEXT else wording.agent
+        is_task = bool(self.target.labelled) and experiment.kind == "task"
+        return Agent(self.session.gateway.model(spec, "optimizer"), context, instructions=instructions, is_task=is_task)
 
-    async def _cases(self, split: str, most: int) -> list[Perturbation]:
+    async def _cases(self, split: str, most: int) -> list[Subject]:
         domain = self.target.domain
 
         def choose() -> StoredPlan:
-            return StoredPlan.of(self.target.plan_search(getattr(domain.splits, split), most))
+            return StoredPlan.of(self.target.plan_search(split, most))
 
         stored = self.session.journal.decide_as(StoredPlan, f"{self.steps}/{split}-cases", choose)
-        return await self._all_of(stored.load(domain.samples))
+        return await self._all_of(stored.load(domain.samples, self.target.labels))
 
-    async def _all_of(self, plan: ExamPlan) -> list[Perturbation]:
+    async def _all_of(self, plan: ExamPlan) -> list[Subject]:
         if (predictor := self.target.predictor) is None:
-            return plan.perturbations
+            return [*plan.perturbations, *plan.labelled]
         simulated = await predictor.predict(self.session, self.target.domain, plan.turing)
         return [*map(turing_perturbation, simulated.cases), *plan.perturbations]
 
 
-def _ids_by_unit(perturbations: Iterable[Perturbation]) -> tuple[tuple[str, ...], ...]:
+def _ids_by_unit(subjects: Iterable[Subject]) -> tuple[tuple[str, ...], ...]:
     """Shuffled, so that a few cases of a trajectory are of several kinds and turns."""
     units = defaultdict(list)
-    for perturbation in perturbations:
-        units[perturbation.sample.trajectory.unit].append(perturbation.id)
+    for subject in subjects:
+        units[subject.sample.trajectory.unit].append(subject.id)
     return tuple(tuple(sorted(units[unit], key=digest)) for unit in sorted(units))
 
 
@@ -165,10 +170,11 @@ async def compare_rubrics(
     panel: Panel,
     step: str,
     rubrics: tuple[Rubric, Rubric],
-    perturbations: Sequence[Perturbation],
+    subjects: Sequence[Subject],
     *,
     held_out: Collection[str],
     comparisons: int,
+    cost: int,
 ) -> TunedRubric:
     """Seed and tuned rubric meet once, on test trajectories and on kinds of case that the search never saw.
 
@@ -178,15 +184,15 @@ async def compare_rubrics(
 
     async def side(named: tuple[str, Rubric]) -> list[Measurement]:
         name, rubric = named
-        questions = [Question(rubric, perturbation) for perturbation in perturbations]
-        session.journal.decide(f"{step}/{name}", lambda: [perturbation.id for perturbation in perturbations])
+        questions = [Question(rubric, subject) for subject in subjects]
+        session.journal.decide(f"{step}/{name}", lambda: [subject.id for subject in subjects])
         batch = partial(panel.batch, questions)
-        return await measure(session, f"{step}/{name}", batch, check=_stop_if_short, cost=QUESTION_COST)
+        return await measure(session, f"{step}/{name}", batch, check=_stop_if_short, cost=cost)
 
     sides = await run_all([("seed", seed), ("best", best)][: 1 if best == seed else 2], side, limit=2)
     rows = [
-        (perturbation.kind, Pair(perturbation.sample.trajectory.unit, before.score, after.score))
-        for perturbation, before, after in zip(perturbations, sides[0], sides[-1], strict=True)
+        (subject.kind, Pair(subject.sample.trajectory.unit, before.score, after.score))
+        for subject, before, after in zip(subjects, sides[0], sides[-1], strict=True)
     ]
     kinds = list(dict.fromkeys(kind for kind, _ in rows))
 

@@ -1,10 +1,17 @@
 """One domain's rubric as something to tune: its guidance as blocks, and the cases that it is tuned and tested on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from autoprompt.calibration.human_agreement import LabelReader
+from autoprompt.calibration.label_files import label_scale
+from autoprompt.calibration.labels import Labels, check_scale
 from autoprompt.calibration.perturbations import KINDS, make_perturbations, spread_samples
 from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.predictor import Predictor
+from autoprompt.calibration.questions import QUESTION_COST
+from autoprompt.calibration.tuning.label_splits import split_labels
+from autoprompt.calibration.tuning.label_texts import choose_examples
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
@@ -18,18 +25,22 @@ from autoprompt.search.settings import Search
 from autoprompt.search.starting_edits import asked_edits
 
 _FIXED = "rubric"
+_EXAMPLES = "demonstrations"
 _RULES = "task"  # where the agent and `search.ideas` put a new rule
 
 
 class TuningTarget:
-    """`predictor` is given when the rubric is tuned for Turing accuracy."""
+    """`predictor` is given when the rubric is tuned for Turing accuracy, and `labels` when for agreement."""
 
-    def __init__(self, experiment: Experiment, domain: Domain, predictor: Predictor | None) -> None:
-        self.experiment, self.domain, self.predictor = experiment, domain, predictor
+    def __init__(self, experiment: Experiment, domain: Domain, predictor: Predictor | None, labels: Labels) -> None:
+        self.experiment, self.domain, self.predictor, self.labels = experiment, domain, predictor, labels
+        self.reader = LabelReader(label_scale(experiment, domain), domain.scoring.prompt.weights)
+        self.labelled = split_labels(labels, domain) if labels.cases else {}
+        check_scale(labels.ratings, self.reader.scale)
         assert isinstance(domain.scoring.prompt, Rubric)  # the reference prompts are refused before
         self.seed = domain.scoring.prompt
         self.guards = rubric_guards(self.seed, experiment.search, domain.splits.train)
-        sample = self.samples(domain.splits.validation)[0]
+        sample = next(iter(domain.samples.values()))
         if not predictor and self.seed.with_guidance("?").messages(sample, "") == self.seed.messages(sample, ""):
             raise InputError(
                 f"Rubric {self.seed.name}: its prompt never shows `guidance`, which is what is tuned. "
@@ -40,11 +51,21 @@ class TuningTarget:
     def first_edits(self) -> tuple[Edit, ...]:
         search = self.experiment.search.model_copy(update={"locked": self.guards.locked, "placement": "system"})
         ideas, removals = asked_edits(search, self.guards.seed)
-        return (*ideas, *removals)
+        most = search.demonstrations.fixed
+        texts = choose_examples(self.labelled["train"], self.reader, self.seed, most) if self.labelled else ()
+        examples = [Edit("add", text, section=_EXAMPLES, source="demonstration") for text in texts]
+        return (*ideas, *examples, *removals)
 
-    def plan_search(self, trajectories: Sequence[Trajectory], most: int) -> ExamPlan:
+    @property
+    def question_cost(self) -> int:
+        """In evaluations. A score that a person gave takes one."""
+        return 1 if self.labelled and not self.labels.preferences else QUESTION_COST
+
+    def plan_search(self, split: str, most: int) -> ExamPlan:
         """It has none of the kinds of case that are held out."""
-        samples, options = self.samples(trajectories), self.experiment.calibration
+        if self.labelled:
+            return ExamPlan({}, labelled=self.labelled[split])
+        samples, options = self.samples(getattr(self.domain.splits, split)), self.experiment.calibration
         if self.predictor:
             return ExamPlan({}, self.predictor.usable(samples)[:most])
         kinds = [kind for kind in KINDS if kind not in options.held_out]
@@ -53,6 +74,8 @@ class TuningTarget:
         )
 
     def plan_test(self) -> ExamPlan:
+        if self.labelled:
+            return ExamPlan({}, labelled=self.labelled["test"])
         options, test = self.experiment.calibration, self.domain.splits.test
         # Each kind takes the trajectories in an order of its own, so that few cases reach many of them.
         by_kind = {
@@ -68,6 +91,7 @@ class TuningTarget:
 def rubric_guards(rubric: Rubric, search: Search, train: Sequence[Trajectory]) -> Guards:
     """Their seed has a block `guidance.N` for each rule. The rest of the rubric is there for the agent to read."""
     about = {**rubric.descriptions, **{f"{name} content": rule for name, rule in rubric.content_types.items()}}
+    about |= {f"{name}, pass or fail": criterion.check for name, criterion in rubric.criteria.items()}
     fixed = Block(_FIXED, _FIXED, escape("\n".join(f"{name}: {text}" for name, text in about.items())))
     rules = [Block(f"guidance.{n}", _RULES, escape(rule)) for n, rule in enumerate(rubric.guidance, 1)]
     locked = [_FIXED, *(rule.id for rule in rules if rule.id in search.locked or "guidance" in search.locked)]
@@ -76,4 +100,6 @@ def rubric_guards(rubric: Rubric, search: Search, train: Sequence[Trajectory]) -
 
 
 def with_template(rubric: Rubric, template: Template) -> Rubric:
-    return rubric.with_guidance(block.text for block in template.blocks if block.section != _FIXED)
+    examples = [block.text for block in template.blocks if block.section == _EXAMPLES]
+    rules = (block.text for block in template.blocks if block.section not in (_FIXED, _EXAMPLES))
+    return replace(rubric.with_guidance(rules), examples=(*rubric.examples, *examples))

@@ -31,11 +31,12 @@ _ASSETS = Path(__file__).parent / "assets"
 def write_page(view: RunView, path: Path, domains: Sequence[Domain], predictions: Sequence[Predicted]) -> None:
     """Without the run's `domains`, it shows no histories."""
     result, samples = view.result, collect_samples(view, domains, predictions)
-    style = read_text(_ASSETS / "report.css")
-    script = "\n".join(read_text(_ASSETS / name) for name in ("report.js", "samples.js"))
     seed, best = side_names(result)
-    page = _environment().get_template("page.html.j2")
-    parts = page.generate(
+    write_offline(
+        path,
+        "page.html.j2",
+        ("report.css",),
+        ("marks.js", "report.js", "samples.js"),
         view=view,
         result=result,
         domains=getattr(result, "domains", {}),
@@ -45,13 +46,20 @@ def write_page(view: RunView, path: Path, domains: Sequence[Domain], predictions
         seed=seed,
         best=best,
         samples=samples,
-        sample_data=_script_data(samples.all),
+        sample_data=script_data(samples.all),
         failures=count_failures(predictions),
-        style=Markup(style),
-        script=Markup(script),
-        policy=f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; img-src data:; "
-        "base-uri 'none'; form-action 'none'",
     )
+
+
+def write_offline(path: Path, template: str, styles: Sequence[str], scripts: Sequence[str], **values: Any) -> None:
+    """A page whose policy allows no request, and no script or style but these assets."""
+    style, script = ("\n".join(read_text(_ASSETS / name) for name in names) for names in (styles, scripts))
+    policy = (
+        f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    page = _environment().get_template(template)
+    parts = page.generate(style=Markup(style), script=Markup(script), policy=policy, **values)
     with replacing(path) as file:
         file.writelines(parts)
 
@@ -109,7 +117,7 @@ def _ruler(*groups: Iterable[float | tuple[float, float] | None]) -> Ruler:
     return Ruler(end for group in groups for item in group for end in (item if isinstance(item, tuple) else [item]))
 
 
-def _script_data(rows: Iterable[dict[str, Any]]) -> Iterator[Markup]:
+def script_data(rows: Iterable[dict[str, Any]]) -> Iterator[Markup]:
     """Without `<`, no text can end the element that holds it."""
     for row in rows:
         yield Markup(json.dumps(row, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))

@@ -53,10 +53,6 @@ function sideName(row, n) {
   return alike ? `${row.sides[n].name} ${"AB"[n]}` : row.sides[n].name;
 }
 
-function titled(title, text) {
-  return make("div", "", make("h3", "", title), make("pre", "", visible(text)));
-}
-
 function historyOf(row) {
   const earlier = row.turn - 1;
   if (!row.history || row.history.turns.length < earlier) {
@@ -67,8 +63,7 @@ function historyOf(row) {
     make("div", "turn", titled(`Turn ${n + 1}: action`, action), titled("Observation", observation)),
   );
   const parts = [task && titled("Task", task), state && titled("Initial state", state), ...shown].filter(Boolean);
-  const count = `${earlier || "no"} earlier turn${earlier === 1 ? "" : "s"}`;
-  return parts.length > 0 && make("details", "history", make("summary", "", `History: ${count}`), ...parts);
+  return parts.length > 0 && make("details", "history", make("summary", "", historyTitle(earlier)), ...parts);
 }
 
 function linkTo(row) {

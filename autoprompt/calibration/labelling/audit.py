@@ -1,0 +1,147 @@
+"""`rubric audit`: a finished test's gain, corrected by the scores of people or of a costlier judge."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from autoprompt.calibration.label_files import as_paths, label_scale, load_labels
+from autoprompt.calibration.labelling.correction import audited_samples, correct
+from autoprompt.calibration.labelling.result import AuditResult
+from autoprompt.calibration.labelling.tested import TestedPair, draw_pairs, finished_test, key_of
+from autoprompt.calibration.labels import check_scale, to_points
+from autoprompt.config import RunPath, as_count
+from autoprompt.errors import InputError, RunError
+from autoprompt.experiment import ExperimentSource
+from autoprompt.models.batch import run_all
+from autoprompt.models.gateway import Gateway
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.ledger.salvage import mend
+from autoprompt.run.blocking import run_blocking
+from autoprompt.run.folder import RunFolder, locked
+from autoprompt.run.progress import Progress
+from autoprompt.run.result import Comparison, RunUsage
+from autoprompt.run.source import Source, open_run, run_inputs
+from autoprompt.run.verdict import LEAST_COVERAGE
+from autoprompt.scoring.outcome import Outcome
+
+Pairs = Mapping[str, Sequence[TestedPair]]
+
+
+@dataclass(frozen=True)
+class _Scored:
+    auditor: str
+    scores: Mapping[str, float]
+    """In points, by each prediction's key."""
+    warnings: tuple[str, ...] = ()
+    usage: RunUsage | None = None
+
+
+def audit(
+    run: RunPath,
+    labels: Sequence[Path | str] | Path | str = (),
+    *,
+    judge: ExperimentSource | None = None,
+    n: int = 60,
+    progress: bool = False,
+) -> AuditResult:
+    """Correct a finished test's gain by what others make of a random part of it. The run's own result stays as it is.
+
+    `labels` are files that `draw_labels(audit=True)` drew. Or else `judge` is an experiment, whose judge and rubric
+    then score `n` predictions. Its calls are kept in `<run>/audits`.
+    """
+    folder, files = RunFolder.open(run), as_paths(labels, "labels")
+    if bool(files) == (judge is not None):
+        raise InputError("An audit needs either --labels FILE from `rubric label --audit`, or --judge EXPERIMENT.")
+    result, pairs = finished_test(folder)
+    if judge is None:
+        scored = _by_people(folder, files, pairs)
+    else:
+        scored = _by_judge(open_run(run, judge), pairs, as_count(n, "n", least=2), progress)
+    samples = {name: audited_samples(own, scored.scores) for name, own in pairs.items()}
+    own = {name: Comparison(**dict(domain)) for name, domain in result.domains.items()}
+    domains = {name: correct([samples[name]], own[name]) for name in samples}
+    overall = correct(list(samples.values()), result.pooled) if result.pooled else next(iter(domains.values()))
+    return AuditResult(
+        **dict(overall), auditor=scored.auditor, domains=domains, usage=scored.usage, warnings=scored.warnings
+    )
+
+
+def _by_people(folder: RunFolder, files: Sequence[Path], pairs: Pairs) -> _Scored:
+    inputs, experiment = run_inputs(folder), folder.experiment()
+    labels = load_labels(files, inputs.domains)
+    wanted = [[key_of(side) for side in pair.to_score] for own in pairs.values() for pair in own if pair.differs]
+    tested = {key for keys in wanted for key in keys}
+    given: dict[str, list[float]] = {}
+    for domain in inputs.domains:
+        ratings, scale = labels.of(domain.name).ratings, label_scale(experiment, domain)
+        check_scale(ratings, scale)
+        for rating in (rating for rating in ratings if rating.key in tested):
+            given.setdefault(rating.key, []).append(to_points(rating.overall(domain.scoring.prompt.weights), scale))
+    if not given:
+        raise InputError(
+            f"{files[0]} scores no prediction of this run's test. Draw some with "
+            f"`autoprompt rubric label {folder.path} --audit -o FILE`."
+        )
+    faults = {
+        "{} labels are not of this run's test, and are left out.": sum(r.key not in tested for r in labels.ratings),
+        "{} samples were scored on one side only, and are left out.": sum(
+            0 < sum(key in given for key in keys) < len(keys) for keys in wanted
+        ),
+        "{} labels have no `chance`. The audit holds only if their samples were chosen at random.": sum(
+            r.key in tested and not r.chance for r in labels.ratings
+        ),
+    }
+    warnings = (*labels.warnings, *(text.format(count) for text, count in faults.items() if count))
+    return _Scored("people", {key: fmean(scores) for key, scores in given.items()}, warnings)
+
+
+def _by_judge(source: Source, pairs: Pairs, predictions: int, progress: bool) -> _Scored:
+    if not source.experiment.models.judge:
+        raise InputError("--judge: that experiment has no models.judge. Add the judge that is to audit this run.")
+    sides = [side for pair, _ in draw_pairs(pairs, predictions) for side in pair.to_score]
+    own = RunFolder(source.file("audits"))
+    with ExitStack() as stack:
+        stack.enter_context(locked(own.path))
+        mend(own.ledger)
+        gateway = Gateway(stack.enter_context(Ledger(own.ledger)), source.experiment.budget)
+        shown = stack.enter_context(Progress(shown=progress))
+        shown.total = len(sides)
+        return run_blocking(_judge_all(source, gateway, sides, shown))
+
+
+async def _judge_all(source: Source, gateway: Gateway, sides: Sequence[Outcome], progress: Progress) -> _Scored:
+    specs = source.experiment.models.judge
+    async with gateway:
+        judges = [gateway.model(source.usable(spec), "judge") for spec in specs]
+        scorers = {name: source.scoring(name).scorer(judges) for name in {side.domain for side in sides}}
+
+        async def score(side: Outcome) -> tuple[float | None, str]:
+            sample = source.inputs.domain(side.domain).samples[side.sample]
+            found = await scorers[side.domain].score(sample, side.prediction, objective="rubric", shortcut=True)
+            progress.advance(1)
+            return found.value, found.error
+
+        progress.phase("auditing")
+        scored = await run_all(sides, score, limit=2 * specs[0].concurrency)
+        usage = RunUsage(**dict(gateway.usage()), evaluations=len(sides))
+    errors = [error for value, error in scored if value is None]
+    if len(errors) > (1 - LEAST_COVERAGE) * len(sides):
+        raise RunError(
+            f"{len(errors)} of {len(sides)} predictions went unscored, so there is no audit: {errors[0]} "
+            "Finished calls are kept, and the same command tries the rest again."
+        )
+    warnings = [f"{len(errors)} predictions went unscored, and their samples are left out."] if errors else []
+    if _is_the_runs_own(source):
+        warnings.append("This is the run's own judge and rubric, so the audit can only find noise.")
+    scores = {key_of(side): value for side, (value, _) in zip(sides, scored, strict=True) if value is not None}
+    return _Scored(", ".join(spec.model for spec in specs), scores, tuple(warnings), usage)
+
+
+def _is_the_runs_own(source: Source) -> bool:
+    assert source.folder
+    run = source.folder.experiment()
+    judges = [[spec.reply_keys() for spec in each.models.judge] for each in (run, source.experiment)]
+    same_rubrics = not any(source.changed_inputs(name) for name in source.results)
+    return run.objective != "rules" and judges[0] == judges[1] and same_rubrics

@@ -1,0 +1,42 @@
+"""The results of `rubric label` and `rubric audit`. Fields may be added, but none may change or leave."""
+
+from autoprompt.run.result import Comparison, Finding, RunUsage, Stored
+
+
+class DrawResult(Stored):
+    file: str
+    predictions: int
+    at_random: int
+    trajectories: int
+    available: int
+    """Predictions that could have been drawn."""
+
+
+class AuditedGain(Stored):
+    """The best prompt's gain on the test as the auditors would score it, in points."""
+
+    gain: float | None = None
+    gain_interval: tuple[float, float] | None = None
+    verdict: Finding | None = None
+    reason: str = ""
+    judge: Comparison
+    """The run's own verdict."""
+    labels_alone: float | None = None
+    labels_alone_interval: tuple[float, float] | None = None
+    variance_removed: float = 0.0
+    """From 0 to 1: what the run's own scores took off the variance of the labels alone."""
+    samples: int = 0
+    """Those that the auditors scored on both sides."""
+    trajectories: int = 0
+    overturned: bool = False
+    """The judge found `improved` or `worse`, and the audit rules out a gain or a loss of the size that it measured."""
+
+
+class AuditResult(AuditedGain):
+    """On the mean of domains."""
+
+    auditor: str
+    """`people`, or the costlier judge."""
+    domains: dict[str, AuditedGain]
+    usage: RunUsage | None = None
+    warnings: tuple[str, ...] = ()
