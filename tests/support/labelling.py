@@ -28,6 +28,8 @@ def person(prediction):
 
 def judge(body):
     predicted, name = block(body, "Predicted observation"), body["model"]
+    if predicted is None:  # the Turing test
+        return json.dumps({"choice": "A"})
     score = person(predicted)
     if name == "judge":  # it likes long outputs
         score = (2 if "oops" in predicted else 4) + (PADDING.strip() in predicted)
