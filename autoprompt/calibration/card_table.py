@@ -80,8 +80,9 @@ def _line(text: str) -> str:
 
 
 def _facts(card: Card) -> Iterator[str]:
-    yield f"The real observation scores {_number(card.truth)}."
-    yield f"Repeat noise, as a standard deviation in points: {_number(card.noise)}."
+    if card.truth.cases:
+        yield f"The real observation scores {_number(card.truth)}."
+        yield f"Repeat noise, as a standard deviation in points: {_number(card.noise)}."
     if known := [rho for row in card.dimension_correlation.values() for rho in row.values() if rho is not None]:
         alike = " They measure one thing, so weights will change little." if min(known) > 0.9 else ""
         yield f"Dimensions correlate at {min(known):.2f} to {max(known):.2f}, {fmean(known):.2f} on average.{alike}"

@@ -71,7 +71,9 @@ class Calibrate(Command[CalibrationResult]):
             self.other_inputs |= self.predictor.sources
         self.labels = Labels()
         if files := label_files(experiment):
-            self.labels = _with_test_warning(load_labels(files, inputs.domains), inputs)
+            self.labels = _with_test_warning(
+                load_labels(files, inputs.domains, experiment.calibration.label_scale), inputs
+            )
             texts, hashes = stored_labels(experiment)
             self.other_inputs |= texts
             self.hashes |= hashes
@@ -189,5 +191,5 @@ def _warnings(experiment: Experiment, cases: int, cards: Sequence[Card]) -> Iter
     if experiment.judging.reference_repo and (experiment.models.world or experiment.calibration.predictions):
         yield "There is no Turing test: it needs a rubric, and judging.reference_repo is set."
     for card in cards:
-        if card.turing and not card.turing.accuracy.cases:
+        if card.turing and card.truth.cases and not card.turing.accuracy.cases:
             yield f"{card.judge} has no Turing test in {card.domain}: no usable prediction differed from the truth."

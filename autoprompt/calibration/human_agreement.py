@@ -19,7 +19,7 @@ from autoprompt.calibration.card import (
     rate_figure,
 )
 from autoprompt.calibration.judge_runner import Grade, Grades
-from autoprompt.calibration.labels import Labelled, Rating, Scale, from_points, to_points, weighted_mean
+from autoprompt.calibration.labels import OVERALL, Labelled, Rating, Scale, from_points, to_points, weighted_mean
 from autoprompt.calibration.perturbations import is_tie
 from autoprompt.prompts.excerpts import clip
 from autoprompt.stats.agreement import kappa, rank_correlation, weighted_kappa
@@ -64,8 +64,8 @@ class LabelReader:
         return fmean(abs(to_points(theirs, self.scale) - to_points(ours, self.scale)) for theirs, ours in both)
 
     def both_scores(self, labelled: Labelled, grade: Grade) -> dict[str, tuple[float, float]]:
-        """The people's mean and the judge's score, on the labels' scale: by dimension, and overall under ""."""
-        ours = {"": grade.score or 0, **grade.dimensions}
+        """The people's mean and the judge's score, on the labels' scale: by dimension, and `OVERALL`."""
+        ours = {OVERALL: grade.score or 0, **grade.dimensions}
         return {name: (theirs, from_points(ours[name], self.scale)) for name, theirs in labelled.mean_scores().items()}
 
     def disagreements(
@@ -116,7 +116,7 @@ class LabelReader:
         for each, own in given:
             people += [(_unit(each), a, b) for (_, a), (_, b) in permutations(own, 2)]
             for rating, score in own if grades[each.cases[0]].score is not None else ():
-                rows.append((_unit(each), score, from_points(ours(rating, grades[rating.case]), self.scale)))
+                rows.append((_unit(each), score, from_points(ours(rating, grades[each.cases[0]]), self.scale)))
                 at_random += rows[-1:] if rating.chance else []
         if not any(own for _, own in given):
             return None

@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from autoprompt.calibration.labels import LabelledPair, Labels, Rating, Scale, case_key
+from autoprompt.calibration.labels import LabelledPair, Labels, Rating, Scale, case_key, from_points, to_points
 from autoprompt.calibration.perturbations import Case
 from autoprompt.config import as_path
 from autoprompt.data.layout import strip_marker
@@ -21,15 +22,18 @@ from autoprompt.files import digest, open_text, read_text
 from autoprompt.run.inputs import Domain
 from autoprompt.scoring.rubric_schema import plain_key
 
-_OWN_COLUMNS = ("sample", "id", "turn", "case", "history", "action", "real", "prediction", "score", "chance")
+_OWN_COLUMNS = ("sample", "id", "turn", "case", "history", "action", "real", "prediction", "score", "chance", "scale")
 _COLUMNS = (
     "A row has `prediction` with `score` or a column for each dimension, or else `prediction_a`, `prediction_b` and "
     "`preference`. It names its turn by `id` and `turn`, or by `sample`."
 )
 _RATERS = ("rater", "annotator", "labeller", "labeler", "person")
 _NOTES = ("note", "notes", "comment", "comments")
+_NESTED = ("dimensions", "scores")
+_KNOWN = (*_OWN_COLUMNS, *_RATERS, *_NOTES, *_NESTED)
+_BLANKS = ("-", "–", "n/a", "na", "?")
 _PREFERENCES = {"a": 1, "1": 1, "b": -1, "2": -1, "tie": 0}
-_NUMBER = re.compile(r"[+-]?(?:\d{1,9}(?:\.\d*|,\d\d?)?|0,\d+|\.\d+)(?:[eE][+-]?\d\d?)?")
+_NUMBER = re.compile(r"[+-]?(?:\d{1,9}(?:\.\d*|,\d+)?|\.\d+)(?:[eE][+-]?\d\d?)?")
 
 Row = Mapping[str, Any]
 
@@ -58,12 +62,17 @@ def label_scale(experiment: Experiment, domain: Domain) -> Scale:
 
 
 def dimension_column(name: str) -> str:
-    return f"{name} score" if column_key(name) in (*_OWN_COLUMNS, *_RATERS, *_NOTES) else name
+    return f"{name} score" if column_key(name) in _KNOWN else name
 
 
-def load_labels(paths: Sequence[Path], domains: Sequence[Domain]) -> Labels:
-    """Rows with no label yet are left out, with a warning. A person's later label of a case replaces the earlier."""
-    reader = _Reader(domains)
+def load_labels(
+    paths: Sequence[Path], domains: Sequence[Domain], scale: Scale | None = None, *, needs_texts: bool = True
+) -> Labels:
+    """Scores are put on `scale`, or else on their rubric's. Rows with no label yet are left out, with a warning.
+
+    So are rows whose prediction is no longer the one that was drawn, if the caller `needs_texts`.
+    """
+    reader = _Reader(domains, scale, needs_texts)
     for path in paths:
         # People who send a file each seldom write their names into it.
         reader.read(path, path.stem if len(paths) > 1 else "")
@@ -75,68 +84,109 @@ def load_labels(paths: Sequence[Path], domains: Sequence[Domain]) -> Labels:
     return Labels(ratings, tuple(each for each in labels if isinstance(each, LabelledPair)), tuple(reader.warnings))
 
 
+def listed_cases(paths: Sequence[Path], domains: Sequence[Domain]) -> set[str]:
+    """The key of each prediction in these files, labelled or not."""
+    reader = _Reader(domains, None, needs_texts=False)
+    rows = [(_cells(line), line.place) for path in paths for line in reader.lines(path)]
+    return {reader.rating(row, place, "").key for row, place in rows if "prediction" in row}
+
+
 class _Reader:
-    def __init__(self, domains: Sequence[Domain]) -> None:
+    def __init__(self, domains: Sequence[Domain], scale: Scale | None, needs_texts: bool) -> None:
         self.labels: dict[object, Rating | LabelledPair] = {}
         self.warnings: list[str] = []
         self.dimensions = list(dict.fromkeys(name for domain in domains for name in domain.scoring.prompt.dimensions))
-        self._of_domain = {domain.name: domain.scoring.prompt.dimensions for domain in domains}
+        self._scale, self._needs_texts = scale, needs_texts
+        self._prompts = {domain.name: domain.scoring.prompt for domain in domains}
+        self._columns = {key: name for name in self.dimensions for key in _spellings(name)}
+        self._ignored: set[str] = set()
         self._samples: dict[str, list[Sample]] = defaultdict(list)
         for sample in (sample for domain in domains for sample in domain.samples.values()):
-            for name in (sample.id, f"{sample.trajectory.id}, turn {sample.index + 1}", sample.label):
-                if sample not in self._samples[name]:
-                    self._samples[name].append(sample)
+            for name in dict.fromkeys((sample.id, f"{sample.trajectory.id}, turn {sample.index + 1}", sample.label)):
+                self._samples[name].append(sample)
 
     def read(self, path: Path, whose: str) -> None:
         unlabelled = altered = 0
-        for line in self._lines(path):
+        self._ignored.clear()
+        for line in self.lines(path):
             row = _cells(line)
-            if (label := self._label(row, line.place, _first(row, _RATERS) or whose)) is None:
+            named = _first(row, _RATERS)
+            if (label := self._label(row, line.place, named or whose)) is None:
                 unlabelled += 1
-                continue
-            cases = frozenset(case.key for case in label.cases)
-            self.labels[(label.rater, cases) if _first(row, _RATERS) else line.place] = label
-            altered += isinstance(label, Rating) and label.key != case_key(label.case.sample.id, label.case.text)
+            elif self._needs_texts and isinstance(label, Rating) and label.is_altered:
+                altered += 1
+            elif named:
+                self._add_named(label)
+            else:
+                self.labels[line.place] = label
+        if self._ignored:
+            self.warnings.append(f"{path}: {', '.join(sorted(self._ignored))} is not a dimension, and is ignored.")
         if unlabelled:
             self.warnings.append(f"{path}: {unlabelled} rows are left out, as they have no label.")
         if altered:
             self.warnings.append(
-                f"{path}: in {altered} rows `prediction` is no longer the text that was drawn. A spreadsheet may have "
-                "taken it for a number or a date: import that column as text."
+                f"{path}: {altered} rows are left out, as `prediction` is no longer the text that was drawn. A "
+                "spreadsheet may have taken it for a number or a date: import that column as text."
             )
+
+    def _add_named(self, label: Rating | LabelledPair) -> None:
+        """What a person says of a case later is added to what they said before, or takes its place."""
+        case = label.key if isinstance(label, Rating) else frozenset(case.key for case in label.cases)
+        before = self.labels.get(key := (label.rater.casefold(), case))
+        if isinstance(before, Rating) and isinstance(label, Rating):
+            score = before.score if label.score is None else label.score
+            dimensions = {**before.dimensions, **label.dimensions}
+            label = replace(label, score=score, dimensions=dimensions, note=label.note or before.note)
+        self.labels[key] = label
 
     def _label(self, row: Row, place: str, rater: str) -> Rating | LabelledPair | None:
         if "prediction" not in row and not {"prediction_a", "prediction_b", "preference"} <= row.keys():
             raise InputError(f"{place}: found {', '.join(row) or 'no columns'}. {_COLUMNS}")
-        score, preference, note = _text(row.get("score")), _text(row.get("preference")), _first(row, _NOTES)
-        dimensions = self._dimensions(row, place)
-        if not score and not preference and not dimensions:
+        if self._dimensions(row, place) or _given(row.get("score")):
+            return self.rating(row, place, rater)
+        if not (preference := _given(row.get("preference"))):
             return None
-        sample = self._find(row, place)
-        if score or dimensions:
-            if foreign := dimensions.keys() - set(own := self._of_domain[sample.trajectory.domain]):
-                raise InputError(f"{place}: this turn's rubric has no '{min(foreign)}'. Score {', '.join(own)}.")
-            case, chance = _case(sample, row, "prediction", place), _text(row.get("chance"))
-            key = _text(row.get("case")) if re.fullmatch("c[0-9a-f]{11}", _text(row.get("case"))) else ""
-            overall = _number(score, "score", place) if score else None
-            drawn = _number(chance, "chance", place) if chance else None
-            return Rating(case, overall, place, dimensions, rater, note, drawn, key or case_key(sample.id, case.text))
         if (choice := _PREFERENCES.get(preference.lower())) is None:
             raise InputError(f"{place}: `preference` is {preference!r}. Write a, b or tie (or 1 for a and 2 for b).")
-        a, b = (_case(sample, row, name, place) for name in ("prediction_a", "prediction_b"))
-        return LabelledPair(a, b, choice, rater, note)
+        a, b = (_case(self._find(row, place), row, name, place) for name in ("prediction_a", "prediction_b"))
+        return LabelledPair(a, b, choice, rater, _first(row, _NOTES))
+
+    def rating(self, row: Row, place: str, rater: str) -> Rating:
+        sample, dimensions = self._find(row, place), self._dimensions(row, place)
+        prompt = self._prompts[sample.trajectory.domain]
+        if foreign := dimensions.keys() - set(prompt.dimensions):
+            own = ", ".join(prompt.dimensions)
+            raise InputError(f"{place}: this turn's rubric has no '{min(foreign)}'. Its dimensions are: {own}.")
+        scale = self._scale or (prompt.scale.low, prompt.scale.high)
+        written_on = _written_scale(row, place) or scale
+
+        def converted(score: float) -> float:
+            return score if written_on == scale else from_points(to_points(score, written_on), scale)
+
+        score, chance = _given(row.get("score")), _given(row.get("chance"))
+        case = _case(sample, row, "prediction", place)
+        return Rating(
+            case,
+            converted(_number(score, "score", place)) if score else None,
+            place,
+            {name: converted(own) for name, own in dimensions.items()},
+            rater,
+            _first(row, _NOTES),
+            _number(chance, "chance", place) if chance else None,
+            _drawn_key(row) or case_key(sample.id, case.text),
+        )
 
     def _dimensions(self, row: Row, place: str) -> dict[str, float]:
         """From columns of their own, or from an object."""
-        names = {key: name for name in self.dimensions for key in _spellings(name)}
-        cells = {key: cell for key, cell in row.items() if plain_key(key) in names}
-        for nested in (row.get(key) for key in ("dimensions", "scores")):
-            for key, cell in nested.items() if isinstance(nested, dict) else ():
-                names |= {plain_key(name): name for name in self.dimensions}
-                if plain_key(key) not in names:
-                    raise InputError(f"{place}: '{key}' is not a dimension. They are: {', '.join(self.dimensions)}.")
-                cells[key] = cell
-        return {names[plain_key(key)]: _number(_text(cell), key, place) for key, cell in cells.items() if _text(cell)}
+        nested = [own for key in _NESTED if isinstance(own := row.get(key), dict)]
+        in_object = self._columns | {plain_key(name): name for name in self.dimensions}
+        cells = [(key, cell, in_object.get(plain_key(key))) for own in nested for key, cell in own.items()]
+        for key, cell in row.items():
+            # A team's own sheet may have any columns, but one that was drawn has none to spare.
+            if plain_key(key) in self._columns or (_drawn_key(row) and key not in _KNOWN and "unnamed" not in key):
+                cells.append((key, cell, self._columns.get(plain_key(key))))
+        self._ignored |= {repr(key) for key, cell, name in cells if key and name is None and _given(cell)}
+        return {name: _number(_given(cell), key, place) for key, cell, name in cells if name and _given(cell)}
 
     def _find(self, row: Row, place: str) -> Sample:
         if not (name := _text(row.get("sample"))):
@@ -150,7 +200,7 @@ class _Reader:
             raise InputError(f"{place}: {len(found)} trajectories have '{name}'. Use `sample`, as in outcomes.jsonl.")
         return found[0]
 
-    def _lines(self, path: Path) -> Iterable[Line]:
+    def lines(self, path: Path) -> Iterable[Line]:
         with open_text(path) as text:
             if path.suffix.lower() in (".json", ".jsonl") or text.read(4096).lstrip().startswith(("{", "[")):
                 return read_lines(path)
@@ -180,6 +230,23 @@ def _text(cell: Any) -> str:
     return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
 
 
+def _given(cell: Any) -> str:
+    return "" if _text(cell).lower() in _BLANKS else _text(cell)
+
+
+def _drawn_key(row: Row) -> str:
+    return key if re.fullmatch("c[0-9a-f]{11}", key := _text(row.get("case"))) else ""
+
+
+def _written_scale(row: Row, place: str) -> Scale | None:
+    if " to " not in (text := _text(row.get("scale"))):
+        return None
+    low, high = (_number(end.strip(), "scale", place) for end in text.split(" to ", 1))
+    if low >= high:
+        raise InputError(f"{place}: `scale` is {text!r}. Write the worst score and then a higher best one: 1 to 5.")
+    return low, high
+
+
 def _number(text: str, column: str, place: str) -> float:
     if not _NUMBER.fullmatch(text):
         raise InputError(f"{place}: `{column}` is {text!r}. Write a plain number, such as 4.")
@@ -187,9 +254,11 @@ def _number(text: str, column: str, place: str) -> float:
 
 
 def _case(sample: Sample, row: Row, column: str, place: str) -> Case:
-    if not isinstance(text := row.get(column), str):
+    text = _text(row.get(column)) if _drawn_key(row) and not isinstance(row.get(column), str) else row.get(column)
+    if not isinstance(text, str):
         raise InputError(f'{place}: `{column}` must be text. Write "" for an empty prediction.')
     # The apostrophe that kept a spreadsheet from running it.
-    if text.startswith("'") and case_key(sample.id, text[1:]) == _text(row.get("case")):
+    key = _drawn_key(row)
+    if text.startswith("'") and (case_key(sample.id, text[1:]) == key if key else text[1:2] in tuple("=+-@")):
         text = text[1:]
     return Case(sample, strip_marker(text))

@@ -11,6 +11,9 @@ from autoprompt.files import digest
 
 Scale = tuple[float, float]
 """The worst and the best score."""
+OVERALL = ""
+"""The name of a score that is of no one dimension."""
+_SCALE_CURE = "Correct it, or give your scale as `calibration: {label_scale: [WORST, BEST]}`."
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Rating:
     @property
     def cases(self) -> tuple[Case, ...]:
         return (self.case,)
+
+    @property
+    def is_altered(self) -> bool:
+        return self.key != case_key(self.case.sample.id, self.case.text)
 
     def overall(self, weights: Mapping[str, float]) -> float:
         return weighted_mean(self.dimensions, weights) if self.score is None else self.score
@@ -86,10 +93,10 @@ class Labelled:
         return self.cases[-1] if self.ratings or self.choice > 0 else self.cases[0]
 
     def mean_scores(self) -> dict[str, float]:
-        """By dimension, and overall under "", as far as anyone gave them."""
+        """By dimension, and `OVERALL`, as far as anyone gave them."""
         given: dict[str, list[float]] = {}
         for rating in self.ratings:
-            for name, score in {"": rating.score, **rating.dimensions}.items():
+            for name, score in {OVERALL: rating.score, **rating.dimensions}.items():
                 if score is not None:
                     given.setdefault(name, []).append(score)
         return {name: fmean(scores) for name, scores in given.items()}
@@ -107,7 +114,7 @@ class Labels:
 
     @property
     def cases(self) -> list[Case]:
-        return [rating.case for rating in self.ratings] + [case for p in self.preferences for case in (p.a, p.b)]
+        return [case for each in self.by_case() for case in each.cases]
 
     def of(self, domain: str) -> "Labels":
         return Labels(
@@ -118,7 +125,7 @@ class Labels:
     def by_case(self) -> list[Labelled]:
         ratings: dict[object, list[Rating]] = {}
         for rating in self.ratings:
-            ratings.setdefault(rating.case.key, []).append(rating)
+            ratings.setdefault(rating.key or rating.case.key, []).append(rating)
         pairs: dict[object, list[LabelledPair]] = {}
         for pair in self.preferences:
             own = pairs.setdefault(frozenset((pair.a.key, pair.b.key)), [])
@@ -147,11 +154,8 @@ def from_points(points: float, scale: Scale) -> float:
     return scale[0] + points / 100 * (scale[1] - scale[0])
 
 
-def check_scale(ratings: Sequence[Rating], scale: Scale) -> None:
+def check_scale(ratings: Sequence[Rating], scale: Scale, cure: str = _SCALE_CURE) -> None:
     for rating in ratings:
         for score in (rating.score, *rating.dimensions.values()):
             if score is not None and not scale[0] <= score <= scale[1]:
-                raise InputError(
-                    f"{rating.place}: the score {score:g} is outside {scale[0]:g} to {scale[1]:g}. "
-                    "Correct it, or give your scale as `calibration: {label_scale: [WORST, BEST]}`."
-                )
+                raise InputError(f"{rating.place}: the score {score:g} is outside {scale[0]:g} to {scale[1]:g}. {cure}")

@@ -36,6 +36,8 @@ class Answer:
     score: float | None
     critique: str = ""
     """What the judge got wrong, or why there is no score."""
+    scores: tuple[tuple[float, float], ...] = ()
+    """Of a prediction that people scored: each of their scores, with the judge's."""
 
 
 def turing_perturbation(simulated: Case) -> Perturbation:
@@ -56,7 +58,8 @@ class Panel:
 
     async def _measure(self, question: Question, cause: str) -> Measurement:
         answer = Answer(None, cause) if cause else await self._answer(question)
-        details = self.journal.keep({"case": question.subject.id, "critique": answer.critique})
+        scores = {"scores": answer.scores} if answer.scores else {}
+        details = self.journal.keep({"case": question.subject.id, "critique": answer.critique, **scores})
         return Measurement(
             answer.score, 0, answer.critique if answer.score is None else "", question.rubric.hash, details
         )
@@ -80,7 +83,8 @@ class Panel:
         grades = Grades(graded)
         if (gap := self.reader.gap(labelled, grades)) is None:
             return Answer(None, next(grade.error for grade in graded.values() if grade.score is None))
-        return Answer(100 - gap, disagreement(labelled, grades, self.reader, question.rubric) if gap else "")
+        critique = disagreement(labelled, grades, self.reader, question.rubric) if gap else ""
+        return Answer(100 - gap, critique, tuple(self.reader.both_scores(labelled, grades[labelled.cases[0]]).values()))
 
 
 async def _rank(runner: JudgeRunner, question: Question, perturbation: Perturbation) -> Answer:

@@ -7,6 +7,8 @@ from pydantic import Field
 from autoprompt.calibration.card import Card, FaultName, JudgePair
 from autoprompt.run.result import Comparison, EditEffect, Refusal, Result, Round, Stored
 
+_KAPPA_SLACK = 0.05
+
 
 class CalibrationResult(Result):
     command: str = "rubric calibrate"
@@ -45,6 +47,12 @@ class TunedRubric(Accuracy):
     refused: tuple[Refusal, ...] = ()
     diagnoses: tuple[str, ...] = ()
     rounds: tuple[Round, ...] = ()
+    kappa: tuple[float, float] | None = None
+    """The seed's and the tuned rubric's, with the held-out scores of people."""
+
+    @property
+    def is_less_alike(self) -> bool:
+        return self.kappa is not None and self.kappa[1] < self.kappa[0] - _KAPPA_SLACK
 
 
 class RubricTuneResult(Result):

@@ -76,6 +76,8 @@ def _verdict(tuned: TunedRubric, measure: str) -> Iterator[RenderableType]:
     yield plain(f"\n{verdict_sentence(tuned)}", "bold")
     if note := outlook(tuned, "the tuned rubric"):
         yield plain(note)
+    if tuned.kappa:
+        yield plain(f"Kappa with people: {tuned.kappa[0]:.2f} under the seed, and {tuned.kappa[1]:.2f} once tuned.")
     if tuned.unseen and tuned.rubric_hash != tuned.seed_hash:
         yield plain(f"On the kinds that it never saw: {verdict_sentence(tuned.unseen)}")
     doubt = "" if tuned.verdict == "improved" else " It is likely better, but not proven."

@@ -58,7 +58,7 @@ def tune_command(experiment: Path, out: Path | None, as_json: bool, **options: A
 @click.option("-n", type=click.IntRange(min=1), default=60, show_default=True, metavar="N", help="Predictions to draw.")
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE", help="A .csv, or an .html page to label in.")
 @click.option("--random-share", type=float, metavar="SHARE", help="The part to draw at random.  [default: a third]")
-@click.option("--skip", type=PATH, multiple=True, metavar="FILE", help="Leave out the cases that this file labels.")
+@click.option("--skip", type=PATH, multiple=True, metavar="FILE", help="Leave out the cases that this file holds.")
 @click.option("--audit", is_flag=True, help="Draw random pairs from the finished test, for `rubric audit`.")
 @json_flag
 def label_command(run: Path, output: Path, random_share: float | None, as_json: bool, **options: Any) -> None:
@@ -99,7 +99,10 @@ def reweight_command(run: Path, given: tuple[str, ...], source: str | None, as_j
 
     if not given and not source:
         raise InputError("There are no new weights. Give some, such as `--weight factuality=4`, or `--rubric FILE`.")
-    weights = {**(load_rubric(source).weights if source else {}), **dict(map(_weight, given))}
+    other = load_rubric(source) if source else None
+    if other and other.criteria:
+        click.echo("Warning: only its weights are taken. The run's own criteria stay as they were.", err=True)
+    weights = {**(other.weights if other else {}), **dict(map(_weight, given))}
     show(reweight_run(run, weights), print_reweighting, as_json)
 
 

@@ -22,6 +22,7 @@ from autoprompt.reporting.searches import best_of
 from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.result import Comparison, OptimizeResult, Stored, TunedDomain
 from autoprompt.run.source import Source, open_run
+from autoprompt.run.stored import load_audit
 
 _JINJA = {name: getattr(SANDBOX, name) for name in ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")}
 _TOGETHER = "The gain is proven for the domains together, and for none alone."
@@ -141,11 +142,17 @@ def _doubts(folder: RunFolder, name: str, test: Comparison, tuned: TunedDomain |
     doubt = f"The verdict for {name} is {test.verdict}." if test.verdict else f"There is no verdict for {name}."
     together = test.verdict == "inconclusive" and folder.result(OptimizeResult).proven_only_together
     evidence = [text for text in (outlook(test, "this prompt"), _TOGETHER if together else "") if text]
-    broken = [f"It breaks a protected case: {case.label}." for case in (tuned.broken if tuned else ())]
+    caveats = [f"It breaks a protected case: {case.label}." for case in (tuned.broken if tuned else ())]
+    if (audit := load_audit(folder)) and (caveat := audit.caveat(name)):
+        if audit.overturns(name) and not force:
+            raise InputError(f"{caveat} Keep the seed, or add --force to export this prompt all the same.")
+        caveats.append(caveat)
     if (not tuned or tuned.recommended == "seed") and not force:
         cure = _TAKE_ALL if together else "Keep the seed, or add --force to export this prompt all the same."
-        raise InputError(" ".join((doubt, test.reason, *evidence, *broken[:3], cure)))
-    return broken if test.verdict == "improved" else [" ".join((doubt, "It is not proven better.", *evidence)), *broken]
+        raise InputError(" ".join((doubt, test.reason, *evidence, *caveats[:3], cure)))
+    return (
+        caveats if test.verdict == "improved" else [" ".join((doubt, "It is not proven better.", *evidence)), *caveats]
+    )
 
 
 def _protected_doubts(tuned: TunedDomain, edits: Collection[str], *, force: bool) -> list[str]:

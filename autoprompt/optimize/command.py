@@ -123,6 +123,7 @@ class Optimize(Command[OptimizeResult]):
 
     async def run(self) -> tuple[RunStatus, str]:
         session, plan = self.session, self.plan
+        session.progress.warn((*plan.warnings, *self.earlier.warnings))
         self._by_domain = {name: self._make_searches(self.inputs.domain(name)) for name in plan.searched}
         self.searches = [search for own in self._by_domain.values() for search in own]
         reviewer = Reviewer(session, self.review)

@@ -20,6 +20,8 @@ def remember_cards(experiment: Experiment, cards: Sequence[Card]) -> None:
     for card, judge in zip(cards, cycle(experiment.models.judge)):
         with suppress(AutoPromptError):  # the only loss is a needless warning
             file = _record(experiment, judge, card.domain, card.rubric_hash)
+            # A card without labels cannot clear a fault that labels have shown.
+            file = file.with_suffix(".labels") if card.human_scores or card.human_preferences else file
             write_text(file, json.dumps({"fit": card.fit, "summary": card.summary}))
 
 
@@ -29,11 +31,12 @@ def judge_warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterato
     for judge in experiment.models.judge:
         lacking = []
         for domain in domains:
-            card = _read(_record(experiment, judge, domain.name, domain.scoring.prompt.hash))
-            if not card:
+            file = _record(experiment, judge, domain.name, domain.scoring.prompt.hash)
+            cards = list(filter(None, map(_read, (file.with_suffix(".labels"), file))))
+            if not cards:
                 lacking.append(domain.name)
-            elif not card.get("fit"):
-                yield f"The report card of {judge.model} in {domain.name} says: {card.get('summary')}"
+            elif unfit := [card for card in cards if not card.get("fit")]:
+                yield f"The report card of {judge.model} in {domain.name} says: {unfit[0].get('summary')}"
         if lacking:
             yield (
                 f"The judge {judge.model} has no report card with this rubric in {', '.join(lacking)}, so a gain may "

@@ -1,7 +1,7 @@
 """Live progress on standard error: a bar on a terminal, and a line now and then in a log."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from types import TracebackType
@@ -60,6 +60,11 @@ class Progress:
             self._console.quiet = was_quiet
             if was_live:
                 self._live.start()
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        """Before anything is paid for. The result has them too."""
+        for warning in warnings:
+            self._console.print(f"Warning: {warning}", soft_wrap=True, markup=False)
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)

@@ -21,7 +21,7 @@ from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.loading import load_inputs
 from autoprompt.run.manifest import Manifest, bare_address
 from autoprompt.run.result import DomainResult, EvaluateResult, OptimizeResult, RunStatus, TunedDomain
-from autoprompt.run.stored import load_result
+from autoprompt.run.stored import load_audit, load_result
 from autoprompt.run.stored_inputs import Header, read_header, read_inputs
 from autoprompt.run.trust import code_powers, is_trusted, model_powers, model_specs, own_experiment, refusal
 from autoprompt.scoring.scorer import Scoring, load_scoring
@@ -174,6 +174,8 @@ class Source:
         for name in names:
             if not isinstance(result := self.results.get(name), TunedDomain):
                 continue
+            if self.folder and (audit := load_audit(self.folder)) and audit.overturns(name):
+                yield f"{audit.caveat(name)} The run itself still recommends the {result.recommended} for {name}."
             if result.broken:
                 yield f"The run recommends the seed for {name}, as its best prompt breaks a protected case."
             elif result.recommended == "seed":

@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 
+from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult
 from autoprompt.config import RunPath
-from autoprompt.errors import AutoPromptError
+from autoprompt.errors import AutoPromptError, InputError
+from autoprompt.files import read_text
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.usage import total_usage
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import EvaluateResult, OptimizeResult, Result, RunUsage
 from autoprompt.sweep.result import SweepResult
 
+AUDIT_FILE = "audits/audit.json"
 RESULTS: dict[str, type[Result]] = {
     "evaluate": EvaluateResult,
     "optimize": OptimizeResult,
@@ -41,3 +44,12 @@ def load_latest(run: RunPath) -> Result:
         usage = RunUsage(**dict(total_usage(ledger.tallies())))
     kind = RESULTS.get(manifest.command, Result)
     return kind(command=manifest.command, name=manifest.experiment["name"], status="running", usage=usage)
+
+
+def load_audit(folder: RunFolder) -> AuditResult | None:
+    """The latest audit of its verdict."""
+    file = folder.file(AUDIT_FILE)
+    try:
+        return AuditResult.model_validate_json(read_text(file)) if file.is_file() else None
+    except ValueError:
+        raise InputError(f"{file} is damaged. Delete it, and run `autoprompt rubric audit` again.") from None

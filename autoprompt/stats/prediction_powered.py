@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from autoprompt.stats.intervals import Estimate
+from autoprompt.stats.intervals import Estimate, clustered_mean
 
 Array = NDArray[np.float64]
 
@@ -38,15 +38,17 @@ class Corrected:
     weight: float
     """Of the cheap scores, from 0 to 1. It is 0 where they would not narrow the interval."""
     clusters: int
-    """Those with a trusted score."""
-
-    @property
-    def variance_removed(self) -> float:
-        return 1 - (self.estimate.stderr / self.alone.stderr) ** 2 if self.weight else 0.0
+    """Those with a trusted score, or all if every sample that differs has one."""
+    unseen: float = 0.0
+    """How far `estimate` could be off if the cheap scores are wrong on a few samples that the draw missed."""
 
 
 def corrected_gain(samples: Sequence[Audited]) -> Corrected | None:
-    """None under three clusters with a trusted score."""
+    """None under three clusters with a trusted score, unless nothing is left to score."""
+    if is_complete(samples):
+        units = [each.cluster for each in samples]
+        exact = clustered_mean([each.trusted or 0.0 for each in samples], units)
+        return Corrected(exact, exact, 0.0, len(set(units))) if exact else None
     numbers: dict[Hashable, int] = {}
     clusters = [numbers.setdefault(each.cluster, len(numbers)) for each in samples]
     sums = np.zeros((len(numbers), 9))
@@ -61,8 +63,14 @@ def corrected_gain(samples: Sequence[Audited]) -> Corrected | None:
     alone = _jackknife(_gains(totals, np.zeros(len(totals))), df)
     both = _jackknife(_gains(totals, weights), max(df - 1, 1.0))
     if weights[0] and sum(both.skewed_margins()) < sum(alone.skewed_margins()) and both.stderr < alone.stderr:
-        return Corrected(both, alone, float(weights[0]), count)
+        # The rule of three: n draws can all miss something that is in 3/n of the whole.
+        largest, differing = max(abs(each.cheap_mean) for each in samples), totals[0, 2] / totals[0, 0]
+        return Corrected(both, alone, float(weights[0]), count, float(weights[0] * largest * differing * 3 / count))
     return Corrected(alone, alone, 0.0, count)
+
+
+def is_complete(samples: Sequence[Audited]) -> bool:
+    return all(each.trusted is not None for each in samples if each.differs)
 
 
 def _terms(each: Audited) -> list[float]:

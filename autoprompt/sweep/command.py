@@ -88,6 +88,7 @@ class Sweep(Command[SweepResult]):
 
     async def run(self) -> tuple[RunStatus, str]:
         session, budget = self.session, self.plan.budget
+        session.progress.warn(budget.warnings)
         name_models(session, self.variants)
         self.studies = [Study(session, self.inputs, self.variants, self.plan, own) for own in self.plan.studies]
         reserved = budget.protected + (budget.test if self.test else 0)

@@ -2,9 +2,13 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from autoprompt import InputError, audit, draw_labels, optimize, show
+from autoprompt.calibration.labelling.correction import correct
+from autoprompt.run.result import Comparison
+from autoprompt.stats.prediction_powered import Audited
 from tests.support import labelling, stored_runs, world
 from tests.support.cli import invoke
 from tests.support.labelling import LONG, fill, rows_of
@@ -44,8 +48,34 @@ def test_people_overturn_a_gain_that_only_pleased_the_judge(padded, tmp_path):
     result = audit(padded, fill(sheet))
     assert (result.judge.verdict, result.verdict, result.overturned) == ("improved", "inconclusive", True)
     assert result.gain == pytest.approx(0) and result.judge.gain == pytest.approx(25) and result.samples == 30
-    assert "overturns the judge's `improved`" in invoke("rubric", "audit", run, "--labels", sheet).stdout
+    assert "overturns the run's `improved`" in invoke("rubric", "audit", run, "--labels", sheet).stdout
     assert stored_runs.saved(tmp_path / run) == before
+    assert "overturns the verdict" in (tmp_path / run / "report.html").read_text()
+    assert "overturns the verdict" in invoke("export", "prompt", run, "-o", tmp_path / "p.md").stderr
+    assert not (tmp_path / "p.md").exists()
+
+
+def test_only_what_is_scored_on_both_sides_is_compared(padded, tmp_path):
+    draw_labels(padded, sheet := tmp_path / "audit.csv", 40, audit=True)
+    fill(sheet, lambda row: {"factuality": 2, "format": 5 if "thorough" in row["prediction"] else ""})
+    assert audit(padded, sheet).gain == pytest.approx(0)
+
+
+@pytest.mark.parametrize("drawn", [15, 30, 60])
+def test_a_judge_that_is_fooled_on_a_few_turns_is_seldom_confirmed(drawn):
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(200):
+        true = rng.choice([-25, 0, 25], 200)
+        cheap, chosen = true + 75 * (rng.random(200) < 0.07), set(rng.choice(200, drawn, replace=False).tolist())
+        samples = [Audited(n // 4, cheap[n], cheap[n], true[n] if n in chosen else None) for n in range(200)]
+        verdicts.append(correct([samples], Comparison()).verdict)
+    assert verdicts.count("improved") <= 10
+
+
+def test_with_everything_labelled_a_domain_that_hardly_changed_is_no_obstacle():
+    rare = [Audited(n, 50, 50, 50.0) if n < 2 else Audited(n, 0, 0, None, differs=False) for n in range(20)]
+    result = correct([rare, [Audited(n, 40, 40, 40.0 + n % 3) for n in range(20)]], Comparison())
+    assert (result.verdict, result.complete) == ("improved", True) and result.gain == pytest.approx((5 + 40.95) / 2)
 
 
 def test_so_does_a_costlier_judge_which_is_paid_once(padded, tmp_path, server):
@@ -58,7 +88,7 @@ def test_so_does_a_costlier_judge_which_is_paid_once(padded, tmp_path, server):
 def test_a_true_gain_is_confirmed_and_the_judges_scores_narrow_it(tmp_path, server):
     records = world.trajectories(150, turns=2)
     run = tuned(tmp_path, server.url, f"{world.HELPFUL['upper']} {LONG}", records)
-    draw_labels(run, tmp_path / "audit.csv", 50, audit=True)
+    draw_labels(run, tmp_path / "audit.csv", 100, audit=True)
     result = audit(run, [fill(tmp_path / "audit.csv")])
     draw_labels(run, tmp_path / "all.csv", 10_000, audit=True)
     truth = audit(run, fill(tmp_path / "all.csv")).labels_alone

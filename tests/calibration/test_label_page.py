@@ -55,11 +55,12 @@ def test_from_the_first_key_to_the_card(tmp_path, project):
             prediction = page.locator(".sides pre").last.inner_text()
             assert "oops" not in prediction or (MARKUP in prediction and "oops" in page.inner_text(".sides ins"))
             histories += page.locator(".history .turn").count()
+            page.keyboard.press(str(labelling.person(prediction)))
             if "oops" in prediction:
                 page.keyboard.press("n")
                 page.keyboard.type("2 words do not belong")
                 page.keyboard.press("Escape")
-            page.keyboard.press(str(labelling.person(prediction)))
+            page.keyboard.press("Enter")
             if number == 4:
                 page.reload()
                 assert (page.inner_text("#place"), page.inner_text("#progress")) == ("Case 6", "5 of 12 labelled.")
@@ -86,7 +87,11 @@ def test_a_scale_of_a_hundred_takes_typed_numbers(tmp_path, project):
     with chromium() as browser:
         page = browser.new_page()
         page.goto(address)
-        for key in (*"85", "7", "Enter", *"100", "0"):
+        for key in (*"85", "Enter", "7", "ArrowRight", *"100", "Enter", "0", "Enter"):
             page.keyboard.press(key)
         page.get_by_role("button", name="30").click()
         assert [row["score"] for row in download(page, tmp_path / "cases.jsonl")] == [85, 7, 100, 0, 30]
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.click("#reset")
+        page.reload()
+        assert page.inner_text("#progress") == "0 of 5 labelled."

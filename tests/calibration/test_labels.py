@@ -1,7 +1,7 @@
 import pytest
 
 from autoprompt.calibration.label_files import load_labels
-from autoprompt.calibration.labels import check_scale
+from autoprompt.calibration.labels import case_key, check_scale
 from autoprompt.data.trajectory import Trajectory, Turn
 from autoprompt.errors import InputError
 from autoprompt.experiment import load_experiment
@@ -74,13 +74,31 @@ def test_labels_by_dimension(tmp_path, text):
 
 
 def test_an_unknown_dimension_is_named(tmp_path):
-    with pytest.raises(InputError, match="labels:1: 'accuracy' is not a dimension"):
+    with pytest.raises(InputError, match="'accuracy' is not a dimension"):
         load(tmp_path, '{"id": 7, "turn": 1, "prediction": "x", "dimensions": {"accuracy": 5}}')
 
 
 def test_each_file_is_a_person_and_a_named_persons_later_label_stands(tmp_path):
-    files = {"ana.csv": "7,1,x,4,", "bo.csv": "7,1,x,2,", "old.csv": "7,1,x,1,Cy", "new.csv": "7,1,x,3,Cy"}
+    files = {"ana.csv": "7,1,x,4,", "bo.csv": "7,1,x,2,", "old.csv": "7,1,x,1,Cy", "new.csv": "7,1,x,3,cy"}
     for name, row in files.items():
         (tmp_path / name).write_text(f"id,turn,prediction,score,rater\n{row}\n")
     (case,) = load_labels([tmp_path / name for name in files], domains()).by_case()
-    assert {rating.rater: rating.score for rating in case.ratings} == {"ana": 4, "bo": 2, "Cy": 3}
+    assert {rating.rater: rating.score for rating in case.ratings} == {"ana": 4, "bo": 2, "cy": 3}
+
+
+def test_a_second_pass_adds_to_the_first(tmp_path):
+    text = 'id,turn,prediction,score,format,rater,note\n7,1,x,4,n/a,Ana,close\n7,1,x,-,"3,667",Ana,\n'
+    (rating,) = load(tmp_path, text).ratings
+    assert (rating.score, rating.dimensions, rating.note) == (4, {"format": 3.667}, "close")
+
+
+def test_scores_from_another_scale_are_converted(tmp_path):
+    (rating,) = load(tmp_path, "id,turn,prediction,scale,score,format\n7,1,x,0 to 10,5,10\n").ratings
+    assert (rating.score, rating.dimensions) == (3, {"format": 5})
+
+
+def test_what_a_spreadsheet_did_to_a_drawn_sheet_is_named(tmp_path):
+    keys = [case_key(f"{OPEN.key}:1", text) for text in ("007", "x")]
+    labels = load(tmp_path, f"id,turn,prediction,score,facts,case\n7,1,7,4,,{keys[0]}\n7,1,x,4,2,{keys[1]}\n")
+    assert [rating.case.text for rating in labels.ratings] == ["x"]
+    assert "'facts' is not a dimension" in labels.warnings[0] and "no longer the text" in labels.warnings[1]

@@ -171,6 +171,34 @@ def test_preferences_on_a_task_with_no_expected_outputs(tmp_path):
     assert calibrate(keys | {"rubric": tmp_path / "tuned" / tuned.rubric_file}, tmp_path / "after").fit
 
 
+def test_a_rubric_that_comes_closer_by_scoring_all_alike_is_not_recommended(tmp_path):
+    def judge(messages):
+        score = 3 if "Give 3" in messages[0]["content"] else 1 + int(messages[1]["content"].split("worth ")[1][0])
+        return json.dumps(dict.fromkeys(("correctness", "completeness", "form"), score))
+
+    scores = [2, 3, 3, 4] * 30
+    rows = [{"id": f"q{n}", "turn": 1, "prediction": f"worth {own}", "score": own} for n, own in enumerate(scores)]
+    keys = {"kind": "task", "data": [{"id": row["id"], "input": row["id"]} for row in rows], "prompt": "Answer."}
+    keys |= {"models": {"judge": judge}, "tracking": {"mlflow": False}}
+    keys["search"] = {"ideas": ["Give 3 unless you are certain."], "demonstrations": {"fixed": 0}}
+    keys["calibration"] = {"labels": world.write_lines(tmp_path / "labels.jsonl", rows), "tune_for": "labels"}
+    result = tune_rubric(keys, tmp_path / "tuned")
+    tuned = result.domains["custom"]
+    assert (tuned.verdict, tuned.recommended) == ("improved", "seed") and tuned.kappa[1] == pytest.approx(0)
+    assert "kappa with people fell" in result.warnings[-1]
+
+
+@pytest.mark.parametrize(("count", "held_out"), [(10, 4), (20, 10)])
+def test_twenty_labels_can_prove_a_gain_and_fewer_are_warned_of(run, tmp_path, server, count, held_out):
+    draw_labels(run, tmp_path / "cases.csv", count, random_share=0)
+    file = experiment(
+        tmp_path, server, str(fill(tmp_path / "cases.csv")), search={"ideas": [STRICT]}, tune_for="labels"
+    )
+    result = tune_rubric(file, tmp_path / "tuned")
+    assert result.domains["terminal"].trajectories == held_out
+    assert any("no gain can be proven" in warning for warning in result.warnings) == (held_out < 10)
+
+
 @pytest.mark.parametrize(("cheap", "answer"), [("sound", "yes"), ("number-blind", "no")])
 def test_will_the_cheaper_judge_do(tmp_path, cheap, answer):
     with ScriptedServer(lambda body: planted(body | {"model": body["model"].removeprefix("cheap-")})) as server:

@@ -30,7 +30,7 @@ def test_it_covers_the_true_gain_and_is_never_wider_than_the_labels_alone(likene
     )
     assert np.mean(abs(errors) < [each.estimate.margin() for each in results]) > 0.92
     assert all(each.estimate.stderr <= each.alone.stderr for each in results)
-    assert np.mean([each.variance_removed for each in results]) >= least_removed
+    assert np.mean([1 - (each.estimate.stderr / each.alone.stderr) ** 2 for each in results]) >= least_removed
     assert np.mean(errors**2) < (1.05 - least_removed) * np.mean(alone**2)
 
 

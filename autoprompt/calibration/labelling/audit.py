@@ -1,29 +1,31 @@
 """`rubric audit`: a finished test's gain, corrected by the scores of people or of a costlier judge."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 
 from autoprompt.calibration.label_files import as_paths, label_scale, load_labels
-from autoprompt.calibration.labelling.correction import audited_samples, correct
+from autoprompt.calibration.labelling.correction import Scores, audited_samples, correct
 from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.calibration.labelling.tested import TestedPair, draw_pairs, finished_test, key_of
-from autoprompt.calibration.labels import check_scale, to_points
+from autoprompt.calibration.labels import OVERALL, check_scale, to_points, weighted_mean
 from autoprompt.config import RunPath, as_count
-from autoprompt.errors import InputError, RunError
+from autoprompt.errors import AutoPromptError, InputError, RunError
 from autoprompt.experiment import ExperimentSource
+from autoprompt.files import write_text
 from autoprompt.models.batch import run_all
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.ledger.salvage import mend
+from autoprompt.reporting.report import write_html
 from autoprompt.run.blocking import run_blocking
-from autoprompt.run.folder import RunFolder, locked
+from autoprompt.run.folder import RunFolder, locked, to_json
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import Comparison, RunUsage
 from autoprompt.run.source import Source, open_run, run_inputs
-from autoprompt.run.verdict import LEAST_COVERAGE
+from autoprompt.run.stored import AUDIT_FILE
+from autoprompt.run.verdict import LEAST_COVERAGE, LEAST_POOLED
 from autoprompt.scoring.outcome import Outcome
 
 Pairs = Mapping[str, Sequence[TestedPair]]
@@ -32,8 +34,7 @@ Pairs = Mapping[str, Sequence[TestedPair]]
 @dataclass(frozen=True)
 class _Scored:
     auditor: str
-    scores: Mapping[str, float]
-    """In points, by each prediction's key."""
+    scores: Scores
     warnings: tuple[str, ...] = ()
     usage: RunUsage | None = None
 
@@ -49,7 +50,7 @@ def audit(
     """Correct a finished test's gain by what others make of a random part of it. The run's own result stays as it is.
 
     `labels` are files that `draw_labels(audit=True)` drew. Or else `judge` is an experiment, whose judge and rubric
-    then score `n` predictions. Its calls are kept in `<run>/audits`.
+    then score `n` predictions. Its calls are kept in `<run>/audits`, as is the latest audit's result.
     """
     folder, files = RunFolder.open(run), as_paths(labels, "labels")
     if bool(files) == (judge is not None):
@@ -59,42 +60,51 @@ def audit(
         scored = _by_people(folder, files, pairs)
     else:
         scored = _by_judge(open_run(run, judge), pairs, as_count(n, "n", least=2), progress)
-    samples = {name: audited_samples(own, scored.scores) for name, own in pairs.items()}
-    own = {name: Comparison(**dict(domain)) for name, domain in result.domains.items()}
-    domains = {name: correct([samples[name]], own[name]) for name in samples}
-    overall = correct(list(samples.values()), result.pooled) if result.pooled else next(iter(domains.values()))
-    return AuditResult(
-        **dict(overall), auditor=scored.auditor, domains=domains, usage=scored.usage, warnings=scored.warnings
-    )
+    inputs = run_inputs(folder)
+    samples = {d.name: audited_samples(pairs[d.name], scored.scores, d.scoring.prompt.weights) for d in inputs.domains}
+    domains = {name: correct([own], Comparison(**dict(result.domains[name]))) for name, own in samples.items()}
+    # The same domains as in the run's own pooled verdict.
+    pooled = [own for name, own in samples.items() if result.domains[name].trajectories >= LEAST_POOLED]
+    overall = correct(pooled or [*samples.values()], result.pooled) if result.pooled else next(iter(domains.values()))
+    about = {"auditor": scored.auditor, "domains": domains, "usage": scored.usage, "warnings": scored.warnings}
+    audited = AuditResult(**dict(overall), **about)
+    if audited.verdict:
+        with suppress(AutoPromptError):  # the folder may be read-only
+            write_text(folder.file(AUDIT_FILE), to_json(audited))
+            write_html(folder, folder.report, inputs)
+    return audited
 
 
 def _by_people(folder: RunFolder, files: Sequence[Path], pairs: Pairs) -> _Scored:
     inputs, experiment = run_inputs(folder), folder.experiment()
-    labels = load_labels(files, inputs.domains)
+    labels = load_labels(files, inputs.domains, experiment.calibration.label_scale, needs_texts=False)
     wanted = [[key_of(side) for side in pair.to_score] for own in pairs.values() for pair in own if pair.differs]
-    tested = {key for keys in wanted for key in keys}
-    given: dict[str, list[float]] = {}
+    tested, scores = {key for keys in wanted for key in keys}, {}
     for domain in inputs.domains:
-        ratings, scale = labels.of(domain.name).ratings, label_scale(experiment, domain)
-        check_scale(ratings, scale)
-        for rating in (rating for rating in ratings if rating.key in tested):
-            given.setdefault(rating.key, []).append(to_points(rating.overall(domain.scoring.prompt.weights), scale))
-    if not given:
+        own, scale, prompt = labels.of(domain.name), label_scale(experiment, domain), domain.scoring.prompt
+        check_scale(own.ratings, scale, cure="Correct it, or write its scale, such as `0 to 10`, in a column `scale`.")
+        for case in (case for case in own.by_case() if case.ratings and case.ratings[0].key in tested):
+            points = {name: to_points(score, scale) for name, score in case.mean_scores().items()}
+            if points.keys() == set(prompt.dimensions):
+                points[OVERALL] = weighted_mean(points, prompt.weights)
+            scores[case.ratings[0].key] = points
+    if not scores:
         raise InputError(
             f"{files[0]} scores no prediction of this run's test. Draw some with "
             f"`autoprompt rubric label {folder.path} --audit -o FILE`."
         )
+    sides = [[set(scores.get(key, ())) for key in keys] for keys in wanted]
     faults = {
         "{} labels are not of this run's test, and are left out.": sum(r.key not in tested for r in labels.ratings),
-        "{} samples were scored on one side only, and are left out.": sum(
-            0 < sum(key in given for key in keys) < len(keys) for keys in wanted
+        "{} samples were scored on one side only, or on other dimensions, and are left out.": sum(
+            any(own) and not set.intersection(*own) for own in sides
         ),
         "{} labels have no `chance`. The audit holds only if their samples were chosen at random.": sum(
             r.key in tested and not r.chance for r in labels.ratings
         ),
     }
     warnings = (*labels.warnings, *(text.format(count) for text, count in faults.items() if count))
-    return _Scored("people", {key: fmean(scores) for key, scores in given.items()}, warnings)
+    return _Scored("people", scores, warnings)
 
 
 def _by_judge(source: Source, pairs: Pairs, predictions: int, progress: bool) -> _Scored:
@@ -135,7 +145,9 @@ async def _judge_all(source: Source, gateway: Gateway, sides: Sequence[Outcome],
     warnings = [f"{len(errors)} predictions went unscored, and their samples are left out."] if errors else []
     if _is_the_runs_own(source):
         warnings.append("This is the run's own judge and rubric, so the audit can only find noise.")
-    scores = {key_of(side): value for side, (value, _) in zip(sides, scored, strict=True) if value is not None}
+    scores = {
+        key_of(side): {OVERALL: value} for side, (value, _) in zip(sides, scored, strict=True) if value is not None
+    }
     return _Scored(", ".join(spec.model for spec in specs), scores, tuple(warnings), usage)
 
 

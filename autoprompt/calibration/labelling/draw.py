@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
 
-from autoprompt.calibration.label_files import as_paths, load_labels
+from autoprompt.calibration.label_files import as_paths, listed_cases
 from autoprompt.calibration.labelling.choosing import candidates, choose
 from autoprompt.calibration.labelling.result import DrawResult
 from autoprompt.calibration.labelling.sheets import Drawn, write_page, write_sheet
@@ -34,14 +34,14 @@ def draw_labels(
 ) -> DrawResult:
     """Write `n` of a run's predictions to a `.csv` or an `.html` page, for people to score.
 
-    They are of train and validation: the most doubtful, and a `random_share`. `skip` names files of labels whose cases
+    They are of train and validation: the most doubtful, and a `random_share`. `skip` names files whose cases
     are left out. With `audit`, they are pairs from the finished test, all drawn at random, for `audit` to read.
     """
     folder, path, n = RunFolder.open(run), as_path(output, "output"), as_count(n, "n", least=2 if audit else 1)
     _check(folder, path, random_share)
     inputs = run_inputs(folder)
     domains = {domain.name: domain for domain in inputs.domains}
-    skipped = {rating.key for rating in load_labels(as_paths(skip, "skip"), inputs.domains).ratings} if skip else set()
+    skipped = listed_cases(as_paths(skip, "skip"), inputs.domains)
     chosen: list[tuple[Outcome, float | None]] = []
     if audit:
         _, pairs = finished_test(folder)
@@ -60,7 +60,7 @@ def draw_labels(
         raise InputError(f"{folder.path} has no prediction left that needs a label. {cure}")
     drawn = [Drawn(domains[o.domain].samples[o.sample], strip_marker(o.prediction), chance) for o, chance in chosen]
     if path.suffix.lower() == ".csv":
-        write_sheet(drawn, domains, path)
+        write_sheet(drawn, domains, folder.experiment(), path)
     else:
         write_page(drawn, domains, folder.experiment(), path)
     return DrawResult(

@@ -28,6 +28,8 @@ class AuditedGain(Stored):
     samples: int = 0
     """Those that the auditors scored on both sides."""
     trajectories: int = 0
+    complete: bool = False
+    """Every sample on which the two sides differ is scored."""
     overturned: bool = False
     """The judge found `improved` or `worse`, and the audit rules out a gain or a loss of the size that it measured."""
 
@@ -40,3 +42,20 @@ class AuditResult(AuditedGain):
     domains: dict[str, AuditedGain]
     usage: RunUsage | None = None
     warnings: tuple[str, ...] = ()
+
+    def caveat(self, domain: str | None = None) -> str | None:
+        """For whoever reads the run's own verdict."""
+        own = self._about(domain)
+        if own.gain is None or own.gain_interval is None:
+            return None
+        low, high = own.gain_interval
+        finding = "overturns the verdict" if own.overturned else f"is {own.verdict}"
+        return f"An audit by {self.auditor} {finding}: its gain is {own.gain:+.1f} points ({low:+.1f} to {high:+.1f})."
+
+    def overturns(self, domain: str) -> bool:
+        return self._about(domain).overturned
+
+    def _about(self, domain: str | None) -> AuditedGain:
+        """The whole speaks for a domain whose own labels prove nothing."""
+        own = self.domains.get(domain or "", self)
+        return self if self.overturned and own.verdict != "improved" else own

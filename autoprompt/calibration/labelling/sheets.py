@@ -39,7 +39,7 @@ class Drawn:
         return {"chance": chance, "case": case_key(self.sample.id, self.prediction)}
 
 
-def write_sheet(drawn: Sequence[Drawn], domains: Mapping[str, Domain], path: Path) -> None:
+def write_sheet(drawn: Sequence[Drawn], domains: Mapping[str, Domain], experiment: Experiment, path: Path) -> None:
     from pandas import DataFrame
 
     prompts = (domains[each.sample.trajectory.domain].scoring.prompt for each in drawn)
@@ -53,7 +53,7 @@ def write_sheet(drawn: Sequence[Drawn], domains: Mapping[str, Domain], path: Pat
             "real": clip(strip_marker(each.sample.observation), _CELL_CHARS),
             "prediction": each.prediction,
         }
-        rows.append(each.names | texts | blanks | each.record)
+        rows.append(each.names | texts | _scale(each, domains, experiment) | blanks | each.record)
     write_csv(DataFrame(rows, dtype=object), path)
 
 
@@ -73,9 +73,16 @@ def write_page(drawn: Sequence[Drawn], domains: Mapping[str, Domain], experiment
             "action": sample.action,
             "real": None if sample.expected is None else strip_marker(sample.observation),
         }
-        cases.append({"row": each.names | {"prediction": each.prediction} | each.record, **shown})
+        row = each.names | {"prediction": each.prediction} | _scale(each, domains, experiment) | each.record
+        cases.append({"row": row, **shown})
     rubrics = {name: _rubric(experiment, domain) for name, domain in domains.items()}
     write_label_page(path, experiment.name, cases, rubrics, is_task=experiment.kind == "task")
+
+
+def _scale(each: Drawn, domains: Mapping[str, Domain], experiment: Experiment) -> dict[str, str]:
+    """It tells the person, and keeps the labels right if the rubric's scale changes."""
+    low, high = label_scale(experiment, domains[each.sample.trajectory.domain])
+    return {"scale": f"{low:g} to {high:g}"}
 
 
 def _history(sample: Sample, prediction: str) -> str:
@@ -87,4 +94,6 @@ def _rubric(experiment: Experiment, domain: Domain) -> dict[str, Any]:
     prompt, (low, high) = domain.scoring.prompt, label_scale(experiment, domain)
     descriptions = prompt.descriptions if isinstance(prompt, Rubric) else dict.fromkeys(prompt.dimensions, "")
     anchors = prompt.scale.anchors if (low, high) == (prompt.scale.low, prompt.scale.high) else {}
-    return {"low": low, "high": high, "anchors": anchors, "dimensions": list(descriptions.items())}
+    guide = [f"{score}: {meaning}" for score, meaning in sorted(anchors.items(), reverse=True)]
+    guide += [f"Required: {criterion.check.strip()}" for criterion in prompt.criteria.values()]
+    return {"low": low, "high": high, "guide": guide, "dimensions": list(descriptions.items())}

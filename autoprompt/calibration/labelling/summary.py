@@ -24,7 +24,7 @@ def print_audit(result: AuditResult, console: Console) -> None:
         rows.append(
             (
                 name,
-                "the judge",
+                "the run",
                 points(own.judge.gain, "+"),
                 span(own.judge.gain_interval, "+"),
                 own.judge.verdict or "–",
@@ -59,9 +59,10 @@ def _conclusion(result: AuditedGain) -> str:
     if result.verdict is None:
         return "There is no audited verdict."
     if result.overturned:
-        return f"The audit overturns the judge's `{claimed}`."
+        return f"The audit overturns the run's `{claimed}`."
     if result.verdict == claimed:
         return f"The audit agrees: `{claimed}`."
     if result.verdict == "inconclusive":
-        return f"The audit neither confirms nor overturns the judge's `{claimed}`. More labels would narrow it."
-    return f"The audit finds `{result.verdict}`, where the judge did not."
+        more = "" if result.complete else " More labels would narrow it."
+        return f"The audit neither confirms nor overturns the run's `{claimed}`.{more}"
+    return f"The audit finds `{result.verdict}`, where the run did not."

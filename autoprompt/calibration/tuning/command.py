@@ -1,6 +1,6 @@
 """`rubric tune`: search for better guidance on validation, then let test trajectories decide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,9 @@ from autoprompt.calibration.perturbations import KINDS
 from autoprompt.calibration.plan import ExamPlan, StoredPlan, fit_to_budget
 from autoprompt.calibration.predictor import Predictor, judging_models, require_expected
 from autoprompt.calibration.questions import QUESTION_COST
-from autoprompt.calibration.result import RubricTuneResult
+from autoprompt.calibration.result import RubricTuneResult, TunedRubric
 from autoprompt.calibration.summary import print_rubric_summary
+from autoprompt.calibration.tuning.label_splits import split_labels
 from autoprompt.calibration.tuning.search import RubricSearch
 from autoprompt.calibration.tuning.target import TuningTarget
 from autoprompt.errors import InputError, RunError
@@ -30,6 +31,7 @@ from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.result import RunStatus, Trial
 from autoprompt.run.session import RunOptions
+from autoprompt.run.verdict import LEAST_TRAJECTORIES
 from autoprompt.search.edit_search import agent_rounds, no_proposals
 from autoprompt.search.proposer import proposer_hashes
 from autoprompt.search.schedule import least_evaluations
@@ -82,6 +84,7 @@ class TuneRubric(Command[RubricTuneResult]):
 
     async def run(self) -> tuple[RunStatus, str]:
         session = self.session
+        session.progress.warn(self.warnings)
         self.searches = [RubricSearch(session, target) for target in self.targets]
         try:
             plan = session.journal.decide_as(_Plan, "budget", partial(divide_budget, self.experiment, self.targets))
@@ -105,7 +108,7 @@ class TuneRubric(Command[RubricTuneResult]):
             message=message,
             score=mean(domain.score for domain in tuned.values()) if status == "complete" else None,
             usage=self.session.usage(),
-            warnings=(*self.inputs.warnings, *self.warnings),
+            warnings=(*self.inputs.warnings, *self.warnings, *_less_alike(tuned)),
             tuned_for=self.experiment.calibration.tune_for,
             domains=tuned,
         )
@@ -135,12 +138,19 @@ def _what_to_tune(experiment: Experiment, inputs: Inputs) -> tuple[Sequence[Doma
         return domains, Labels(), (*warnings, unused) if files else warnings
     if not files:
         raise InputError("calibration.tune_for: `labels` needs calibration.labels. Draw some with `rubric label`.")
-    labels = load_labels(files, inputs.domains)
-    domains = tuple(domain for domain in inputs.domains if labels.of(domain.name).cases)
-    lacking = (
-        f"{d.name} has no labels, so it keeps its rubric." for d in inputs.domains if not labels.of(d.name).cases
-    )
-    return domains, labels, (*labels.warnings, *lacking)
+    labels = load_labels(files, inputs.domains, experiment.calibration.label_scale)
+    tunable, notes = [], list(labels.warnings)
+    cure = "Label 16 trajectories or more: `autoprompt rubric label` draws them."
+    for domain in inputs.domains:
+        if not (splits := split_labels(labels.of(domain.name), domain)):
+            notes.append(f"{domain.name} has too few labels outside its test split, so it keeps its rubric.")
+            continue
+        tunable.append(domain)
+        if (held_out := len({each.sample.trajectory.unit for each in splits["test"]})) < LEAST_TRAJECTORIES:
+            notes.append(f"With {held_out} trajectories held out, no gain can be proven in {domain.name}. {cure}")
+    if not tunable:
+        raise InputError(f"calibration.labels: there are too few outside the test split to tune on. {cure}")
+    return tunable, labels, tuple(notes)
 
 
 def _predictor(experiment: Experiment, domains: Sequence[Domain]) -> Predictor | None:
@@ -177,6 +187,15 @@ def evaluations_to_test(plan: ExamPlan) -> int:
     """Under two rubrics."""
     cost = QUESTION_COST if any(each.preferences for each in plan.labelled) else 1
     return 2 * (QUESTION_COST * (len(plan.perturbations) + len(plan.turing)) + cost * len(plan.labelled))
+
+
+def _less_alike(tuned: Mapping[str, TunedRubric]) -> Iterator[str]:
+    for name, own in tuned.items():
+        if own.kappa and own.is_less_alike:
+            yield (
+                f"In {name} the tuned rubric's kappa with people fell from {own.kappa[0]:.2f} to {own.kappa[1]:.2f}, "
+                "so it is not recommended. Giving every case a middling score can come closer, and tell nothing apart."
+            )
 
 
 def _status(searches: Sequence[RubricSearch]) -> tuple[RunStatus, str]:

@@ -17,6 +17,7 @@ from autoprompt.files import digest
 from autoprompt.job.migration import search_strategy
 from autoprompt.models.batch import run_all
 from autoprompt.prompts.template import Template
+from autoprompt.run.journal import Journal
 from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, Measurement, measure
 from autoprompt.run.verdict import SIDE_COVERAGE, Pair, adopts, decide
@@ -29,6 +30,7 @@ from autoprompt.search.edit_search import EditSearch, Shown, default_strategy
 from autoprompt.search.problem import Rollout, SearchState
 from autoprompt.search.proposer import ask_proposer
 from autoprompt.search.recorded import Start
+from autoprompt.stats.agreement import weighted_kappa
 
 
 class RubricSearch(EditSearch):
@@ -205,14 +207,24 @@ async def compare_rubrics(
     unseen = accuracy(unseen_kinds.__contains__) if unseen_kinds else None
     vetoed = unseen is not None and unseen.verdict == "worse"
     better = best != seed and adopts(whole, session.experiment.recommend) and not vetoed
-    return TunedRubric(
+    tuned = TunedRubric(
         **dict(whole),
-        recommended="best" if better else "seed",
+        kappa=_kappas(session.journal, sides[0], sides[-1]),
         seed_hash=seed.hash,
         unseen=unseen,
         unseen_kinds=unseen_kinds,
         kinds={kind: accuracy(kind.__eq__) for kind in kinds},
     )
+    return tuned.model_copy(update={"recommended": "best" if better and not tuned.is_less_alike else "seed"})
+
+
+def _kappas(journal: Journal, seed: Sequence[Measurement], best: Sequence[Measurement]) -> tuple[float, float] | None:
+    def kappa(side: Sequence[Measurement]) -> float | None:
+        rows = [row for each in side for row in journal.details(each.details).get("scores", ())]
+        return weighted_kappa(*zip(*rows, strict=True)) if rows else None
+
+    before, after = kappa(seed), kappa(best)
+    return None if before is None or after is None else (before, after)
 
 
 def _stop_if_short(measured: Sequence[Measurement]) -> None:

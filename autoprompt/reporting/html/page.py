@@ -24,6 +24,7 @@ from autoprompt.reporting.html.samples import MOST_TEXT, collect_samples
 from autoprompt.reporting.predictions import Predicted
 from autoprompt.reporting.run_view import RunView
 from autoprompt.run.inputs import Domain
+from autoprompt.run.stored import load_audit
 
 _ASSETS = Path(__file__).parent / "assets"
 
@@ -43,6 +44,7 @@ def write_page(view: RunView, path: Path, domains: Sequence[Domain], predictions
         head=headline(result),
         only_together=proven_only_together(result),
         cautions=cautions(result),
+        audit=load_audit(view.folder),
         seed=seed,
         best=best,
         samples=samples,

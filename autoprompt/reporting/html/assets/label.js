@@ -6,7 +6,8 @@ const OVERALL = "";
 const MOST_BUTTONS = 11;
 
 // `anonymous` tells apart the files of people who give no name.
-let state = { place: 0, byDimension: false, rater: "", anonymous: Math.random().toString(36).slice(2, 8), labels: {} };
+const fresh = () => ({ place: 0, byDimension: false, rater: "", anonymous: Math.random().toString(36).slice(2, 8), labels: {} });
+let state = fresh();
 let row = 0;
 let typed = "";
 
@@ -53,8 +54,7 @@ function drawCase() {
   const parts = [earlier.length > 0 && history, titled(actionTitle, one.action), make("div", "sides", ...sides)];
   byId("case").replaceChildren(...parts.filter(Boolean));
   byId("note").value = labelOf(one).note;
-  const anchors = Object.entries(rubric().anchors).sort((a, b) => b[0] - a[0]);
-  byId("anchors").textContent = anchors.map(([score, meaning]) => `${score}: ${meaning}`).join("\n");
+  byId("guide").textContent = rubric().guide.join("\n");
 }
 
 function choices() {
@@ -71,11 +71,11 @@ function scoreRow([name, description], number) {
     button.addEventListener("click", () => {
       row = number;
       give(score);
+      toRow(row + 1);
     });
     return button;
   });
-  const shown = number === row && typed ? `${typed}…` : (given ?? "");
-  const title = make("b", "", `${name || `Overall, where ${rubric().high} is best`}${shown === "" ? "" : `: ${shown}`}`);
+  const title = make("b", "", `${name || `Overall, where ${rubric().high} is best`}${given === undefined ? "" : `: ${given}`}`);
   return make("div", number === row ? "score current" : "score", title, make("small", "", description), make("div", "", ...buttons));
 }
 
@@ -111,22 +111,18 @@ function give(score) {
   const label = labelOf(current());
   const [name] = rows()[row];
   label.scores = label.scores.filter(([other]) => other !== name);
-  if (score === undefined) return toRow(row);
-  label.scores.push([name, score]);
-  if (row + 1 < rows().length) toRow(row + 1);
-  else go(1);
+  if (score !== undefined) label.scores.push([name, score]);
+  save();
+  drawScores();
 }
 
-// On a long scale a digit may begin a number, which then waits for another digit or for Enter.
+// A digit counts at once. On a long scale, the next may extend it.
 function type(digit) {
   const { low, high } = rubric();
-  const number = Number(typed + digit);
-  typed = number > high ? "" : typed + digit;
-  if (typed && (number === 0 || number * 10 > high)) {
-    typed = "";
-    if (number >= low) return give(number);
-  }
-  drawScores();
+  typed = Number(typed + digit) <= high ? typed + digit : digit;
+  const number = Number(typed);
+  if (number >= low && number <= high) give(number);
+  if (number === 0 || number * 10 > high) toRow(number >= low && number <= high ? row + 1 : row);
 }
 
 function toggleDimensions() {
@@ -139,7 +135,11 @@ const KEYS = {
   arrowright: () => go(1),
   arrowup: () => toRow(row - 1),
   arrowdown: () => toRow(row + 1),
-  backspace: () => give(),
+  backspace: () => {
+    give();
+    toRow(row);
+  },
+  enter: () => (row + 1 < rows().length ? toRow(row + 1) : go(1)),
   d: toggleDimensions,
   h: () => byId("case").querySelector(".history")?.toggleAttribute("open"),
   n: () => byId("note").focus(),
@@ -151,10 +151,10 @@ function onKey(event) {
     if (key === "escape" || (key === "enter" && event.target.id === "rater")) event.target.blur();
     return;
   }
-  // A held key would score case after case.
+  // A held key would race through the cases.
   if (event.ctrlKey || event.metaKey || event.altKey || (event.repeat && !key.startsWith("arrow"))) return;
   if (/^[0-9]$/.test(key)) type(key);
-  else if (key === "enter" && typed && Number(typed) >= rubric().low) give(Number(typed));
+  else if (key === "enter" && event.target.matches("header button, summary")) return;
   else if (Object.hasOwn(KEYS, key)) KEYS[key]();
   else return;
   event.preventDefault();
@@ -186,6 +186,12 @@ addEventListener("storage", (event) => {
 byId("previous").addEventListener("click", () => go(-1));
 byId("next").addEventListener("click", () => go(1));
 byId("by-dimension").addEventListener("change", toggleDimensions);
+byId("reset").addEventListener("click", () => {
+  if (!confirm("Remove all the labels in this browser? Download them first if you need them.")) return;
+  state = fresh();
+  byId("rater").value = "";
+  go(0);
+});
 byId("download").addEventListener("click", download);
 byId("note").addEventListener("input", () => {
   labelOf(current()).note = byId("note").value;
