@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -280,7 +281,9 @@ def test_mixes_that_are_tested_side_by_side_are_told_of_each_other(tmp_path, ser
 
 def test_ctrl_c_does_not_wait_for_an_answer(tmp_path, server):
     words = [sys.executable, "-m", "autoprompt", "optimize", with_agent(tmp_path, server), "--out", tmp_path / "run"]
-    with subprocess.Popen([*words, "--review"], stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    default = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*words, "--review"], preexec_fn=default, **pipes) as process:
         assert any(line.startswith("+ ") for line in process.stderr)
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=120) == 130

@@ -37,7 +37,7 @@ def sample_rows(page, parts=("test", "evaluation")):
         ("optimize", "Improved", "spend edits prompt scores actions cost samples"),
         ("evaluate", "Score ", "scores actions prompt fidelity cost samples"),
         ("sweep", "Improved", "spend prompt scores actions parameters trials cost samples"),
-        ("calibrate", "1 of 2 cards fit", "cards harmful fooled turing dimensions misses cost"),
+        ("calibrate", "1 of 2 cards fit", "cards cheaper harmful fooled turing dimensions misses cost"),
         ("tune", "Improved", "spend edits rubric kinds cost"),
     ],
 )
@@ -146,7 +146,7 @@ def test_one_card_with_thin_evidence_and_labels_by_people(copy_of):
 
     change_result(run := copy_of("calibrate"), change)
     page = report(run).read_text()
-    assert title(page) == "Not proven" and "people" in sections(page) and "0.40 to 0.80, 30 labels" in page
+    assert title(page) == "Not proven" and "people" in sections(page) and "0.40 to 0.80" in page and "30 labels" in page
 
 
 def test_rubrics_of_several_domains_are_counted_and_not_pooled(copy_of):
