@@ -64,7 +64,7 @@ def test_a_bad_row_is_named(tmp_path, row, message):
         "id,turn,prediction,Format,factuality score,Annotator,Comment\n7,1,x,5,2,Ana,wrong size\n",
         "sample;prediction;score;format;score_factuality;realism;rater;note\n7:1;x;;5;2;;Ana;wrong size\n",
         '{"id": 7, "turn": 1, "prediction": "x", "dimensions": {"format": 5, "Factuality": 2}, "rater": "Ana", '
-        '"note": "wrong size", "score": null}',
+        '"note": "wrong size", "score": NaN}',
     ],
 )
 def test_labels_by_dimension(tmp_path, text):
