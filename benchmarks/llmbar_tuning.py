@@ -60,7 +60,8 @@ def main(arguments):
         "tracking": {"mlflow": False},
     }
     print(f"{len(pairs)} pairs", flush=True)
-    print_rubric_summary(autoprompt.tune_rubric(experiment, arguments.out / "run", progress=True), Console(width=110))
+    result = autoprompt.tune_rubric(experiment, arguments.out / "run", reuse=arguments.reuse, progress=True)
+    print_rubric_summary(result, Console(width=110))
 
 
 if __name__ == "__main__":
@@ -69,4 +70,5 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path)
     parser.add_argument("--optimizer", required=True, metavar="URL", help="an OpenAI-style endpoint")
     parser.add_argument("--evaluations", type=int, default=360)
+    parser.add_argument("--reuse", nargs="*", default=(), metavar="RUN")
     main(parser.parse_args())

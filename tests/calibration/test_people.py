@@ -166,7 +166,13 @@ def test_preferences_on_a_task_with_no_expected_outputs(tmp_path):
     }
     keys["calibration"] = {"labels": world.write_lines(tmp_path / "pairs.jsonl", pairs), "tune_for": "labels"}
     assert calibrate(keys, tmp_path / "before").faults == ("disagrees_with_people",)
-    tuned = tune_rubric(keys | {"search": {"ideas": [STRICT]}}, tmp_path / "tuned").domains["custom"]
+    critiques = []
+    search = {
+        "ideas": [STRICT],
+        "proposer": lambda briefing: critiques.extend(c.critique for c in briefing.cases) or [],
+    }
+    tuned = tune_rubric(keys | {"search": search}, tmp_path / "tuned").domains["custom"]
+    assert "gave the one above 4 of 5, and the other 2 of 5" in critiques[0]  # the scale that a rule must use
     assert (tuned.verdict, tuned.baseline, tuned.score) == ("improved", 0, 100)
     assert calibrate(keys | {"rubric": tmp_path / "tuned" / tuned.rubric_file}, tmp_path / "after").fit
 

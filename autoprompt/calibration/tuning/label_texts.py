@@ -51,7 +51,8 @@ def disagreement(labelled: Labelled, grades: Grades, reader: LabelReader, rubric
     else:
         other = next((case for case in labelled.cases if case != shown), shown)
         theirs = texts.the_other if labelled.choice else texts.neither
-        lines = [texts.preference.format(theirs=theirs, above=grades[shown].score, other=grades[other].score)]
+        above, below = (_of_points(grades[case].score or 0, rubric) for case in (shown, other))
+        lines = [texts.preference.format(theirs=theirs, above=above, other=below)]
         last = [texts.other, fenced(other.text)]
     lines += [texts.note.format(note=note) for note in labelled.notes]
     lines += [texts.reasoning.format(reasoning=grades[shown].reasoning)] if grades[shown].reasoning else []
@@ -100,5 +101,9 @@ def _scores(labelled: Labelled, reader: LabelReader, rubric: Rubric) -> Iterator
 
 
 def _on_scale(score: float, reader: LabelReader, rubric: Rubric) -> str:
-    own = from_points(to_points(score, reader.scale), (rubric.scale.low, rubric.scale.high))
+    return _of_points(to_points(score, reader.scale), rubric)
+
+
+def _of_points(points: float, rubric: Rubric) -> str:
+    own = from_points(points, (rubric.scale.low, rubric.scale.high))
     return f"{round(own, 1):g} of {rubric.scale.high}"
