@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from autoprompt.errors import InputError, RunError
-from autoprompt.files import read_text, write_text
+from autoprompt.files import read_text, using_builtins, write_text
+from autoprompt.run.release import release
 
 
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
@@ -22,3 +23,9 @@ def test_a_path_that_cannot_be_a_file_is_named(tmp_path, monkeypatch, name):
         read_text(Path(name))
     with pytest.raises(RunError, match="Cannot write"):
         write_text(Path(name), "Text.")
+
+
+def test_an_open_run_with_older_wording_does_not_change_the_release():
+    own = release()
+    with using_builtins({"judges/prompts/retry.md.j2": "Again."}):
+        assert release.__wrapped__() == own

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from autoprompt.files import builtin_texts
+from autoprompt.files import BUILTIN, builtin_texts
 
 
 @cache
@@ -14,6 +14,6 @@ def release() -> str:
     content = hashlib.sha256()
     for file in sorted(Path(__file__).parents[1].rglob("*.py")):
         content.update(file.read_bytes().replace(b"\r\n", b"\n"))
-    for text in builtin_texts().values():
+    for text in builtin_texts(BUILTIN).values():  # not those of an older run that is open
         content.update(text.encode())
     return f"{metadata.version('agentworld-autoprompt')}+{content.hexdigest()[:8]}"
