@@ -69,6 +69,12 @@ def as_path(value: Any, name: str) -> Path:
     return Path(value)
 
 
+def as_paths(value: Any, name: str) -> list[Path]:
+    """One path stands for a list of one."""
+    several = isinstance(value, Iterable) and not isinstance(value, str | os.PathLike)
+    return [as_path(each, name) for each in (value if several else [value])]
+
+
 def as_count(value: Any, name: str, least: int = 0) -> int:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r:.60}.")

@@ -17,7 +17,6 @@ from autoprompt.calibration.label_cells import (
     written_scale,
 )
 from autoprompt.calibration.labels import LabelledPair, Labels, Rating, Scale, case_key, from_points, to_points
-from autoprompt.config import as_path
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.notes import Notes
 from autoprompt.data.settings import Columns
@@ -44,12 +43,6 @@ _PREFERENCES = {"a": 1, "1": 1, "b": -1, "2": -1, "tie": 0}
 def label_files(experiment: Experiment) -> tuple[Path, ...]:
     files = experiment.calibration.labels or ()
     return files if isinstance(files, tuple) else (files,)
-
-
-def as_paths(files: Any, name: str) -> list[Path]:
-    """One file stands for a list of one."""
-    several = isinstance(files, Iterable) and not isinstance(files, str)
-    return [as_path(file, name) for file in (files if several else [files])]
 
 
 def stored_labels(experiment: Experiment) -> tuple[dict[str, str], dict[str, str]]:

@@ -1,15 +1,14 @@
 """What every run opens: its folder, its journal, its ledger, the gateway and the progress display."""
 
-import os
 import shutil
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
-from autoprompt.config import as_count, as_path
+from autoprompt.config import as_count, as_path, as_paths
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
 from autoprompt.models.calls import Model, Role
@@ -52,8 +51,7 @@ class RunOptions:
     @classmethod
     def of(cls, out: Any, replay: bool, reuse: Any, progress: bool, workers: Any = 1) -> "RunOptions":
         """From an entry point's arguments."""
-        several = isinstance(reuse, Iterable) and not isinstance(reuse, str | os.PathLike)
-        runs = [as_path(run, "reuse") for run in (reuse if several else [reuse])]
+        runs = as_paths(reuse, "reuse")
         return cls(as_path(out, "out"), replay, runs, progress, as_count(workers, "workers", least=1))
 
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from autoprompt.calibration.label_files import as_paths, label_scale, load_labels
+from autoprompt.calibration.label_files import label_scale, load_labels
 from autoprompt.calibration.labelling.correction import Scores, audited_samples, correct
 from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.calibration.labelling.tested import TestedPair, draw_pairs, finished_test, key_of
 from autoprompt.calibration.labels import OVERALL, check_scale, to_points, weighted_mean
-from autoprompt.config import RunPath, as_count
+from autoprompt.config import RunPath, as_count, as_paths
 from autoprompt.errors import AutoPromptError, InputError, RunError
 from autoprompt.experiment import ExperimentSource
 from autoprompt.files import write_text
@@ -21,6 +21,7 @@ from autoprompt.models.ledger.salvage import mend
 from autoprompt.reporting.report import write_html
 from autoprompt.run.blocking import run_blocking
 from autoprompt.run.folder import RunFolder, locked, to_json
+from autoprompt.run.inputs import Inputs
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import Comparison, RunUsage
 from autoprompt.run.source import Source, open_run, run_inputs
@@ -56,11 +57,11 @@ def audit(
     if bool(files) == (judge is not None):
         raise InputError("An audit needs either --labels FILE from `rubric label --audit`, or --judge EXPERIMENT.")
     result, pairs = finished_test(folder)
+    inputs = run_inputs(folder)
     if judge is None:
-        scored = _by_people(folder, files, pairs)
+        scored = _by_people(folder, inputs, files, pairs)
     else:
         scored = _by_judge(open_run(run, judge), pairs, as_count(n, "n", least=2), progress)
-    inputs = run_inputs(folder)
     samples = {d.name: audited_samples(pairs[d.name], scored.scores, d.scoring.prompt.weights) for d in inputs.domains}
     domains = {name: correct([own], Comparison(**dict(result.domains[name]))) for name, own in samples.items()}
     # The same domains as in the run's own pooled verdict.
@@ -75,8 +76,8 @@ def audit(
     return audited
 
 
-def _by_people(folder: RunFolder, files: Sequence[Path], pairs: Pairs) -> _Scored:
-    inputs, experiment = run_inputs(folder), folder.experiment()
+def _by_people(folder: RunFolder, inputs: Inputs, files: Sequence[Path], pairs: Pairs) -> _Scored:
+    experiment = folder.experiment()
     labels = load_labels(files, inputs.domains, experiment.calibration.label_scale, needs_texts=False)
     wanted = [[key_of(side) for side in pair.to_score] for own in pairs.values() for pair in own if pair.differs]
     tested, scores = {key for keys in wanted for key in keys}, {}

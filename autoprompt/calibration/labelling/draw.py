@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
 
-from autoprompt.calibration.label_files import as_paths, listed_cases
+from autoprompt.calibration.label_files import listed_cases
 from autoprompt.calibration.labelling.choosing import candidates, choose
 from autoprompt.calibration.labelling.result import DrawResult
 from autoprompt.calibration.labelling.sheets import Drawn, write_page, write_sheet
 from autoprompt.calibration.labelling.tested import draw_pairs, finished_test, key_of
-from autoprompt.config import RunPath, as_count, as_path
+from autoprompt.config import RunPath, as_count, as_path, as_paths
 from autoprompt.data.layout import strip_marker
 from autoprompt.errors import InputError
 from autoprompt.files import digest
