@@ -1,20 +1,21 @@
 """The transport for `local/` models. The work is done in threads, so that the event loop stays free."""
 
 import asyncio
+import os
 import threading
 import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autoprompt.models.calls import Reply, Request
+from autoprompt.errors import InputError
+from autoprompt.models.calls import Arrival, Reply, Request
 from autoprompt.models.local.prefixes import Prefixes
 from autoprompt.models.settings import ModelSpec
 
 if TYPE_CHECKING:
     from autoprompt.models.local.engine import Engine
 
-PREFIX_BYTES = 1 << 30
 LANES = 2
 """Calls worked on at once. A second one uses the cores that the first leaves idle between its large products."""
 
@@ -24,7 +25,7 @@ class _Workshop:
 
     def __init__(self) -> None:
         self.lanes = ThreadPoolExecutor(LANES, "autoprompt-local")
-        self._prefixes = Prefixes(PREFIX_BYTES)
+        self._prefixes = Prefixes(_prefix_bytes())
         self._engines: dict[Path, Future[Engine]] = {}
 
     def engine(self, name: str) -> "Future[Engine]":
@@ -36,6 +37,13 @@ class _Workshop:
                 # A daemon, so that Ctrl-C does not wait for a download.
                 threading.Thread(target=_load, args=(name, self._prefixes, loading), daemon=True).start()
         return loading
+
+
+def _prefix_bytes() -> int:
+    gigabytes = os.environ.get("AUTOPROMPT_PREFIX_CACHE_GB") or "1"
+    if not gigabytes.isdecimal():
+        raise InputError(f"AUTOPROMPT_PREFIX_CACHE_GB is '{gigabytes}'. Set it to a whole number, such as 4.")
+    return int(gigabytes) << 30
 
 
 _LOCK = threading.Lock()
@@ -58,7 +66,7 @@ class LocalTransport:
         self._name = name
         self._workshop: _Workshop | None = None
 
-    async def send(self, request: Request, spec: ModelSpec) -> Reply:
+    async def send(self, request: Request, spec: ModelSpec, arrival: Arrival | None = None) -> Reply:
         with _LOCK:
             workshop = self._workshop = next(iter(_OPEN), None) or _Workshop()
             _OPEN.add(workshop)

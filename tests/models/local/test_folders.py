@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import huggingface_hub.constants  # noqa: F401  (reads XDG_CACHE_HOME once, so before these tests move it)
@@ -14,6 +15,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from autoprompt.errors import InputError, RunError
 from autoprompt.models.calls import Message, Request
+from autoprompt.models.local import transport as local_transport
 from autoprompt.models.local.architecture import read_architecture
 from autoprompt.models.local.chat import Chat
 from autoprompt.models.local.sampling import Extras
@@ -76,6 +78,13 @@ async def ask(folder, text=TEXT, max_tokens=1):
         return await transport.send(request, ModelSpec(model="local/tiny", max_tokens=max_tokens))
     finally:
         await transport.close()
+
+
+async def test_the_prefix_caches_size_is_the_users(tmp_path, monkeypatch):
+    monkeypatch.setattr(local_transport, "_OPEN", weakref.WeakSet())
+    monkeypatch.setenv("AUTOPROMPT_PREFIX_CACHE_GB", "4 GB")
+    with pytest.raises(InputError, match="AUTOPROMPT_PREFIX_CACHE_GB is '4 GB'"):
+        await ask(tmp_path)
 
 
 def plain_logprobs(weights, tokens):
