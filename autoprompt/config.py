@@ -22,6 +22,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from autoprompt.errors import InputError
 from autoprompt.files import read_text
+from autoprompt.yaml_loader import Loader, YamlLimitError
 
 
 class Section(BaseModel):
@@ -105,33 +106,21 @@ S = TypeVar("S", bound=Section)
 _PAIRS = "'key: value' pairs"
 
 
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        # PyYAML would silently keep the last of two equal keys.
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-# No key takes a date, so one stays as it was typed.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-
-
 def load_yaml(path: Path, schema: type[S]) -> S:
     text = read_text(path)
     try:
-        data = yaml.load(text, _Loader)
+        data = yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        if isinstance(error, YamlLimitError):
+            raise InputError(f"{path}{line}: {error.problem}, which is past what is read. Write it plainly.") from None
         raise InputError(
             f"{path}{line}: not valid YAML: {error.problem}. Indent with spaces, and quote text that holds ':' or '{{'."
         ) from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}. Save it as UTF-8 text.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: a number cannot be read ({str(error)[:80]}). Put it in quotes.") from None
     if not isinstance(data, dict):
         raise InputError(f"{path}: expected lines of 'key: value', such as '{next(iter(schema.model_fields))}: …'.")
     try:

@@ -5,11 +5,10 @@ from functools import lru_cache
 
 import jinja2
 from jinja2 import meta
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-SANDBOX = ImmutableSandboxedEnvironment(
-    undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
-)
+from autoprompt.prompts.sandbox import Sandbox
+
+SANDBOX = Sandbox(keep_trailing_newline=True)
 
 _BRACE, _RETURN = '{{ "{" }}', '{{ "\\r" }}'
 # A last brace could join whatever follows it.

@@ -14,6 +14,7 @@ from pydantic import PlainSerializer
 from autoprompt.errors import InputError
 from autoprompt.files import digest
 from autoprompt.prompts.jinja import compiled, is_literal, names_in, unescape
+from autoprompt.prompts.sandbox import TemplateLimitError
 
 SLOTS = ("tool_definitions", "initial_state", "demonstrations", "instruction")
 """The texts that vary by trajectory."""
@@ -178,6 +179,10 @@ class Template:
     def _explaining(self, values: Mapping[str, Any]) -> Iterator[None]:
         try:
             yield
+        except TemplateLimitError as error:
+            raise InputError(
+                f"{self.origin}: {error}, which is the limit. Make its loops and values smaller."
+            ) from None
         except Exception as error:  # a user's expression can raise anything
             known = ", ".join(sorted(values))
             raise InputError(

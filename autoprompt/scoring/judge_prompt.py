@@ -12,6 +12,7 @@ from autoprompt.prompts.jinja import escape
 from autoprompt.scoring.reference import DIMENSIONS
 from autoprompt.scoring.rubric_schema import PromptFile, RubricFile, Scale
 from autoprompt.scoring.wording import builtin_wording
+from autoprompt.yaml_loader import Loader
 
 _OFFICIAL_NAME = "judge_system_prompt.txt"
 _RANGE = re.compile(
@@ -42,8 +43,8 @@ def is_judge_prompt(path: Path) -> bool:
     if path.suffix.lower() not in (".txt", ".md"):
         return False
     try:
-        keys = yaml.safe_load(read_text(path))
-    except (yaml.YAMLError, ValueError, RecursionError):
+        keys = yaml.load(read_text(path), Loader)
+    except (yaml.YAMLError, ValueError):
         return True
     return not (isinstance(keys, dict) and keys.keys() <= RubricFile.model_fields.keys())
 

@@ -6,14 +6,14 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import StrictUndefined, Template
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2 import Template
 
 from autoprompt.data.layout import fenced, strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.files import builtin_root, read_text
+from autoprompt.prompts.sandbox import Sandbox
 
-SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+SANDBOX = Sandbox()
 SANDBOX.filters["fenced"] = fenced
 
 
