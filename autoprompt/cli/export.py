@@ -47,7 +47,9 @@ def prompt(run: Path, output: Path, as_json: bool, **options: Any) -> None:
 
 @export.command()
 @_from_a_run
-@click.option("--whole", is_flag=True, help="A row for each trajectory, masked by `weight`, which TRL does not read.")
+@click.option(
+    "--whole", is_flag=True, help="A row for each trajectory, masked in a way that TRL and LLaMA-Factory ignore."
+)
 def cpt(as_json: bool, **options: Any) -> None:
     """Real turns for continued pre-training, masked by category."""
     from autoprompt.export.training import export_cpt

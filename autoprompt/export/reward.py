@@ -13,9 +13,12 @@ from autoprompt.data.records import from_record
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.experiment import ExperimentSource
+from autoprompt.export.thinking import Thinking
+from autoprompt.files import digest
 from autoprompt.models.batch import run_all
 from autoprompt.models.usage import Usage
 from autoprompt.run.background import BackgroundGateway
+from autoprompt.run.manifest import Manifest
 from autoprompt.run.source import open_source
 from autoprompt.scoring.extraction import read_reply
 from autoprompt.scoring.scorer import RUBRIC_SHARE, Score, Scorer
@@ -32,19 +35,18 @@ class Completion:
     """None: the completion is empty or all thinking."""
 
     @classmethod
-    def of(cls, completion: Any, ground_truth: Any) -> Self:
-        """`completion` is text or a list of messages, and `ground_truth` what `export rl` wrote."""
+    def of(cls, message: Mapping[str, Any], ground_truth: Any, is_unfinished: bool) -> Self:
+        """`ground_truth` is what `export rl` wrote."""
         truth = parse_json(ground_truth)
         if not isinstance(truth, dict) or "trajectory" not in truth:
             raise InputError("reward_model.ground_truth holds no trajectory. Train on a file that `export rl` wrote.")
         trajectory = from_record(truth["trajectory"], "reward_model.ground_truth")
-        message = {"content": completion} if isinstance(completion, str) else completion[-1]
         text = message.get("content") or ""
         found = read_reply(text, is_task=bool(truth.get("is_task")))
         # Without tags, an empty reply is how silence is written.
         silent = truth.get("plain_turns") and not text.strip() and not message.get("reasoning_content")
         prediction = None if found is None and not silent else found or ""
-        return cls(Sample(trajectory, len(trajectory.turns) - 1), prediction)
+        return cls(Sample(trajectory, len(trajectory.turns) - 1), None if is_unfinished else prediction)
 
 
 def hybrid_reward(score: Score, *, by_metric: bool = False) -> float | None:
@@ -64,7 +66,10 @@ class Reward:
     A `metric` takes the rule verifiers' place. Where it is the objective, the reward is 25 × the metric.
     `source` is a run folder or an experiment, which gives the judges, rubrics and limits; its data is not read.
     `on_failure` is the reward when the judge fails: None, which TRL leaves out, or the paper's 0.
-    `out` is a folder that keeps the ledger, so that a restart pays for no judgement twice.
+    `out` is a folder that keeps the ledger, so that a restart pays for no judgement twice. For workers on several
+    machines it is a PostgreSQL URL. Without it, the rewards of one source that are open on a machine share its limits.
+    `thinking` says whether the chat template opens `<think>` in the prompt. A completion that never closes it then
+    gets 0. Left out, that is inferred from the prompts and the completions.
     """
 
     def __init__(
@@ -74,6 +79,7 @@ class Reward:
         on_failure: float | None = None,
         experiment: ExperimentSource | None = None,
         out: Path | str | None = None,
+        thinking: bool | None = None,
     ) -> None:
         self._source = open_source(source, experiment)
         self._experiment = self._source.experiment
@@ -86,8 +92,10 @@ class Reward:
             self._source.scoring(domain).scorer(())  # refuses now what it would refuse in the middle of training
         self.on_failure = on_failure
         self.completions = self.judge_failed = self.model_failed = 0
-        self._out = None if out is None else as_path(out, "out").absolute()
-        self._background = BackgroundGateway(self._experiment.budget, self._out)
+        self._thinking = Thinking(thinking)
+        is_url = isinstance(out, str) and "://" in out
+        self._out = out if out is None or is_url else as_path(out, "out").absolute()
+        self._background = self._open_gateway()
         self._judges = [self._background.gateway.model(spec, "judge") for spec in judges]
         self._scorers: dict[str, Scorer] = {}
 
@@ -99,7 +107,7 @@ class Reward:
         **columns: Any,
     ) -> list[float | None]:
         """As TRL calls a reward function: with a batch of completions, and the other columns of their rows."""
-        rewards = self._rewards(completions, [row.get("ground_truth") for row in reward_model])
+        rewards = self._rewards(completions, [row.get("ground_truth") for row in reward_model], columns.get("prompts"))
         if log_metric and rewards:
             log_metric("rewards/judge_failed", rewards.count(None) / len(rewards))
         return [self.on_failure if reward is None else reward for reward in rewards]
@@ -127,15 +135,33 @@ class Reward:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A trainer's worker gets a reward of its own, with its own counts."""
-        return partial(type(self), on_failure=self.on_failure, out=self._out), (self._source,)
+        options: dict[str, Any] = {
+            "on_failure": self.on_failure,
+            "out": self._out,
+            "thinking": self._thinking.is_opened,
+        }
+        return partial(type(self), **options), (self._source,)
 
-    def _rewards(self, completions: Sequence[Any], truths: Sequence[Any]) -> list[float | None]:
+    def _open_gateway(self) -> BackgroundGateway:
+        budget, name = self._experiment.budget, self._experiment.name
+        if isinstance(self._out, str):
+            return BackgroundGateway(budget, None, database=(self._out, f"reward/{name}"))
+        if self._out is None and (budget.usd or budget.tokens):
+            # A trainer builds the reward in each of its workers, and each would spend the whole limit.
+            return BackgroundGateway(budget, None, shared_as=digest(Manifest.of(self._experiment, "reward", {}).key))
+        return BackgroundGateway(budget, self._out)
+
+    def _rewards(
+        self, completions: Sequence[Any], truths: Sequence[Any], prompts: Sequence[Any] | None = None
+    ) -> list[float | None]:
         if len(completions) != len(truths):
             raise InputError(
                 f"There are {len(completions)} completions and {len(truths)} rows of `reward_model`. Train on a file "
                 "that `export rl` wrote, and keep that column."
             )
-        parsed = [Completion.of(*pair) for pair in zip(completions, truths, strict=True)]
+        messages = [{"content": each} if isinstance(each, str) else each[-1] for each in completions]
+        unfinished = self._thinking.unfinished(messages, prompts or ())
+        parsed = [Completion.of(*parts) for parts in zip(messages, truths, unfinished, strict=True)]
         limit = 2 * max((judge.spec.concurrency for judge in self._judges), default=16)
         return self._background.call(partial(run_all, parsed, self._reward, limit=limit))
 

@@ -21,7 +21,7 @@ def in_loss(sample: Sample) -> bool:
 
 
 def turn_row(prompt: Prompt, sample: Sample, answer: str) -> Row:
-    """TRL has no mask for single messages, but trains on `completion` alone. Other trainers read `weight`."""
+    """TRL has no mask for single messages, but trains on `completion` alone. LLaMA-Factory needs `mask_history`."""
     request, completion = prompt.messages(sample), Message("assistant", answer)
     return {
         "messages": [*(_weighted(message, False) for message in request), _weighted(completion, True)],
@@ -89,4 +89,5 @@ def _plain(messages: Sequence[Message]) -> list[Row]:
 
 
 def _weighted(message: Message, counts: bool) -> Row:
-    return _plain([message])[0] | ({"weight": int(counts)} if message.role == "assistant" else {})
+    """ms-swift drops `weight`, and reads `loss`."""
+    return _plain([message])[0] | ({"weight": int(counts), "loss": counts} if message.role == "assistant" else {})

@@ -113,6 +113,7 @@ def test_cpt_keeps_every_informative_turn_and_few_echoes(tmp_path, server):
         assert row["completion"][0]["content"].split("\n")[1] == turn["observation"]
         assert "stays as it is" in row["prompt"][2]["content"]
         assert [message.get("weight") for message in row["messages"]] == [None, None, 0, None, 1]
+        assert [message.get("loss") for message in row["messages"]] == [None, None, False, None, True]
 
 
 @pytest.mark.parametrize("history", [None, 25])

@@ -1,10 +1,12 @@
 import asyncio
 import json
 import pickle
+from contextlib import ExitStack
 
 import pytest
 
 from autoprompt import InputError, Reward, evaluate
+from autoprompt.errors import LimitReachedError
 from autoprompt.export.training import export_rl
 from tests.support.server import Fault
 from tests.support.world import judge, write_experiment
@@ -77,6 +79,46 @@ def test_verl_calls_it_singly_or_in_batches_and_from_another_worker(tmp_path, tr
     compute_score.__self__.close()
     with Reward(tmp_path / "run") as undecided, pytest.raises(InputError, match="on_failure=0"):
         undecided.verl(solution_str="bb", ground_truth=known)
+
+
+RIGHT = "<predicted_observation>bb</predicted_observation>"
+CUT_IN_A_DRAFT = f"It doubles the word, so I would write {RIGHT}"
+FINISHED = f"It doubles the word.\n</think>\n\n{RIGHT}"
+
+
+@pytest.mark.parametrize(
+    ("thinking", "texts", "rewards"),
+    [
+        (True, [CUT_IN_A_DRAFT, RIGHT, FINISHED, f"{CUT_IN_A_DRAFT}</think>"], [0, 0, 25, 0]),
+        (None, [CUT_IN_A_DRAFT, FINISHED], [0, 25]),
+        (None, [f"{CUT_IN_A_DRAFT} but wait, the", CUT_IN_A_DRAFT, f"{CUT_IN_A_DRAFT}<|im_end|>"], [0, 25, 25]),
+        (None, [RIGHT] * 20 + [FINISHED], [25] * 21),
+        (False, [f"{CUT_IN_A_DRAFT} and that is all.", FINISHED], [25, 25]),
+    ],
+)
+def test_a_draft_in_thinking_that_the_template_opened_gets_nothing(tmp_path, truth, thinking, texts, rewards):
+    with Reward(tmp_path / "run", thinking=thinking) as reward:
+        assert as_trl(reward, truth, *texts) == rewards
+
+
+def test_a_rendered_prompt_shows_whether_thinking_is_open(tmp_path, truth):
+    prompts = ["assistant\n<think>\n", "assistant\n<think>\n\n</think>\n\n"]
+    with Reward(tmp_path / "run") as reward:
+        assert reward(prompts=prompts, completions=[CUT_IN_A_DRAFT] * 2, reward_model=[truth] * 2) == [0, 25]
+
+
+def test_a_trainers_workers_share_one_limit(tmp_path, server, truth):
+    limited = {"budget": {"tokens": 20_000}, "models": {"judge": {"max_tokens": 100}}}
+    file = write_experiment(tmp_path, server.url, records=[RECORD], file="limited.yaml", **limited)
+    with ExitStack() as stack:
+        for number in range(8):  # verl imports the user's file in each
+            worker = stack.enter_context(Reward(file, on_failure=0))
+            with pytest.raises(LimitReachedError):
+                for step in range(100):
+                    worker.verl(solution_str=f"WRONG {number} {step}", ground_truth=truth["ground_truth"])
+    assert 10_000 < server.tokens <= 20_000
+    with Reward(file) as next_training:
+        assert as_trl(next_training, truth, "WRONG") == [9]
 
 
 def test_other_data_is_refused(tmp_path, truth):

@@ -37,6 +37,21 @@ def run(tmp_path_factory):
         yield folder / "run"
 
 
+@pytest.fixture
+def tokenizer():
+    """SmolLM2's, with a chat template that opens thinking in the prompt, as Qwen3.5's does."""
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    tokenizer.chat_template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n"
+        "{% if loop.last and m.role == 'assistant' and '</think>' not in m.content %}<think>\n</think>\n{% endif %}"
+        "{{ m.content }}<|im_end|>\n{% endfor %}"
+        "{% if add_generation_prompt %}<|im_start|>assistant\n<think>\n{% endif %}"
+    )
+    return tokenizer
+
+
 def load(path):
     from datasets import load_dataset
 
@@ -48,13 +63,13 @@ def logged(trainer, name):
 
 
 @pytest.mark.parametrize("export", [export_cpt, export_sft])
-def test_supervised_training_leaves_masked_turns_outside_the_loss(run, tmp_path, export):
+def test_supervised_training_leaves_masked_turns_outside_the_loss(run, tmp_path, tokenizer, export):
     from trl import SFTConfig, SFTTrainer
 
     export(run, tmp_path / "rows.jsonl")
     rows = load(tmp_path / "rows.jsonl")
     config = SFTConfig(tmp_path, max_steps=4, per_device_train_batch_size=2, learning_rate=1e-4, **QUICK)
-    trainer = SFTTrainer(MODEL, config, train_dataset=rows)
+    trainer = SFTTrainer(MODEL, config, train_dataset=rows, processing_class=tokenizer)
     decode, trained, after_an_echo = trainer.processing_class.decode, [], 0
     for batch in trainer.get_train_dataloader():
         for tokens, labels in zip(batch["input_ids"], batch["labels"], strict=True):
@@ -63,7 +78,11 @@ def test_supervised_training_leaves_masked_turns_outside_the_loss(run, tmp_path,
                 assert f"Observation:**\n{ECHO}" in decode(tokens) and ECHO not in text
                 after_an_echo += 1
     assert after_an_echo >= 3
-    assert sorted(trained) == sorted(row["completion"][0]["content"] + "<|im_end|>\n" for row in rows)
+    answers = [row["completion"][0]["content"] for row in rows]
+    after_the_prompt = [
+        each.removeprefix("<think>\n") if "</think>" in each else f"</think>\n{each}" for each in answers
+    ]
+    assert sorted(trained) == sorted(f"{text}<|im_end|>\n" for text in after_the_prompt)
     assert all(("It prints the word twice." in text) == (export is export_sft) for text in trained)
     trainer.train()
     losses = logged(trainer, "loss")
@@ -71,20 +90,35 @@ def test_supervised_training_leaves_masked_turns_outside_the_loss(run, tmp_path,
     assert len(losses) == 4 and losses[-1] < losses[0]
 
 
-def test_gspo_learns_from_our_reward(run, tmp_path):
+def test_gspo_learns_from_our_reward_and_unfinished_thinking_gets_nothing(run, tmp_path, tokenizer):
     from trl import GRPOConfig, GRPOTrainer
 
     export_rl(run, tmp_path / "rows.jsonl", tokenizer=MODEL)
     gspo = {"importance_sampling_level": "sequence", "loss_type": "grpo", "epsilon": 3e-4, "epsilon_high": 4e-4}
-    sizes = {"max_steps": 2, "per_device_train_batch_size": 4, "num_generations": 4, "max_completion_length": 12}
-    with Reward(run) as reward:
-        config = GRPOConfig(tmp_path, **gspo, **sizes, **QUICK)
-        trainer = GRPOTrainer(MODEL, reward, config, train_dataset=load(tmp_path / "rows.jsonl"))
+    sizes = {"max_steps": 2, "per_device_train_batch_size": 8, "num_generations": 8, "max_completion_length": 16}
+    # The model has never learnt to end a thought, so it is nudged to do that now and then.
+    close = tokenizer.encode("</think>")
+    bias = [[close[:end], 4.0 if end == 1 else 50.0] for end in range(1, len(close) + 1)]
+    seen = []
+
+    class Watched(Reward):
+        def __call__(self, completions, **columns):
+            rewards = super().__call__(completions, **columns)
+            seen.extend(zip((each[-1]["content"] for each in completions), rewards, strict=True))
+            return rewards
+
+    with Watched(run, thinking=True) as reward:
+        config = GRPOConfig(tmp_path, **gspo, **sizes, **QUICK, generation_kwargs={"sequence_bias": bias})
+        rows = load(tmp_path / "rows.jsonl")
+        trainer = GRPOTrainer(MODEL, reward, config, train_dataset=rows, processing_class=tokenizer)
         before = trainer.model.get_input_embeddings().weight.detach().clone()
         trainer.train()
-    rewards = logged(trainer, "rewards/Reward/mean")
+    rewards = logged(trainer, "rewards/Watched/mean")
     print(f"GSPO: rewards {rewards}, gradient norms {logged(trainer, 'grad_norm')}, {reward.usage.calls} judge calls")
-    assert (reward.completions, reward.judge_failed, logged(trainer, "rewards/judge_failed")) == (8, 0, [0, 0])
-    assert len(rewards) == 2 and all(0 < value <= 25 for value in rewards) and reward.usage.calls >= 4
+    assert (reward.completions, reward.judge_failed, logged(trainer, "rewards/judge_failed")) == (16, 0, [0, 0])
+    assert len(rewards) == 2 and all(0 < value <= 25 for value in rewards) and reward.usage.calls >= 2
+    unfinished = [value for text, value in seen if "</think>" not in text]
+    print(f"{len(unfinished)} of {len(seen)} completions never closed their thinking")
+    assert len(unfinished) >= 2 and set(unfinished) == {0}
     assert all(math.isfinite(norm) and norm > 0 for norm in logged(trainer, "grad_norm"))
     assert not before.equal(trainer.model.get_input_embeddings().weight)
