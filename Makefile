@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 # One thread each, since the tests run in parallel.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: install demo test-quick test test-services test-vllm lint
+.PHONY: install demo test-quick test test-services test-vllm test-cluster lint
 
 install: $(INSTALLED)
 
@@ -18,7 +18,7 @@ demo: $(INSTALLED)
 	$(BIN)/autoprompt demo
 
 test-quick: $(INSTALLED)
-	$(PYTEST) -n 2 --dist loadfile -m "not slow and not services and not vllm and not training"
+	$(PYTEST) -n 2 --dist loadfile -m "not slow and not services and not vllm and not cluster and not training"
 
 test: $(INSTALLED)
 	$(PYTEST) -n 2 --dist loadfile
@@ -29,6 +29,10 @@ test-services: $(INSTALLED)
 
 test-vllm: $(INSTALLED)
 	PATH="$(abspath $(BIN)):$$PATH" bash .ci/vllm
+
+# Needs Linux, unshare and ip.
+test-cluster: $(INSTALLED)
+	PATH="$(abspath $(BIN)):$$PATH" bash .ci/cluster
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -21,6 +21,14 @@ class CallError(AutoPromptError):
     """One model call failed after its retries. It is not stored, and its sample is unscored."""
 
 
+class RefusedError(CallError):
+    """The provider will not answer this one request, so asking again would not help."""
+
+
+class NotStoredError(CallError):
+    """A replay asked for a call that the ledger does not hold."""
+
+
 class LimitReachedError(AutoPromptError):
     """The run paused at its token or dollar limit. Raising the limit resumes it."""
 

@@ -4,7 +4,12 @@ name: terminal-sweep
 data: terminal/trajectories.jsonl  # replace with your own logs: a file, folder or glob
 template: terminal  # with models.world, this is the baseline that the winner must beat
 models:
-  world: {model: Qwen/Qwen-AgentWorld-35B-A3B, base_url: "http://localhost:8000/v1", concurrency: 64}  # your vLLM server
+  world:
+    model: Qwen/Qwen-AgentWorld-35B-A3B
+    base_url: http://localhost:8000/v1  # your vLLM server
+    concurrency: 64
+    max_tokens: 32768  # with the temperature, as in the reference script
+    temperature: 0.6
   judge: {model: openai/gpt-5.2}  # any LiteLLM model; this one reads OPENAI_API_KEY
 sweep:
   templates: [seed, custom]  # built-in names or files; `seed` is the template above

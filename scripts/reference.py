@@ -37,7 +37,9 @@ def _commands(command: click.Command, parent: click.Context | None, name: str) -
 def _sections(schema: dict[str, Any]) -> Iterator[str]:
     yield (
         "Only `data`, and the models that the command calls, are required. Paths are relative to the file, and one "
-        "value can stand for a list of one. Editors can use [the JSON Schema](experiment.schema.json).\n"
+        "value can stand for a list of one. Editors can use [the JSON Schema](experiment.schema.json). "
+        "A YAML file, like a rubric's, may be nested 50 deep and hold 100,000 values and 10 million characters, with "
+        "each alias counted as all that it stands for.\n"
     )
     waiting = ["Experiment"]
     for name in waiting:

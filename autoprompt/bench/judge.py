@@ -132,7 +132,7 @@ async def _assess(run: Pass, prompt: _Prompt, sample: Sample, shown: str, copy: 
     if isinstance(prompt, ReferencePrompt):  # Its messages must stay as they are, so a retry sends them anew.
         judge, draws = Judge(model, prompt, attempts=1), attempts
     else:  # Our rubrics' retries say what was wrong.
-        judge, draws, shown = Judge(model, prompt, attempts=attempts), 1, strip_marker(shown)
+        judge, draws, shown = Judge(model, prompt, attempts=attempts, verbatim=True), 1, strip_marker(shown)
     for draw in islice(run.draws.of(copy, prompt.hash, sample.id, shown), draws):
         judgement = await judge.assess(sample, shown, draw.repeat)
         if not judgement.error or model.reply is None:  # A failed call has had the gateway's retries.

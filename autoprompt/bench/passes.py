@@ -1,5 +1,6 @@
 """What `infer` and `judge` share: the output folder's lock and ledger, a model, and the rows."""
 
+import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
@@ -15,6 +16,7 @@ from autoprompt.files import digest
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.notices import redraw_warnings
 from autoprompt.models.settings import PACING_KEYS, Budget, ModelSpec
 from autoprompt.models.usage import Spend
 from autoprompt.run.folder import RunFolder, locked
@@ -125,3 +127,5 @@ async def open_pass(
             with Progress(shown=progress) as shown:
                 shown.phase("checking the rows")
                 yield Pass(model, Draws(ledger, spec), rows, shown, spent, spent())
+            for warning in redraw_warnings(ledger, cure="Raise a proxy's timeout, and use a new --output-dir."):
+                logging.getLogger(__name__).warning("%s", warning)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from autoprompt.data.trajectory import Sample
-from autoprompt.errors import CallError
+from autoprompt.errors import CallError, NotStoredError
 from autoprompt.evaluation.free_running import with_own_history
 from autoprompt.experiment import Experiment
 from autoprompt.inspection.result import Exchange, PredictionDetail
@@ -15,6 +15,7 @@ from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.settings import ModelSpec
 from autoprompt.reporting.predictions import Predicted
 from autoprompt.run.inputs import Domain
+from autoprompt.scoring.asking import NEXT_DRAW
 from autoprompt.scoring.evaluator import Job, predict
 from autoprompt.scoring.judge import Judge
 from autoprompt.scoring.outcome import Outcome
@@ -38,9 +39,10 @@ class _Replayed:
     async def complete(self, request: Request) -> Reply:
         asked = Exchange(model=self.spec.model, messages=list(map(asdict, request.messages)))
         if not (call := self.ledger and self.ledger.call(request_key(self.spec, request))):
-            self.exchanges.append(asked)
-            raise CallError("The ledger has no reply to it.")
-        reply = to_reply(call)
+            if request.repeat < NEXT_DRAW:
+                self.exchanges.append(asked)
+            raise NotStoredError("The ledger has no reply to it.")
+        reply = replace(to_reply(call), is_old=True)
         answer = {"reply": reply.text, "reasoning": reply.reasoning, "finish": reply.finish}
         self.exchanges.append(asked.model_copy(update=answer))
         return reply

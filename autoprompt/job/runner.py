@@ -28,6 +28,7 @@ from autoprompt.run.release import release
 from autoprompt.run.result import FINISHED
 from autoprompt.run.result_record import ResultRecord
 from autoprompt.run.session import RunOptions, Session, copy_database, open_session, refuse_changes
+from autoprompt.run.steps import lost_warnings
 from autoprompt.run.stored_inputs import read_header, save_inputs
 from autoprompt.run.trust import all_powers, remember
 from autoprompt.run.workers import check_workers, more_workers
@@ -131,6 +132,7 @@ async def execute(command: Command[R], options: RunOptions, flags: Mapping[str, 
             await publisher.stop()
             result = command.result(status, message)
             earlier = None if options.replay else ResultRecord.latest(session.journal)
+            notes += [*lost_warnings(session.journal), *session.gateway.warnings()]
             result = finish(command, result.model_copy(update={"warnings": (*result.warnings, *notes)}), earlier)
             await publisher.mirror_last(result)
         return result

@@ -1,39 +1,40 @@
-"""OpenAI's chat format, which both servers and LiteLLM speak."""
+"""Requests in OpenAI's chat format, which both servers and LiteLLM speak."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
-from autoprompt.models.calls import Reply, Request, Token
-from autoprompt.models.faults import FaultError, Kind
+from autoprompt.models.calls import Request
 from autoprompt.models.settings import ModelSpec
 
-_CUT_OFF = ("length", "max_tokens", "repetition", "model_context_window_exceeded")
+BYTES_A_TOKEN = 3
+"""For a call whose usage is not known."""
+_BLOCK_CHARS = 4000
+"""Claude looks for a cached prefix at the ends of the last 20 blocks before a mark."""
 
 
 def chat_body(request: Request, spec: ModelSpec) -> dict[str, Any]:
     """The request without `extra_body`. What the user left out is left to the server."""
-    messages = [{"role": message.role, "content": _encodable(message.content)} for message in request.messages]
-    body: dict[str, Any] = {"model": spec.model, "messages": messages}
+    dialect = request.dialect
+    body: dict[str, Any] = {"model": spec.model, "messages": _messages(request, spec)}
+    if dialect.streams:
+        body["stream"] = True
+    if dialect.streams and dialect.stream_options:
+        body["stream_options"] = {"include_usage": True}
     if spec.max_tokens is not None:
-        body["max_tokens"] = spec.max_tokens
+        body[dialect.length_field] = spec.max_tokens
     if spec.temperature is not None:
         body["temperature"] = spec.temperature
     if spec.stop:
         body["stop"] = list(spec.stop)
     if request.schema is not None:
-        schema = {"name": "reply", "schema": dict(request.schema)}
+        schema: dict[str, Any] = {"name": "reply", "schema": dict(request.schema)}
+        if dialect.strict_schemas and request.schema.get("additionalProperties") is False:
+            schema |= {"schema": _strict(request.schema), "strict": True}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
-    if request.top_logprobs:
-        body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
+    if top_logprobs := min(request.top_logprobs, dialect.most_logprobs):
+        body |= {"logprobs": True, "top_logprobs": top_logprobs}
     return body
-
-
-def read_reply(body: Any, request: Request) -> Reply:
-    """Raises `FaultError` for anything but a whole answer, so that no failure is ever stored as an empty reply."""
-    try:
-        return _read_reply(body, request)
-    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
-        raise FaultError(Kind.GARBLED, f"the answer is no chat completion: {str(body)[:2000]}") from None
 
 
 def prompt_bound(request: Request) -> int:
@@ -42,57 +43,56 @@ def prompt_bound(request: Request) -> int:
     return 64 + sum(8 + (len(text) if text.isascii() else len(text.encode(errors="replace"))) for text in texts)
 
 
-def _read_reply(body: Any, request: Request) -> Reply:
-    choice = body["choices"][0]
-    message = choice["message"]
-    # LiteLLM turns a reason that it does not know into "stop".
-    finish = (choice.get("provider_specific_fields") or {}).get("native_finish_reason") or choice.get("finish_reason")
-    if finish in ("abort", "error"):
-        raise FaultError(Kind.BROKEN, f"the server broke off its reply (finish_reason {finish})")
-    if choice.get("finish_reason") == "content_filter":
-        raise FaultError(Kind.REJECTED, "the provider's content filter withheld the reply")
-    if "content" not in message and finish is None:
-        raise ValueError
-    text = _text(message.get("content"))
-    reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
-    usage = body.get("usage") or {}
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
-    # A server that reports no usage must still count against the limits.
-    prompt = _count(usage.get("prompt_tokens")) or sum(len(each.content) for each in request.messages) // 3
-    completion = _count(usage.get("completion_tokens")) or (0 if usage else (len(text) + len(reasoning) + 2) // 3)
-    return Reply(
-        text=text,
-        reasoning=reasoning,
-        finish="length" if finish in _CUT_OFF or choice.get("finish_reason") == "length" else "stop",
-        prompt_tokens=prompt,
-        cached_tokens=min(_count(cached), prompt),
-        # Some providers count thinking in the total only.
-        completion_tokens=max(completion, _count(usage.get("total_tokens")) - prompt),
-        logprobs=tuple(map(_token, (choice.get("logprobs") or {}).get("content") or ())),
-    )
+def _messages(request: Request, spec: ModelSpec) -> list[dict[str, Any]]:
+    marks = request.shared if request.dialect.cache_marks and _needs_cache_marks(spec) else ()
+    messages, start = [], 0
+    for message in request.messages:
+        end = start + len(message.content)
+        own = [mark - start for mark in marks if start < mark <= end]
+        content = _marked(message.content, own) if own and message.content.strip() else _encodable(message.content)
+        messages.append({"role": message.role, "content": content})
+        start = end
+    return messages
 
 
-def _text(content: Any) -> str:
-    if content is None or isinstance(content, str):
-        return content or ""
-    if not isinstance(content, list):
-        raise TypeError
-    return "".join(part["text"] for part in content if part.get("type") == "text")
+def _needs_cache_marks(spec: ModelSpec) -> bool:
+    """Claude caches only what a request marks. A server of the user's own may have any model under that name."""
+    if "claude" not in spec.model.lower() or "cache_control_injection_points" in spec.extra_body or spec.serve:
+        return False
+    return not spec.base_url or spec.model.startswith("anthropic/")
 
 
-def _count(value: Any) -> int:
-    count = int(value or 0)
-    if not 0 <= count < 2**31:
-        raise ValueError
-    return count
+def _marked(text: str, marks: Sequence[int]) -> list[dict[str, Any]]:
+    """Blocks that join to `text`. Where they end depends only on the text before, so longer texts share them."""
+    ends = [0]
+    while min(marks) < len(text) and (end := text.find("\n", ends[-1] + _BLOCK_CHARS, max(marks)) + 1):
+        if not text[ends[-1] : end].strip() or not text[end:].strip():
+            break  # a block may not be blank
+        ends.append(end)
+    ends.append(len(text))
+    marked = {max(end for end in ends if end <= mark) for mark in marks}
+    blocks: list[dict[str, Any]] = []
+    for start, end in pairwise(ends):
+        blocks.append({"type": "text", "text": _encodable(text[start:end])})
+        if end in marked:
+            blocks[-1]["cache_control"] = {"type": "ephemeral"}
+    return blocks
 
 
-def _token(entry: Mapping[str, Any]) -> Token:
-    top: dict[str, float] = {}
-    for other in (*(entry.get("top_logprobs") or ()), entry):
-        if other.get("logprob") is not None:
-            top.setdefault(str(other["token"]), float(other["logprob"]))
-    return Token(str(entry["token"]), top)
+def _strict(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """In the form that OpenAI guarantees: every property is required, and none has a default."""
+    if "$ref" in schema:
+        return {"$ref": schema["$ref"]}
+    strict = {name: value for name, value in schema.items() if name != "default"}
+    for name in strict.keys() & {"properties", "$defs"}:
+        strict[name] = {key: _strict(part) for key, part in strict[name].items()}
+    if "properties" in strict:
+        strict["required"] = list(strict["properties"])
+    if "items" in strict:
+        strict["items"] = _strict(strict["items"])
+    if "anyOf" in strict:
+        strict["anyOf"] = list(map(_strict, strict["anyOf"]))
+    return strict
 
 
 def _encodable(text: str) -> str:

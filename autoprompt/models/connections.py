@@ -17,9 +17,9 @@ def is_embedded(spec: ModelSpec) -> bool:
 def check_unstarted(spec: ModelSpec) -> None:
     """Refuse a model that we could not serve or load, without doing either."""
     if spec.serve:
-        from autoprompt.models.vllm.command import vllm_command
+        from autoprompt.models.vllm.server import check_serve
 
-        vllm_command(spec)
+        check_serve(spec)
     else:
         from autoprompt.models.local.weights import download_size
 
@@ -51,10 +51,12 @@ class Connections:
     async def _create(self, spec: ModelSpec, api_key: str | None, key: str) -> list[Transport]:
         if spec.function:
             return [FunctionTransport(spec, key)]
-        if spec.base_url or spec.serve:
+        if spec.serve:
+            return await self._serve(spec, api_key)
+        if spec.base_url:
             from autoprompt.models.http_transport import HttpTransport
 
-            return [HttpTransport(url, api_key) for url in spec.base_url or [await self._serve(spec)]]
+            return [HttpTransport(url, api_key) for url in spec.base_url]
         if is_embedded(spec):
             from autoprompt.models.local.transport import LocalTransport
 
@@ -64,8 +66,10 @@ class Connections:
         await asyncio.to_thread(load_litellm)  # It takes seconds, and other models may have calls in flight.
         return [LiteLlmTransport(api_key)]
 
-    async def _serve(self, spec: ModelSpec) -> str:
+    async def _serve(self, spec: ModelSpec, api_key: str | None) -> list[Transport]:
         from autoprompt.models.vllm.server import serve_vllm
+        from autoprompt.models.vllm.transport import ServedTransport
 
         log = self._logs / f"vllm-{Path(spec.model).name}.log" if self._logs else None
-        return await self._stack.enter_async_context(serve_vllm(spec, log))
+        served = await self._stack.enter_async_context(serve_vllm(spec, log, api_key))
+        return [ServedTransport(served, index) for index in range(len(served.urls))]

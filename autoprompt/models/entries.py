@@ -30,7 +30,13 @@ def request_key(spec: ModelSpec, request: Request, *, with_secrets: bool = False
 def to_entry(key: str, role: str, model: str, reply: Reply, price: Price | None) -> Call:
     logprobs = [(token.text, dict(token.top)) for token in reply.logprobs]
     content = {"text": reply.text, "reasoning": reply.reasoning, "finish": reply.finish, "logprobs": logprobs}
-    money = nanodollars(price, reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens) if price else None
+    if reply.refusal:
+        content["refusal"] = reply.refusal
+    money = None
+    if price:
+        money = nanodollars(
+            price, reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens, reply.cache_write_tokens
+        )
     tokens = (reply.prompt_tokens, reply.cached_tokens, reply.completion_tokens)
     # Escaped to ASCII, since PostgreSQL takes neither a NUL nor half a surrogate pair.
     return Call(key, role, model, *tokens, money, False, json.dumps(content, separators=(",", ":")))
@@ -46,4 +52,5 @@ def to_reply(call: Call) -> Reply:
         cached_tokens=call.cached_tokens,
         completion_tokens=call.completion_tokens,
         logprobs=tuple(Token(text, top) for text, top in content["logprobs"]),
+        refusal=content.get("refusal", ""),
     )

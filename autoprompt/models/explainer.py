@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from urllib.parse import unquote, urlsplit
 
 from autoprompt.errors import InputError
-from autoprompt.models.faults import FaultError, Kind
+from autoprompt.models.faults import REFUSALS, FaultError, Kind
 from autoprompt.models.secrets import secrets_in
 from autoprompt.models.settings import ModelSpec
 
@@ -77,7 +77,15 @@ class Explainer:
                 cure = "Name the environment variable that holds a valid key."
             key, text = "api_key_env", f"{where} did not accept the key ({said}). {cure}"
         elif fault.kind is Kind.NO_CREDIT:
-            key, text = "api_key_env", f"the account at {where} has no credit ({said}). Add some, or use another key."
+            key = "api_key_env"
+            text = f"the account at {where} has no credit or quota left ({said}). Add some, or use another key."
+        elif fault.kind is Kind.PROMPT_CUT:
+            key = address
+            text = (
+                f"{where} drops a part of long prompts ({said}), so their scores would be wrong. Give it a longer "
+                "context: for Ollama, start it with OLLAMA_CONTEXT_LENGTH. For the world model you can also set "
+                "max_history_chars."
+            )
         elif fault.kind is Kind.BAD_MODEL and spec.base_url:
             key, text = "model", f"{where} has no model '{spec.model}' ({said}). Give the name that it serves."
         elif fault.kind is Kind.BAD_MODEL:
@@ -86,9 +94,10 @@ class Explainer:
         elif fault.kind is Kind.UNREACHABLE:
             cure = "Start the server, or correct the address." if spec.base_url else "Check the network."
             key, text = address, f"cannot reach {where} ({said}). {cure}"
-        elif fault.kind is Kind.REJECTED:
-            key = self.refused_key(fault) or "model"
-            text = f"{where} refuses the request ({said}). Change or remove the setting that it names."
+        elif fault.kind in REFUSALS and (refused := self.refused_key(fault)):
+            key, text = refused, f"{where} refuses the request ({said}). Change or remove the setting that it names."
+        elif fault.kind in REFUSALS:
+            key, text = "model", f"{where} refuses our requests ({said}). Mend what it names, or use another model."
         else:
             cure = "Check the server and its address, which usually ends in /v1." if spec.base_url else "Try later."
             key, text = address, f"{where} does not answer as a chat endpoint ({said}). {cure}"

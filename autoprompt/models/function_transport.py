@@ -8,7 +8,7 @@ from functools import partial
 
 from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.functions.calling import call, explain
-from autoprompt.models.calls import Reply, Request
+from autoprompt.models.calls import Arrival, Reply, Request
 from autoprompt.models.faults import FaultError, Kind
 from autoprompt.models.settings import ModelSpec
 
@@ -25,7 +25,7 @@ class FunctionTransport:
         self._function, self._key = spec.function.loaded(key), key
         self._threads = ThreadPoolExecutor(spec.concurrency, "autoprompt-function")
 
-    async def send(self, request: Request, spec: ModelSpec) -> Reply:
+    async def send(self, request: Request, spec: ModelSpec, arrival: Arrival | None = None) -> Reply:
         messages = [{"role": message.role, "content": message.content} for message in request.messages]
         try:
             text = await call(partial(self._function, **spec.keywords()), messages, threads=self._threads)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from autoprompt.errors import CallError, InputError
+from autoprompt.errors import InputError, NotStoredError
 from autoprompt.models.calls import Model, Reply, Request, Role
 from autoprompt.models.connections import Connections, check_unstarted, is_embedded
 from autoprompt.models.endpoint import Endpoint, Pace
@@ -15,6 +15,7 @@ from autoprompt.models.entries import request_key, to_reply
 from autoprompt.models.explainer import Explainer
 from autoprompt.models.ledger.ledger import Call, Ledger
 from autoprompt.models.limits import Limits
+from autoprompt.models.notices import add_notice, call_warnings, cut_keys
 from autoprompt.models.paid_call import PaidCall
 from autoprompt.models.prices import find_price, nanodollars
 from autoprompt.models.secrets import secrets_in, with_secrets, without_secrets
@@ -44,7 +45,9 @@ class Gateway:
         self._ledger = ledger
         self._budget = budget
         self._replay = replay
-        self._reuse = reuse
+        self._reuse = [(other, cut_keys(other)) for other in reuse]
+        self._judged: set[str] = set()
+        """The judges' calls that this gateway has made."""
         self._old_secrets = old_secrets
         self._limits = Limits(ledger.account, budget)
         self._flights = SingleFlight()
@@ -83,7 +86,19 @@ class Gateway:
         return find_price(spec)
 
     def usage(self) -> Usage:
-        return total_usage(self._ledger.tallies())
+        return total_usage(self._ledger.tallies(), self._ledger.failures())
+
+    def warnings(self) -> list[str]:
+        """What happened to the run's calls that may have changed its scores."""
+        return call_warnings(self._ledger)
+
+    def context(self, spec: ModelSpec, role: Role) -> int | None:
+        """The longest prompt in tokens, if `check` has learnt it."""
+        if is_embedded(spec):
+            from autoprompt.models.local.weights import known_context
+
+            return known_context(spec.model.removeprefix("local/"))
+        return self._model(spec, role, None, None).endpoint.context
 
     def paces(self) -> dict[str, Pace]:
         """By role, that of its slowest model in this process."""
@@ -97,16 +112,17 @@ class Gateway:
             explainer = Explainer(spec, role, names or {}, api_key)
             if self._budget.usd is not None and not self._replay:
                 self._put_price(spec, explainer)  # Now, and not once another role has spent its share.
-            self._endpoints[place] = Endpoint(spec, explainer, self._connections)
+            self._endpoints[place] = Endpoint(spec, explainer, self._connections, partial(add_notice, self._ledger))
         return _Model(self, spec, role, self._endpoints[place])
 
     async def _complete(self, model: "_Model", request: Request) -> Reply:
         key = request_key(model.spec, request)
         if key not in self._flights and (call := self._stored(key, model, request)):
             model.endpoint.is_proven = True
-            return to_reply(call)
+            reply = to_reply(call)
+            return replace(reply, is_old=True) if model.role == "judge" and key not in self._judged else reply
         if self._replay:
-            raise CallError(f"The ledger has no reply to this {model.role} call, and a replay calls no model.")
+            raise NotStoredError(f"The ledger has no reply to this {model.role} call, and a replay calls no model.")
         return await self._flights.join(key, partial(self._fetch, model, request, key))
 
     def _stored(self, key: str, model: "_Model", request: Request) -> Call | None:
@@ -122,7 +138,9 @@ class Gateway:
     def _find(self, key: str, role: Role) -> Call | None:
         if call := self._ledger.call(key):
             return call
-        for other in self._reuse:
+        for other, cut in self._reuse:
+            if key in cut:
+                continue  # Its reply was drawn again until one got through.
             # A refusal cost nothing, and the server's context may have been enlarged since.
             if (call := other.call(key)) and to_reply(call).finish != "too_long":
                 return self._ledger.add_call(replace(call, role=role, reused=True))
@@ -131,7 +149,10 @@ class Gateway:
     async def _fetch(self, model: "_Model", request: Request, key: str) -> Reply:
         self._ledger.database.spare.hold()
         await model.endpoint.open()
-        call = PaidCall(key, request, model.spec, model.role, self._ledger, self._limits, self._flights)
+        if model.role == "judge":
+            self._judged.add(key)
+        explainer = model.endpoint.explainer
+        call = PaidCall(key, request, model.spec, model.role, self._ledger, self._limits, self._flights, explainer)
         return to_reply(await model.endpoint.call(request, call.attempt))
 
     def _put_price(self, spec: ModelSpec, explainer: Explainer) -> None:

@@ -1,8 +1,8 @@
 """One OpenAI-compatible server: vLLM, SGLang, Ollama and the like."""
 
-import json
 import socket
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -10,8 +10,9 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from autoprompt.models.calls import Reply, Request
-from autoprompt.models.chat import chat_body, read_reply
+from autoprompt.models.calls import Arrival, Reply, Request
+from autoprompt.models.chat import chat_body
+from autoprompt.models.completion import Completion, parse_body
 from autoprompt.models.faults import FaultError, Kind, read_fault
 from autoprompt.models.request_adapter import Capacity
 from autoprompt.models.settings import ModelSpec
@@ -21,12 +22,12 @@ LARGEST_ANSWER = 256 * 2**20
 
 
 class HttpTransport:
-    def __init__(self, base_url: str, api_key: str | None) -> None:
+    def __init__(self, base_url: str, api_key: str | None, *, direct: bool = False) -> None:
+        """`direct` ignores the environment's proxy."""
         url = URL(base_url)
         self._base = url.with_path(url.path.rstrip("/").removesuffix("/chat/completions"), keep_query=True)
         self._chat = self._url("chat/completions")
         self._served: list[str] = []
-        self._length_field = "max_tokens"
         headers = {"Content-Type": "application/json"}
         if api_key and not url.user:
             headers["Authorization"] = f"Bearer {api_key}"
@@ -36,13 +37,14 @@ class HttpTransport:
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers=headers,
-            proxy=_proxy(url),
+            proxy=None if direct else _proxy(url),
         )
 
     async def capacity(self, model: str) -> Capacity:
         """What the server says of the model. Many say nothing, and some answer to names that they do not list."""
         try:
-            cards = {card["id"]: card for card in (await self._exchange("GET", self._url("models")))["data"]}
+            async with self._exchange("GET", self._url("models")) as answer:
+                cards = {card["id"]: card for card in (await _read_whole(answer))["data"]}
         except FaultError as fault:
             if fault.kind is Kind.UNREACHABLE:
                 raise
@@ -50,24 +52,29 @@ class HttpTransport:
         except (LookupError, TypeError):
             return Capacity()
         self._served = sorted(map(str, cards))
-        context = cards.get(model, {}).get("max_model_len")
-        return Capacity(context=context if isinstance(context, int) and context > 0 else None)
+        card = cards.get(model, {})
+        # Other services give a length too, but count a reply's tokens otherwise than vLLM.
+        return Capacity(context=_length(card.get("max_model_len")), prompt=_length(card.get("context_length")))
 
-    async def send(self, request: Request, spec: ModelSpec) -> Reply:
-        body = chat_body(request, spec)
-        field = self._length_field
-        if "max_tokens" in body:
-            body[field] = body.pop("max_tokens")
+    async def send(self, request: Request, spec: ModelSpec, arrival: Arrival | None = None) -> Reply:
+        body = chat_body(request, spec) | spec.extra_body
+        if not request.dialect.streams:
+            body.pop("stream_options", None)
+        completion = Completion(request, arrival)
         try:
-            data = orjson.dumps(body | spec.extra_body, option=orjson.OPT_NON_STR_KEYS)
-            return read_reply(await self._exchange("POST", self._chat, data), request)
+            async with self._exchange("POST", self._chat, orjson.dumps(body, option=orjson.OPT_NON_STR_KEYS)) as answer:
+                if answer.content_type == "text/event-stream":
+                    await _read_events(answer, completion)
+                else:  # a server that does not stream
+                    whole = await _read_whole(answer)
+                    if isinstance(whole, str) and whole.lstrip().startswith("{"):
+                        raise FaultError(Kind.GARBLED, "the answer stops in the middle", is_cut=True)
+                    completion.add(whole)
         except FaultError as fault:
-            if field == "max_tokens" and "use 'max_completion_tokens'" in fault.text.lower():
-                self._length_field = "max_completion_tokens"
-                return await self.send(request, spec)
             if fault.kind is Kind.BAD_MODEL and self._served:
                 fault.text = f"it serves {', '.join(self._served[:10])}"
             raise
+        return completion.reply()
 
     async def close(self) -> None:
         await self._session.close()
@@ -75,46 +82,66 @@ class HttpTransport:
     def _url(self, path: str) -> URL:
         return self._base.with_path(f"{self._base.path.rstrip('/')}/{path}", keep_query=True)
 
-    async def _exchange(self, method: str, url: URL, data: bytes | None = None) -> Any:
+    @asynccontextmanager
+    async def _exchange(
+        self, method: str, url: URL, data: bytes | None = None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
             # A redirect would carry prompts to a host that the user never named.
-            async with self._session.request(method, url, data=data, allow_redirects=False) as response:
-                raw = bytearray()
-                async for chunk in response.content.iter_any():
-                    raw += chunk
-                    if len(raw) > LARGEST_ANSWER:
-                        raise FaultError(Kind.BROKEN, "the answer has no end")
+            async with self._session.request(method, url, data=data, allow_redirects=False) as answer:
+                if answer.status >= 300:
+                    raise read_fault(answer.status, await _read_whole(answer), answer.headers)
+                yield answer
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise FaultError(Kind.UNREACHABLE, _cause(error)) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise FaultError(Kind.BROKEN, f"the connection broke ({type(error).__name__})") from None
-        body = _parse(raw)
-        status = response.status
-        # A proxy that has already sent its 200 puts the real status in the body.
-        if status == 200 and isinstance(body, dict) and isinstance(problem := body.get("error"), dict):
-            status = code if isinstance(code := problem.get("code"), int) and code >= 400 else 502
-        if status >= 300:
-            raise read_fault(status, _error_text(body), response.headers)
-        return body
+            raise FaultError(Kind.BROKEN, f"the connection broke ({type(error).__name__})", is_cut=True) from None
 
 
-def _parse(raw: bytearray) -> Any:
-    """JSON, else the text."""
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(raw)
-    text = raw.decode(errors="replace")
+async def _read_whole(answer: aiohttp.ClientResponse) -> Any:
+    raw = bytearray()
+    async for piece in answer.content.iter_any():
+        raw += piece
+        _refuse_endless(len(raw))
+    return parse_body(bytes(raw))
+
+
+async def _read_events(answer: aiohttp.ClientResponse, completion: Completion) -> None:
+    """Server-sent events. Chat servers put each chunk on one line, and other lines only keep the connection alive."""
+    rest, size, is_done = b"", 0, False
+
+    def read(line: bytes) -> None:
+        nonlocal is_done
+        if not line.startswith(b"data:") or not (data := line[5:].strip()):
+            return
+        if data == b"[DONE]":
+            is_done = True
+        else:
+            completion.add(parse_body(data))
+
     try:
-        return json.loads(text)  # It takes the -Infinity that some servers give as a logprob.
-    except (ValueError, RecursionError):
-        return text
+        async for piece in answer.content.iter_any():
+            completion.hear()
+            _refuse_endless(size := size + len(piece))
+            *lines, rest = (rest + piece).split(b"\n")
+            for line in lines:
+                read(line)
+    except aiohttp.ClientError:
+        if completion.finish is None:  # else only its usage is lost
+            raise
+    with suppress(FaultError):  # a last line may be whole without its line break
+        read(rest)
+    if completion.finish is None and not (is_done and (completion.usage or completion.arrival.last_text is None)):
+        raise FaultError(Kind.BROKEN, "the stream ended before the reply did", is_cut=True)
 
 
-def _error_text(body: Any) -> str:
-    error = body.get("error", body) if isinstance(body, dict) else body
-    if isinstance(error, dict) and "message" in error:
-        code = error.get("code")
-        error = f"{error['message']} ({code})" if isinstance(code, str) else error["message"]
-    return str(error)[:4000]
+def _refuse_endless(size: int) -> None:
+    if size > LARGEST_ANSWER:
+        raise FaultError(Kind.BROKEN, "the answer has no end", is_cut=True)
+
+
+def _length(value: Any) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
 
 
 def _cause(error: Exception) -> str:

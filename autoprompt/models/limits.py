@@ -29,7 +29,10 @@ class Need:
     """The user set no `max_tokens`, so the call may be tried with whatever is left."""
 
     def cost(self, reply_tokens: int) -> Cost:
-        money = nanodollars(self.price, self.prompt_tokens, reply_tokens) if self.price else 0
+        money = 0
+        if self.price:
+            written = self.prompt_tokens if (self.price.cache_write or 0) > self.price.input else 0
+            money = nanodollars(self.price, self.prompt_tokens, reply_tokens, cache_write_tokens=written)
         return Cost(self.prompt_tokens + reply_tokens, money)
 
 

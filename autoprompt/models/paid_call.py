@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from autoprompt.errors import RunError
 from autoprompt.models.calls import Reply, Request, Role
-from autoprompt.models.chat import prompt_bound
+from autoprompt.models.chat import BYTES_A_TOKEN, prompt_bound
 from autoprompt.models.endpoint import Send
 from autoprompt.models.entries import to_entry
-from autoprompt.models.faults import FaultError, Kind
-from autoprompt.models.ledger.ledger import Call, Ledger
+from autoprompt.models.explainer import Explainer
+from autoprompt.models.faults import FaultError
+from autoprompt.models.ledger.ledger import Call, Failure, Ledger
 from autoprompt.models.limits import Grant, Limits, Need
 from autoprompt.models.prices import find_price
 from autoprompt.models.request_adapter import Capacity
@@ -30,11 +31,16 @@ class PaidCall:
     ledger: Ledger
     limits: Limits
     flights: SingleFlight
+    explainer: Explainer
 
     async def attempt(self, send: Send, capacity: Capacity) -> Call:
         if not self.limits.apply_to(find_price(self.spec)):
-            with self.flights.sending():
-                return self._store(await send(self.spec), None)
+            try:
+                with self.flights.sending():
+                    return self._store(await send(self.spec), None)
+            except FaultError as fault:
+                self._pay_for(fault, self._need(capacity).reply_tokens, None)
+                raise
         need = self._need(capacity)
         grant = await self.limits.reserve(need)
         try:
@@ -45,12 +51,27 @@ class PaidCall:
                     self.ledger.account.settle(self.role, self._entry(reply).cost, grant.hold)
                     raise self.limits.reached(need, self.ledger.account.balance())
                 return self._store(reply, grant.hold)
+        except FaultError as fault:
+            self._pay_for(fault, grant.reply_tokens, grant.hold)
+            raise
         except BaseException as error:
             with suppress(RunError):  # The hold then expires by itself.
                 (self.ledger.account.abandon if _may_be_billed(error) else self.ledger.account.release)(grant.hold)
             raise
         finally:
             self.limits.forget(grant)
+
+    def _pay_for(self, fault: FaultError, longest_reply: int, hold: str | None) -> None:
+        """A provider may finish a cut call and bill all of it, and the calls that are cut are mostly the longest."""
+        if not fault.billed and not fault.is_cut:
+            if hold:
+                self.ledger.account.release(hold)
+            return
+        most = Reply("", prompt_tokens=prompt_bound(self.request) // BYTES_A_TOKEN, completion_tokens=longest_reply)
+        entry = self._entry(fault.billed or most)
+        cause = self.explainer.said(fault)
+        failure = Failure(self.key, self.role, entry.model, entry.cost.tokens, entry.nanodollars, cause, fault.is_cut)
+        self.ledger.add_failure(failure, hold)
 
     def _need(self, capacity: Capacity) -> Need:
         prompt = min(filter(None, (prompt_bound(self.request), capacity.context)))
@@ -68,7 +89,8 @@ class PaidCall:
         return self.spec.model_copy(update={"max_tokens": grant.reply_tokens})
 
     def _entry(self, reply: Reply) -> Call:
-        return to_entry(self.key, self.role, self.spec.model, reply, find_price(self.spec, reply.prompt_tokens))
+        price = find_price(self.spec, reply.prompt_tokens, reply.service_tier)
+        return to_entry(self.key, self.role, self.spec.model, reply, price)
 
     def _store(self, reply: Reply, hold: str | None) -> Call:
         stored = self.ledger.add_call(self._entry(reply), hold)
@@ -80,6 +102,4 @@ class PaidCall:
 
 def _may_be_billed(error: BaseException) -> bool:
     """Whether the server may have done the work, though we have no reply to show for it."""
-    if isinstance(error, FaultError):
-        return error.kind is Kind.TIMED_OUT
     return isinstance(error, asyncio.CancelledError | KeyboardInterrupt | RunError)

@@ -29,10 +29,12 @@ class Replica:
     """It sent Retry-After."""
     lanes: list["Lane"] = field(default_factory=list)
     """Its lanes in which calls wait, by priority."""
+    is_up: bool = True
+    """False while a server of our own is starting, or is being started again. It then gets no work at all."""
 
     @property
     def is_healthy(self) -> bool:
-        return self.failures < FAILURES_TO_REST
+        return self.is_up and self.failures < FAILURES_TO_REST
 
 
 @dataclass(eq=False)
@@ -143,6 +145,11 @@ class Scheduler:
         replica.failures, replica.rest, replica.resting_until = 0, 0.0, 0.0
         self._window = min(self._window + 0.1, self._concurrency)
 
+    def set_up(self, index: int, is_up: bool) -> None:
+        replica = self.replicas[index]
+        replica.is_up, replica.failures, replica.rest, replica.resting_until = is_up, 0, 0.0, 0.0
+        self._dispatch_soon()
+
     def failed(self, replica: Replica, fault: FaultError, started: float) -> None:
         now = time.monotonic()
         if fault.retry_after and fault.kind in PASSING:
@@ -183,7 +190,7 @@ class Scheduler:
 
     def _ready(self, now: float) -> list[Replica]:
         """The replicas that may be sent a call. The others that seem dead lose their lanes."""
-        alive = self.replicas
+        alive = [each for each in self.replicas if each.is_up]
         if any(each.is_healthy for each in alive):
             # One call at a time finds out whether a dead replica is back.
             alive = [each for each in alive if each.is_healthy or (each.resting_until <= now and not each.load)]

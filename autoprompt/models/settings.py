@@ -1,6 +1,7 @@
 """The `models` and `budget` sections."""
 
 import json
+import re
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
@@ -23,7 +24,7 @@ _OWN_FIELDS = {
     "model": "Use the key `model`.",
     "max_tokens": "Use the key `max_tokens`, which the limits count on.",
     "max_completion_tokens": "Use the key `max_tokens`, which the limits count on.",
-    **dict.fromkeys(("messages", "stream", "n"), "Remove it: a call sends our messages and reads one whole reply."),
+    **dict.fromkeys(("messages", "stream", "n"), "Remove it: a call sends our messages and streams one reply."),
 }
 
 
@@ -36,6 +37,12 @@ def _check_address(text: str) -> str:
     if not is_valid:
         raise ValueError("not an HTTP address. Write it as http://HOST:PORT/v1, and replicas as a list.")
     return text.strip()
+
+
+def _check_cluster(text: str) -> str:
+    if not re.fullmatch(r"auto|(\[[\da-fA-F:]+\]|[\w.-]+):\d{1,5}", text):
+        raise ValueError("not a Ray address. Write `auto`, or the HOST:PORT that `ray start --head` printed.")
+    return text
 
 
 def _check_extra_body(fields: dict[str, Any]) -> dict[str, Any]:
@@ -55,13 +62,22 @@ class Price(Section):
     """Dollars for a million generated tokens."""
     cached_input: NonNegativeFloat | None = None
     """Dollars for a million prompt tokens read from the provider's cache. Left out: as `input`."""
+    cache_write: NonNegativeFloat | None = None
+    """Dollars for a million prompt tokens that the provider reports as written to its cache. Left out: 1.25 times
+    `input`, as Anthropic charges."""
 
 
 class Serve(Section):
-    """Start `vllm serve` for this model on loopback, and stop it when the run ends."""
+    """Start `vllm serve` for this model, and stop it when the run ends."""
 
     args: tuple[str, ...] = ()
     """More flags for `vllm serve`."""
+    replicas: Annotated[PositiveInt, Field(le=1024)] = 1
+    """Servers to start. Each takes calls as soon as it is up."""
+    gpus: NonNegativeInt | None = None
+    """GPUs for each replica. Left out: as many as the parallel sizes in `args` need."""
+    ray: Annotated[str, AfterValidator(_check_cluster)] | None = None
+    """Start them on this Ray cluster: `auto`, or its head's HOST:PORT. Left out: on this machine."""
 
 
 class ModelSpec(Section):
@@ -78,7 +94,7 @@ class ModelSpec(Section):
     concurrency: PositiveInt = 32
     """Calls in flight at most, over all replicas."""
     timeout: PositiveFloat | None = None
-    """Seconds to wait for one reply. Left out: ample time for `max_tokens` at the pace that the server shows."""
+    """Seconds for which a call may stay silent. Left out: ample time for `max_tokens` at the server's pace."""
     retries: NonNegativeInt = 8
     """Further attempts at a call that fails, with pauses that double from a quarter of a second."""
     temperature: NonNegativeFloat | None = None

@@ -1,10 +1,11 @@
-"""How long to wait for a reply: long enough for the longest thought, and no longer for a call that hangs."""
+"""How long a call may stay silent: long enough for a hidden thought, and no longer for a call that hangs."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from autoprompt.models.calls import Reply
+from autoprompt.models.calls import Arrival, Reply
 from autoprompt.models.faults import FaultError, Kind
 from autoprompt.models.settings import ModelSpec
 
@@ -13,6 +14,8 @@ Result = TypeVar("Result")
 USUAL_MAX_TOKENS = 32_768
 """Assumed where neither the user nor the server bounds a reply."""
 LEAST_SECONDS = 60.0
+LONGEST_PAUSE = 600.0
+"""Seconds between two pieces of a reply's text."""
 REPLIES_TO_LEARN = 8
 
 
@@ -24,12 +27,24 @@ class AdaptiveTimeout:
         self._replies = self._tokens = 0
         self._seconds = self._slowest = 0.0
 
-    async def wait(self, sending: Awaitable[Reply], spec: ModelSpec, timeouts: int) -> Reply:
+    async def wait(self, sending: Awaitable[Reply], arrival: Arrival, spec: ModelSpec, timeouts: int) -> Reply:
         """`timeouts` counts those that this call has already had."""
-        clock = asyncio.get_running_loop().time
-        start = clock()
-        reply = await within(lambda: spec.timeout or self._allow(spec, timeouts), sending)
-        seconds = clock() - start
+        start = time.monotonic()
+
+        def deadline() -> float:
+            usual = self._allow(spec, timeouts)
+            if arrival.last_text is not None:
+                usual = min(usual, LONGEST_PAUSE * (1 + timeouts))
+            silence = spec.timeout or usual
+            # A proxy's keep-alives do not show that the model behind it is alive.
+            return min(arrival.last_sign + silence, (arrival.last_text or start) + max(silence, usual))
+
+        try:
+            reply = await _until(deadline, sending)
+        except TimeoutError:
+            silent = time.monotonic() - (arrival.last_text or start)
+            raise FaultError(Kind.TIMED_OUT, f"no text for {silent:.{0 if silent > 10 else 1}f} s") from None
+        seconds = time.monotonic() - start
         if reply.completion_tokens:
             self._replies += 1
             self._tokens += reply.completion_tokens
@@ -46,26 +61,30 @@ class AdaptiveTimeout:
         return seconds * (1 + timeouts)
 
 
-async def within(allowed: Callable[[], float], work: Awaitable[Result]) -> Result:
-    """`allowed` gives the seconds for `work`. It is asked again while we wait, as other replies may change it."""
+async def within(seconds: float, work: Awaitable[Result]) -> Result:
+    try:
+        return await asyncio.wait_for(work, seconds)
+    except TimeoutError:
+        raise FaultError(Kind.TIMED_OUT, f"no reply within {seconds:g} s") from None
+
+
+async def _until(deadline: Callable[[], float], work: Awaitable[Result]) -> Result:
+    """`deadline` is asked again while we wait, since each chunk moves it, and so do other replies."""
     loop = asyncio.get_running_loop()
-    start = loop.time()
-    timer: asyncio.TimerHandle
+    timer: asyncio.Handle | None = None
 
     def look() -> None:
         nonlocal timer
-        left = start + allowed() - loop.time()
+        left = deadline() - time.monotonic()
         if left <= 0:
-            deadline.reschedule(start)
+            timeout.reschedule(loop.time())
         else:
             timer = loop.call_later(min(left, LEAST_SECONDS / 4), look)
 
-    try:
-        async with asyncio.timeout(None) as deadline:
-            timer = loop.call_later(min(allowed(), LEAST_SECONDS / 4), look)
-            try:
-                return await work
-            finally:
+    async with asyncio.timeout(None) as timeout:
+        look()
+        try:
+            return await work
+        finally:
+            if timer:
                 timer.cancel()
-    except TimeoutError:
-        raise FaultError(Kind.TIMED_OUT, f"no reply within {round(allowed(), 2):g} s") from None

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from autoprompt.models.ledger.ledger import Tally
+from autoprompt.models.ledger.ledger import Failure, Tally
 from autoprompt.models.ledger.tables import NANO
 
 
@@ -23,6 +23,11 @@ class Spend(BaseModel):
     """The prompt tokens that servers read from their prefix caches."""
     completion_tokens: int = 0
     reused_calls: int = 0
+    failed_calls: int = 0
+    """Attempts that gave no reply but may have been billed. Of the figures above, only `tokens` and `usd` hold them."""
+    failed_tokens: int = 0
+    """One that was cut counts as its prompt and the longest reply that it allowed."""
+    failed_usd: float = 0.0
 
 
 class ModelSpend(Spend):
@@ -36,23 +41,33 @@ class Usage(Spend):
     """Each model, in each role that it had."""
 
 
-def total_usage(tallies: Sequence[Tally]) -> Usage:
-    names = sorted({tally.role for tally in tallies})
-    roles = {name: Spend(**_sums([tally for tally in tallies if tally.role == name])) for name in names}
+def total_usage(tallies: Sequence[Tally], failures: Sequence[Failure] = ()) -> Usage:
+    entries: list[Tally | Failure] = [*tallies, *failures]
+    roles = {
+        role: Spend(**_sums([entry for entry in entries if entry.role == role]))
+        for role in sorted({entry.role for entry in entries})
+    }
     models = (
-        ModelSpend(role=role, model=model, **_sums([t for t in tallies if (t.role, t.model) == (role, model)]))
-        for role, model in sorted({(tally.role, tally.model) for tally in tallies})
+        ModelSpend(role=role, model=model, **_sums([e for e in entries if (e.role, e.model) == (role, model)]))
+        for role, model in sorted({(entry.role, entry.model) for entry in entries})
     )
-    return Usage(**_sums(tallies), roles=roles, models=tuple(models))
+    return Usage(**_sums(entries), roles=roles, models=tuple(models))
 
 
-def _sums(tallies: Sequence[Tally]) -> dict[str, Any]:
+def _sums(entries: Sequence[Tally | Failure]) -> dict[str, Any]:
+    tallies = [entry for entry in entries if isinstance(entry, Tally)]
+    failures = [entry for entry in entries if isinstance(entry, Failure)]
     paid = [tally for tally in tallies if not tally.reused]
     names = ("calls", "prompt_tokens", "cached_tokens", "completion_tokens")
     sums = {name: sum(getattr(tally, name) for tally in paid) for name in names}
     priced = all(tally.priced_calls == tally.calls for tally in paid)
+    failed_tokens = sum(failure.tokens for failure in failures)
+    failed_money = sum(failure.nanodollars or 0 for failure in failures)
     return sums | {
-        "tokens": sums["prompt_tokens"] + sums["completion_tokens"],
-        "usd": sum(tally.nanodollars for tally in paid) / NANO if priced else None,
+        "tokens": sums["prompt_tokens"] + sums["completion_tokens"] + failed_tokens,
+        "usd": (sum(tally.nanodollars for tally in paid) + failed_money) / NANO if priced else None,
         "reused_calls": sum(tally.calls for tally in tallies if tally.reused),
+        "failed_calls": len(failures),
+        "failed_tokens": failed_tokens,
+        "failed_usd": failed_money / NANO,
     }

@@ -12,6 +12,7 @@ from autoprompt.functions.function import keeping_versions
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.project.commands import CommandName, plan_command
 from autoprompt.project.estimate import Measured, estimate_costs, total_hours
+from autoprompt.project.lengths import length_warnings
 from autoprompt.project.pilot import run_judge_pilot, run_pilot
 from autoprompt.project.result import CheckedDomain, CheckResult, Pilot
 from autoprompt.run.blocking import run_blocking
@@ -63,11 +64,13 @@ async def _check(experiment: Experiment, command: CommandName, options: RunOptio
             models += [(spec, "world") for spec in planned.variants.models]
         for spec, role in models:
             await session.gateway.check(spec, role)
+        lengths = list(length_warnings(session, planned.models, planned.predicted or inputs.domains))
         if size:
             pilots = {d.name: await run_pilot(session, d, size, len(inputs.domains)) for d in piloted}
             for prompt, cases in planned.judged:
                 await run_judge_pilot(session, prompt, cases[: 2 * size])
         measured = Measured(session.usage(), session.gateway.paces())
+        notices = session.gateway.warnings()
         if not size and planned.predicted and experiment.world_model().function:
             await _try_function(session, planned.predicted[0])
     costs = estimate_costs(planned.workload, measured)
@@ -88,7 +91,7 @@ async def _check(experiment: Experiment, command: CommandName, options: RunOptio
         hours=total_hours(costs),
     )
     failures = failure_warnings({name: pilot.seed for name, pilot in pilots.items()})
-    warnings = (*inputs.warnings, *planned.warnings, *failures, *_warnings(experiment, result))
+    warnings = (*inputs.warnings, *planned.warnings, *lengths, *notices, *failures, *_warnings(experiment, result))
     return result.model_copy(update={"warnings": warnings})
 
 

@@ -62,7 +62,11 @@ def verdict_sentence(comparison: Comparison) -> str:
 def usage_sentence(usage: RunUsage) -> str:
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
     dollars = "" if usage.usd is None else f", ${usage.usd:,.2f}"
-    return f"{usage.evaluations:,} evaluations, {usage.calls:,} calls, {usage.tokens:,} tokens{cached}{dollars}."
+    sentence = f"{usage.evaluations:,} evaluations, {usage.calls:,} calls, {usage.tokens:,} tokens{cached}{dollars}."
+    if not usage.failed_calls:
+        return sentence
+    amount = f"${usage.failed_usd:,.2f}" if usage.failed_usd else f"{usage.failed_tokens:,} tokens"
+    return f"{sentence} That includes up to {amount} for {usage.failed_calls:,} more calls that gave no reply."
 
 
 def list_forms(kind: ActionKind) -> str:

@@ -30,6 +30,7 @@ def summarize(outcomes: Sequence[Outcome], classification: Classification | None
         model_failed=_count_samples(outcome for outcome in outcomes if outcome.status == "model_failed"),
         unscored=samples - _count_samples(counted),
         shortened=_count_samples(outcome for outcome in outcomes if outcome.shortened),
+        judge_shortened=_count_samples(outcome for outcome in outcomes if outcome.judge_shortened),
         trajectories=len({outcome.unit for outcome in outcomes}),
         rubric=mean(outcome.rubric for outcome in counted),
         rules=mean(outcome.rules for outcome in counted),
@@ -56,6 +57,11 @@ def failure_warnings(domains: Mapping[str, Figures]) -> Iterator[str]:
     for name, figures in domains.items():
         for cause, count in list(figures.causes.items())[:3]:
             yield f"{count} of {figures.samples} samples of {name} failed: {cause.rstrip('.')}."
+        if figures.judge_shortened:
+            yield (
+                f"{figures.judge_shortened} of {figures.samples} samples of {name} were too long for the judge, which "
+                "saw only their latest turns. It cannot check a prediction against the earlier ones."
+            )
 
 
 def mean(values: Iterable[float | None]) -> float | None:

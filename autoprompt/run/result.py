@@ -67,6 +67,8 @@ class Figures(Stored):
     model_failed: int = 0
     unscored: int = 0
     shortened: int = 0
+    judge_shortened: int = 0
+    """Samples of which a judge saw only the latest turns."""
     trajectories: int = 0
     rubric: float | None = None
     rules: float | None = None

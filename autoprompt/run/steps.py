@@ -26,6 +26,7 @@ from autoprompt.scoring.verifiers.rules import RULES_VERSION
 SEARCH_COVERAGE = 0.5
 """A search bears a few unscored samples, but would waste its budget on a judge that is down."""
 _TOKENS_BEFORE_TRIM = 500_000
+_LOST = "lost/"
 
 
 class Measurement(NamedTuple):
@@ -62,11 +63,12 @@ async def measure(
     step: str,
     batch: Callable[[], Batch],
     *,
-    check: Callable[[list[Measurement]], None] = lambda measured: None,
+    check: Callable[[list[Measurement]], None] | None = None,
     cost: int = 1,
     after: asyncio.Task[list[Measurement]] | None = None,
 ) -> list[Measurement]:
     """The outcomes of a planned step. If `check` raises, the step stays open, and the next run tries it again.
+    If it passes, the step's unscored evaluations are lost for good, and the result says so.
 
     `cost` is the evaluations that a task counts as. `after` is the task of an earlier step: this one runs beside it,
     but closes only once that has, so an outage that stops the earlier step leaves no holes in this one.
@@ -78,10 +80,25 @@ async def measure(
             measured = await _run(session, step, batch(), own, cost)
         if after:
             await after
-        check(measured)
+        if check:
+            check(measured)
         stored = journal.close(step, measured)
     session.progress.advance(cost * (len(stored) - len(own)))
-    return [Measurement(*row) for row in stored]
+    measured = [Measurement(*row) for row in stored]
+    if check and (lost := Counter(each.cause for each in measured if each.score is None)):
+        journal.record({_LOST + step: (lost, None)})
+    return measured
+
+
+def lost_warnings(journal: Journal) -> list[str]:
+    steps = journal.steps(_LOST)
+    causes = sum((Counter[str](journal.plan(step)) for step in steps), Counter[str]())
+    if not causes:
+        return []
+    return [
+        f"{causes.total():,} evaluations in {len(steps)} of the search's steps went unscored, most often because: "
+        f"{causes.most_common(1)[0][0].rstrip('.')}. Those steps are closed, so the search went on with less evidence."
+    ]
 
 
 async def measure_samples(

@@ -41,7 +41,7 @@ def load_latest(run: RunPath) -> Result:
     manifest, usage = folder.manifest(), RunUsage()
     # A run that was stopped at once has no ledger, or one without tables.
     with suppress(AutoPromptError), Ledger(folder.ledger, read_only=True) as ledger:
-        usage = RunUsage(**dict(total_usage(ledger.tallies())))
+        usage = RunUsage(**dict(total_usage(ledger.tallies(), ledger.failures())))
     kind = RESULTS.get(manifest.command, Result)
     return kind(command=manifest.command, name=manifest.experiment["name"], status="running", usage=usage)
 

@@ -25,7 +25,8 @@ def model_powers(spec: ModelSpec) -> list[str]:
     """What calling it does beyond sending the run's own texts to the run's own address."""
     powers = []
     if spec.serve:
-        powers.append(f"run `vllm serve {' '.join((spec.model, *spec.serve.args))}`")
+        place = f" on the Ray cluster {spec.serve.ray}" if spec.serve.ray else ""
+        powers.append(f"run `vllm serve {' '.join((spec.model, *spec.serve.args))}`{place}")
     if not (spec.base_url or spec.serve or spec.function or is_embedded(spec)):
         extra = without_secrets(spec.extra_body)
         powers.append(f"call {spec.model} with your keys" + (f" and {json.dumps(extra)}" if extra else ""))

@@ -35,12 +35,15 @@ async def predict(world: Model, job: Job) -> Prediction:
     messages = job.prompt.messages(job.sample)
     # Turns of one trajectory share a prefix only under one system prompt.
     affinity = f"{job.sample.trajectory.unit} {hash(messages[0].content)}"
-    reply = await world.complete(Request(messages, repeat=job.repeat, affinity=affinity))
+    shared = len(messages[0].content), sum(len(message.content) for message in messages[:-1])
+    reply = await world.complete(Request(messages, repeat=job.repeat, affinity=affinity, shared=shared))
     text = read_reply(reply.text, is_task=job.prompt.template.is_task)
     if reply.finish == "too_long":
         failure = "the request is too long for the model's context; set max_history_chars"
     elif reply.finish == "length":
         failure = "the reply was cut off; raise models.world.max_tokens"
+    elif text is None and reply.why_empty():
+        failure = reply.why_empty()
     elif text is None and (reply.reasoning or reply.text.strip()):
         failure = "the reply was all thinking, with no answer"
     elif text is None and not job.prompt.template.plain_turns:  # without tags, that is how silence is written
@@ -98,6 +101,7 @@ class Evaluator:
             rubric_hash=score.rubric_hash,
             critique=score.critique,
             findings=score.findings,
+            judge_shortened=score.judge_shortened,
         )
 
 

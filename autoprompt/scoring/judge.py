@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.models.calls import Model, Reply, Request
-from autoprompt.scoring.asking import ask
+from autoprompt.scoring.asking import Question, shared_places
 from autoprompt.scoring.criteria import apply_criteria, find_criteria
 from autoprompt.scoring.logprobs import TOP_LOGPROBS, chances
 from autoprompt.scoring.parsing import Reading, read_judgement
-from autoprompt.scoring.rubric import JudgePrompt, combine
+from autoprompt.scoring.rubric import JudgePrompt, Rubric, combine
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +35,22 @@ class Judgement:
     analysis: str = ""
     failed: tuple[str, ...] = ()
     """The criteria that it fails. `score` has their cost, and `weaknesses` names them."""
+    shortened: bool = False
+    """The history was too long for the judge, which saw only its latest turns."""
 
 
 class Judge:
-    def __init__(self, model: Model, prompt: JudgePrompt, *, expected_value: bool = False, attempts: int = 3) -> None:
+    """A `verbatim` judge, like any with the reference prompts, neither shortens a history nor marks it for a cache."""
+
+    def __init__(
+        self,
+        model: Model,
+        prompt: JudgePrompt,
+        *,
+        expected_value: bool = False,
+        attempts: int = 3,
+        verbatim: bool = False,
+    ) -> None:
         if attempts < 1:
             raise InputError(f"A judge needs at least 1 attempt, not {attempts}.")
         if expected_value and prompt.scale.high > 9:
@@ -50,18 +62,23 @@ class Judge:
         self.prompt = prompt
         self.expected_value = expected_value
         self.attempts = attempts
+        self._verbatim = verbatim or not isinstance(prompt, Rubric)
         self._warned = False
 
     async def assess(self, sample: Sample, prediction: str, repeat: int = 0) -> Judgement:
         """`prediction` is the extracted observation. A failed call or an unreadable reply gives only `error`."""
         prompt = self.prompt
-        request = Request(
-            prompt.messages(sample, prediction),
-            schema=prompt.schema,
-            top_logprobs=TOP_LOGPROBS if self.expected_value else 0,
-            repeat=repeat,
-            affinity=sample.trajectory.unit,
-        )
+
+        def write(shown: Sample) -> Request:
+            messages = prompt.messages(shown, prediction)
+            return Request(
+                messages,
+                schema=prompt.schema,
+                top_logprobs=TOP_LOGPROBS if self.expected_value else 0,
+                repeat=repeat,
+                affinity=sample.trajectory.unit,
+                shared=() if self._verbatim else shared_places(messages, sample.action, prediction),
+            )
 
         def read(reply: Reply) -> tuple[Reading, Reply]:
             cut_off, criteria = reply.finish == "length", tuple(prompt.criteria)
@@ -70,7 +87,8 @@ class Judge:
             )
             return reading, reply
 
-        answer = await ask(self.model, request, read, self.attempts, prompt.wording)
+        question = Question(write, read, self.attempts, prompt.wording)
+        answer = await question.ask(self.model, sample, shorten=not self._verbatim)
         if answer.value is None:
             return Judgement(raw=answer.raw, attempts=answer.attempts, error=answer.error)
         reading, reply = answer.value
@@ -87,6 +105,7 @@ class Judge:
             answer.attempts,
             analysis=reading.analysis,
             failed=reading.failed,
+            shortened=answer.shortened,
         )
 
     def _expected(self, reading: Reading, reply: Reply) -> dict[str, float]:

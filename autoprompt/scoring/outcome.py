@@ -61,5 +61,7 @@ class Outcome(BaseModel):
     prediction: str = ""
     shortened: bool = False
     """Its oldest turns were left out to fit `max_history_chars`."""
+    judge_shortened: bool = False
+    """Its history was too long for a judge, which saw only the latest turns."""
     prompt_tokens: int = 0
     completion_tokens: int = 0

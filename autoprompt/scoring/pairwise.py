@@ -7,7 +7,7 @@ from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Message, Model, Reply, Request
-from autoprompt.scoring.asking import Asked, ask
+from autoprompt.scoring.asking import Asked, Question, shared_places
 from autoprompt.scoring.fields import values_of
 from autoprompt.scoring.logprobs import TOP_LOGPROBS, chances
 from autoprompt.scoring.loose_json import Scalar
@@ -81,21 +81,25 @@ class PairwiseJudge:
 
     async def _choose(self, sample: Sample, a: str, b: str, repeat: int, *, blind: bool) -> Asked[float]:
         truth = "" if blind else strip_marker(sample.observation)
-        values = {**self.rubric.values(sample), "blind": blind, "truth": truth, "a": a, "b": b}
         wording = self.rubric.wording
-        system, user = render(wording.pairwise_system, values), render(wording.pairwise_user, values)
         analysis = {"analysis": {"type": "string"}} if self.rubric.reasoning else {}
         choice = {"type": "string", "enum": ["A", "B"] if blind else ["A", "B", "tie"]}
-        request = Request(
-            (Message("system", system), Message("user", user)),
-            schema=object_schema({**analysis, "choice": choice}),
-            top_logprobs=TOP_LOGPROBS if self.expected_value else 0,
-            repeat=repeat,
-            affinity=sample.trajectory.unit,
-        )
-        return await ask(
-            self.model, request, lambda reply: self._chance_of_a(reply, f"{a}\n{b}"), self.attempts, wording
-        )
+
+        def write(shown: Sample) -> Request:
+            values = {**self.rubric.values(shown), "blind": blind, "truth": truth, "a": a, "b": b}
+            system, user = render(wording.pairwise_system, values), render(wording.pairwise_user, values)
+            messages = Message("system", system), Message("user", user)
+            return Request(
+                messages,
+                schema=object_schema({**analysis, "choice": choice}),
+                top_logprobs=TOP_LOGPROBS if self.expected_value else 0,
+                repeat=repeat,
+                affinity=sample.trajectory.unit,
+                shared=shared_places(messages, sample.action, a),
+            )
+
+        question = Question(write, lambda reply: self._chance_of_a(reply, f"{a}\n{b}"), self.attempts, wording)
+        return await question.ask(self.model, sample)
 
     def _chance_of_a(self, reply: Reply, shown: str) -> float:
         cut_off = reply.finish == "length"

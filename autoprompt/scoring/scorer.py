@@ -45,6 +45,7 @@ class Score:
     """The share of this turn's `checks` that the prediction met, or None if the turn has none."""
     findings: tuple[RuleFinding, ...] = ()
     criteria: tuple[CriterionFinding, ...] = ()
+    judge_shortened: bool = False
 
 
 RUBRIC_SHARE = 0.9
@@ -93,6 +94,8 @@ class Scorer:
             weaknesses = dict.fromkeys(text for judgement in judgements for text in judgement.weaknesses)
             criteria = find_criteria(self.prompt, [judgement.failed for judgement in judgements])
             score = replace(score, critique="\n".join((*weaknesses, *rules.reasons)), criteria=criteria)
+            if any(judgement.shortened for judgement in judgements):
+                score = replace(score, judge_shortened=True)
         return reweight(replace(score, dimensions=dimensions), self.prompt.weights, objective)
 
     async def judgements(self, sample: Sample, prediction: str) -> list[Judgement]:

@@ -6,7 +6,12 @@ domain: os  # for logs that name none
 template: os  # a built-in name or your own file
 rubric: os  # likewise
 models:
-  world: {model: Qwen/Qwen-AgentWorld-35B-A3B, base_url: "http://localhost:8000/v1", concurrency: 64}  # your vLLM server
+  world:
+    model: Qwen/Qwen-AgentWorld-35B-A3B
+    base_url: http://localhost:8000/v1  # your vLLM server
+    concurrency: 64
+    max_tokens: 32768  # with the temperature, as in the reference script
+    temperature: 0.6
   judge: {model: openai/gpt-5.2, max_tokens: 8192}  # any LiteLLM model; this one reads OPENAI_API_KEY
   optimizer: {model: anthropic/claude-sonnet-4-6, max_tokens: 16384}  # proposes the edits; reads ANTHROPIC_API_KEY
 search:

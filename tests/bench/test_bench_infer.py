@@ -9,7 +9,7 @@ import pytest
 
 from autoprompt.run.folder import locked
 from tests.support.bench import make_row, read_rows, run, write_rows
-from tests.support.server import Answer, Fault, ScriptedServer
+from tests.support.server import STREAMED, Answer, Fault, ScriptedServer
 
 
 def asked(body):
@@ -40,7 +40,7 @@ def test_sends_the_scripts_request(tmp_path):
     save(tmp_path, [row, make_row("b", system_str="")])
     with ScriptedServer(echo) as server:
         assert run(*words(tmp_path, server, "--concurrency", 1)).exit_code == 0
-    assert server.requests[0] == {
+    assert server.requests[0] == STREAMED | {
         "model": "m",
         "max_tokens": 32768,
         "temperature": 0.6,

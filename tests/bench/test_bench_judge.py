@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.bench import DIMENSIONS, MARKER, judgement, make_checkout, make_row, read_rows, run, write_rows
-from tests.support.server import Answer, Fault, ScriptedServer
+from tests.support.server import STREAMED, Answer, Fault, ScriptedServer
 
 
 @pytest.fixture
@@ -34,7 +34,9 @@ def test_sends_the_scripts_request_and_writes_its_fields(judge, monkeypatch, tmp
         "|**Ground Truth (Real Output):**\n```\nreal a 2\n```|{as is}"
     )
     messages = [{"role": "system", "content": " Judge terminal {x}.\n\n"}, {"role": "user", "content": user}]
-    assert server.requests == [{"model": "j", "messages": messages, "max_tokens": 32768, "temperature": 0.6}]
+    assert server.requests == [
+        {"model": "j", "messages": messages, "max_tokens": 32768, "temperature": 0.6, **STREAMED}
+    ]
     assert judged.pop("judge_rubric_hash")
     assert judged == row | dict.fromkeys(DIMENSIONS, 4) | {
         "format": 5,

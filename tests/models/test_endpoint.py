@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from autoprompt.errors import CallError, InputError, RunError
 from autoprompt.models import endpoint, timeouts
-from autoprompt.models.chat import read_reply
+from autoprompt.models.completion import Completion
 from autoprompt.models.faults import FaultError, retry_after
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
 from tests.support.server import Answer, Fault, ScriptedServer
@@ -23,12 +23,6 @@ FAULTS = [429, 500, 503, "reset", "hang", "garbage", "truncated", "no choices"]
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(endpoint, "FIRST_PAUSE", 0.001)
-
-
-@pytest.fixture
-async def gateway(tmp_path):
-    async with open_gateway(tmp_path / "ledger") as gateway:
-        yield gateway
 
 
 @pytest.mark.parametrize("replicas", [1, 2])
@@ -48,10 +42,12 @@ async def test_with_a_fifth_of_calls_failing_the_result_is_that_of_a_clean_run(t
         with ScriptedServer(echo, faults=fail) as one, ScriptedServer(echo, faults=fail) as two:
             async with open_gateway(tmp_path / name) as gateway:
                 model = gateway.model(spec_for(*[one, two][:replicas], timeout=0.5), "world")
-                results.append((await ask_all(model, range(200)), gateway.usage()))
+                replies, usage = await ask_all(model, range(200)), gateway.usage()
+                results.append((replies, usage.calls, usage.tokens - usage.failed_tokens))
     assert set(met) == set(FAULTS)
     assert 0.15 < len(met) / attempts.total() < 0.25
     assert results[0] == results[1]
+    assert usage.failed_calls >= sum(fault in ("reset", "hang", "truncated") for fault in met)
 
 
 async def test_retry_after_holds_back_every_call(gateway):
@@ -208,7 +204,9 @@ JSON = st.sampled_from(
 def test_any_body_is_a_sound_reply_or_a_fault(content, logprobs, tokens):
     body = {"choices": [{"message": {"content": content}, "logprobs": logprobs}], "usage": {"prompt_tokens": tokens}}
     try:
-        reply = read_reply(body, ask("a"))
+        completion = Completion(ask("a"))
+        completion.add(body)
+        reply = completion.reply()
     except FaultError:
         return
     assert isinstance(reply.text, str)

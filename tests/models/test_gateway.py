@@ -10,7 +10,7 @@ from autoprompt.models.entries import request_key
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.settings import ModelSpec
 from tests.support.calls import ask, ask_all, echo, open_gateway, spec_for
-from tests.support.server import Answer, Fault, ScriptedServer
+from tests.support.server import STREAMED, Answer, Fault, ScriptedServer
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
 
@@ -107,6 +107,7 @@ async def test_a_request_holds_the_settings_given_and_no_others(file, monkeypatc
             spec = spec_for(server, temperature=0, max_tokens=9, stop="$", extra_body={"top_k": 3})
             await gateway.model(spec, "world").complete(ask("a", schema=SCHEMA, top_logprobs=2))
     plain = {"model": "scripted", "messages": [{"role": "user", "content": "a"}]}
+    plain |= STREAMED
     assert server.requests[0] == plain
     assert server.requests[1] == plain | {
         **{"temperature": 0, "max_tokens": 9, "stop": ["$"], "top_k": 3, "logprobs": True, "top_logprobs": 2},

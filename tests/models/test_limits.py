@@ -65,15 +65,15 @@ async def test_without_max_tokens_a_reply_that_the_limit_cuts_off_is_paid_for_bu
             assert await ask_all(gateway.model(spec_for(server), "world"), "ab") == [wordy(None)] * 2
 
 
-@pytest.mark.parametrize(("fault", "lost_calls"), [(500, 0), ("hang", 1)])
-async def test_a_refused_attempt_costs_nothing_and_a_timed_out_one_counts(file, fault, lost_calls):
+@pytest.mark.parametrize(("fault", "counted"), [(500, 0), ("hang", 27 + 50)])
+async def test_a_refused_attempt_costs_nothing_and_a_timed_out_one_counts(file, fault, counted):
     replies = iter([Fault(fault), "ok"])
     with ScriptedServer(lambda body: next(replies)) as server:
         async with open_gateway(file, tokens=9000) as gateway:
             await gateway.model(spec_for(server, max_tokens=50, timeout=0.5), "world").complete(ask("a"))
     with Ledger(file) as ledger:
         balance = ledger.account.balance()
-    assert (balance.held.tokens, balance.lost.tokens) == (0, lost_calls * server.tokens)
+    assert (balance.held.tokens, balance.lost.tokens, balance.spent.tokens) == (0, 0, server.tokens + counted)
 
 
 async def test_an_interrupt_before_any_reply_leaves_half_the_limit(file):

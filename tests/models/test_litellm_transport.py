@@ -1,11 +1,8 @@
 """The real LiteLLM, pointed at the scripted server."""
 
-import socket
-
 import pytest
 
 from autoprompt.errors import InputError, LimitReachedError, RunError
-from autoprompt.models import endpoint
 from autoprompt.models.litellm_transport import listed_price
 from autoprompt.models.settings import ModelSpec
 from tests.support.calls import ask, ask_all, echo, open_gateway
@@ -17,18 +14,7 @@ KEY = "sk-sesame-0123456789"
 
 
 @pytest.fixture(autouse=True)
-def server(monkeypatch):
-    """Also fails a test in which LiteLLM, from its import on, looks up any other host."""
-    others, look_up = [], socket.getaddrinfo
-
-    def only_loopback(host, *arguments, **options):
-        if host not in ("127.0.0.1", b"127.0.0.1"):
-            others.append(host)
-            raise socket.gaierror(host)
-        return look_up(host, *arguments, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
-    monkeypatch.setattr(endpoint, "FIRST_PAUSE", 0.001)
+def server(monkeypatch, only_loopback):
     with ScriptedServer(echo, api_key=KEY) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("ANTHROPIC_API_BASE", server.url)
@@ -36,13 +22,6 @@ def server(monkeypatch):
         for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "HTTPS_PROXY", "https_proxy"):
             monkeypatch.delenv(name, raising=False)
         yield server
-    assert others == []
-
-
-@pytest.fixture
-async def gateway(tmp_path):
-    async with open_gateway(tmp_path / "ledger") as gateway:
-        yield gateway
 
 
 async def test_a_hosted_call_is_fitted_read_and_priced(gateway, server):

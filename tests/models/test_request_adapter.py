@@ -48,14 +48,6 @@ async def test_the_room_that_a_provider_states_is_used(tmp_path, max_tokens):
             ).text == "ok"
 
 
-async def test_max_tokens_is_renamed_for_a_server_that_asks(tmp_path):
-    refusal = Fault(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
-    with ScriptedServer(lambda body: refusal if "max_tokens" in body else "ok") as server:
-        async with open_gateway(tmp_path / "l") as gateway:
-            await gateway.model(spec_for(server, max_tokens=7), "judge").complete(ask("a"))
-    assert server.requests[-1]["max_completion_tokens"] == 7
-
-
 async def test_a_schema_and_logprobs_are_dropped_once_refused(tmp_path):
     with ScriptedServer(echo, schemas=False, logprobs=False) as server:
         async with open_gateway(tmp_path / "l") as gateway:

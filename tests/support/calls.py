@@ -13,6 +13,12 @@ def echo(body):
     return f"saw {body['messages'][-1]['content']}"
 
 
+def in_turn(*replies):
+    """A `respond` that gives these one after another, and the last one for good."""
+    left = list(replies)
+    return lambda body: left.pop(0) if len(left) > 1 else left[0]
+
+
 def ask(text, **options):
     return Request((Message("user", str(text)),), **options)
 

@@ -14,6 +14,9 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+STREAMED = {"stream": True, "stream_options": {"include_usage": True}}
+"""What every request holds."""
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -24,15 +27,30 @@ class Answer:
     logprobs: list | None = None
     """Pairs of a token and its {alternative: logprob}. Left out: each token is certain."""
     cached_tokens: int | None = None
+    refusal: str | None = None
+    usage: dict = field(default_factory=dict)
+    """In place of what it would report."""
+    extra: dict = field(default_factory=dict)
+    """More fields of the reply, and of each chunk."""
+    pause: float = 0.0
+    """Seconds that each token takes. They come one by one only in a stream."""
+    ends: str = "whole"
+    """Or a stream's other end after half its tokens: "reset", "early", "error" or "hang"."""
 
 
 @dataclass(frozen=True)
 class Fault:
-    """An HTTP status, or "reset", "hang", "garbage", "truncated" or "no choices"."""
+    """An HTTP status, or "reset", "hang", "garbage", "truncated" or "no choices". A `body` is sent as it is."""
 
     kind: int | str
     message: str = "Something went wrong."
     headers: dict = field(default_factory=dict)
+    body: object = None
+
+
+def text_of(message):
+    content = message["content"]
+    return content if isinstance(content, str) else "".join(block["text"] for block in content)
 
 
 def count_tokens(text):
@@ -59,20 +77,22 @@ class ScriptedServer:
         schemas=True,
         logprobs=True,
         clamps=True,
+        streams=True,
+        host="127.0.0.1",
         port=0,
     ):
         self.respond, self.models, self.max_model_len, self.api_key = respond, models, max_model_len, api_key
         self.latency, self.faults, self.schemas, self.logprobs, self.port = latency, faults, schemas, logprobs, port
         self.requests, self.headers, self.usage, self.errors = [], [], [], []
-        self.clamps = clamps
+        self.clamps, self.streams, self.host = clamps, streams, host
         self.in_flight = self.peak = 0
         self._blocks = set()
         self._loop = None
 
     def __enter__(self):
-        listener = socket.create_server(("127.0.0.1", self.port), backlog=4096)
+        listener = socket.create_server((self.host, self.port), backlog=4096)
         self.port = listener.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}/v1"
+        self.url = f"http://{self.host}:{self.port}/v1"
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -99,13 +119,17 @@ class ScriptedServer:
 
     async def _start(self, listener):
         app = web.Application(client_max_size=2**30)
-        app.router.add_post("/v1/chat/completions", self._chat)
-        app.router.add_get("/v1/models", self._list_models)
-        app.router.add_get("/health", self._health)
+        self._routes(app.router)
         app.router.add_route("*", "/{path:.*}", self._not_found)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
         await self._runner.setup()
         await web.SockSite(self._runner, listener, backlog=4096).start()
+
+    def _routes(self, router):
+        router.add_post("/v1/chat/completions", self._chat)
+        router.add_post("/openai/deployments/{name}/chat/completions", self._chat)  # as Azure
+        router.add_get("/v1/models", self._list_models)
+        router.add_get("/health", self._health)
 
     async def _stop(self):
         await self._runner.cleanup()
@@ -136,7 +160,7 @@ class ScriptedServer:
         self.headers.append(dict(request.headers))
         if (refusal := self._refuse_key(request)) is not None:
             return refusal
-        prompt = "".join(f"<{message['role']}>{message['content']}" for message in body["messages"])
+        prompt = "".join(f"<{message['role']}>{text_of(message)}" for message in body["messages"])
         self.in_flight += 1
         self.peak = max(self.peak, self.in_flight)
         try:
@@ -147,7 +171,14 @@ class ScriptedServer:
                 result = await result if inspect.isawaitable(result) else result
             if isinstance(result, Fault):
                 return await _fail(request, result)
-            return web.json_response(self._answer(body, prompt, result))
+            answer = result if isinstance(result, Answer) else Answer(result)
+            whole = self._answer(body, prompt, answer)
+            if body.get("stream") and self.streams:
+                return await _stream(request, body, whole, answer)
+            await asyncio.sleep(answer.pause * whole["usage"]["completion_tokens"])
+            return web.json_response(whole)
+        except ConnectionResetError:
+            return web.Response()  # the client has gone
         except Exception as error:
             self.errors.append(error)
             return await _fail(request, Fault(500, repr(error)))
@@ -173,7 +204,6 @@ class ScriptedServer:
         return None
 
     def _answer(self, body, prompt, answer):
-        answer = answer if isinstance(answer, Answer) else Answer(answer)
         text, reasoning, finish = answer.text, answer.reasoning, answer.finish
         stops = body.get("stop") or []
         for stop in [stops] if isinstance(stops, str) else stops:
@@ -189,16 +219,21 @@ class ScriptedServer:
             "completion_tokens": completion_tokens,
             "total_tokens": prompt_tokens + completion_tokens,
             "prompt_tokens_details": {"cached_tokens": cached},
-        }
+        } | answer.usage
         self.usage.append(usage)
         choice = {
             "index": 0,
-            "message": {"role": "assistant", "content": text, answer.reasoning_field: reasoning},
+            "message": {
+                "role": "assistant",
+                "content": text,
+                "refusal": answer.refusal,
+                answer.reasoning_field: reasoning,
+            },
             "logprobs": _logprobs(text or "", answer.logprobs, body) if body.get("logprobs") else None,
             "finish_reason": finish,
         }
         head = {"id": f"chatcmpl-{len(self.usage)}", "object": "chat.completion", "created": 0, "model": body["model"]}
-        return {**head, "choices": [choice], "usage": usage}
+        return {**head, "choices": [choice], "usage": usage, **answer.extra}
 
     def _cache(self, prompt):
         """The tokens in leading blocks of 16 that were seen before. The last token is always computed."""
@@ -225,7 +260,55 @@ def _logprobs(text, tokens, body):
     return {"content": content}
 
 
+async def _stream(request, body, whole, answer):
+    """The reply as vLLM streams it: the role, the tokens, the finish reason, the usage."""
+    (choice,) = whole["choices"]
+    head = {name: value for name, value in whole.items() if name != "usage"} | {"object": "chat.completion.chunk"}
+
+    def event(delta, finish=None, logprobs=None):
+        own = {"index": 0, "delta": delta, "logprobs": logprobs, "finish_reason": finish}
+        return f"data: {json.dumps(head | {'choices': [own]})}\n\n".encode()
+
+    tokens = []
+    for name in (answer.reasoning_field, "refusal", "content"):
+        text = choice["message"][name] or ""
+        if (
+            name == "content"
+            and choice["logprobs"]
+            and "".join(t["token"] for t in choice["logprobs"]["content"]) == text
+        ):
+            tokens += [event({name: t["token"]}, logprobs={"content": [t]}) for t in choice["logprobs"]["content"]]
+            continue
+        size = 4 if answer.pause or answer.ends != "whole" else max(len(text) // 2, 1)  # few chunks keep tests quick
+        for at in range(0, len(text), size):
+            logprobs = choice["logprobs"] if name == "content" and not at else None
+            tokens.append(event({name: text[at : at + size]}, logprobs=logprobs))
+    events = [event({"role": "assistant", "content": ""})]
+    if answer.ends == "whole":
+        events += [*tokens, event({}, choice["finish_reason"])]
+        if (body.get("stream_options") or {}).get("include_usage"):
+            events.append(f"data: {json.dumps(head | {'choices': [], 'usage': whole['usage']})}\n\n".encode())
+        events.append(b"data: [DONE]\n\n")
+    else:
+        events += tokens[: len(tokens) // 2]
+    if answer.ends == "error":
+        events.append(b'data: {"error": {"message": "The engine died.", "code": 500}}\n\ndata: [DONE]\n\n')
+    if answer.ends == "whole" and not answer.pause:
+        return web.Response(body=b"".join(events), content_type="text/event-stream")
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(request)
+    for each in events:
+        await response.write(each)
+        await asyncio.sleep(answer.pause)
+    if answer.ends in ("reset", "hang"):
+        await asyncio.sleep(0.05)
+        await _fail(request, Fault(answer.ends))
+    return response
+
+
 async def _fail(request, fault):
+    if fault.body is not None:
+        return web.json_response(fault.body, status=fault.kind, headers=fault.headers)
     if fault.kind == "hang":
         await asyncio.Event().wait()
     if fault.kind == "reset":

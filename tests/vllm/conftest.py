@@ -9,6 +9,9 @@ import pytest
 from autoprompt.models.settings import ModelSpec, Serve
 from autoprompt.models.vllm.server import serve_vllm
 
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FLAGS = ("--dtype", "float32", "--max-model-len", "2048", "--enforce-eager", "--worker-cls", "torch_worker.TorchWorker")
+FLAGS += ("-cc", '{"custom_ops": ["none"]}')
 ON_A_CPU = {
     "VLLM_TARGET_DEVICE": "cpu",
     "VLLM_CPU_KVCACHE_SPACE": "1",
@@ -23,12 +26,10 @@ ON_A_CPU = {
 @pytest.fixture(scope="package")
 def served():
     """The spec that starts it."""
-    flags = "--dtype float32 --max-model-len 2048 --enforce-eager --worker-cls torch_worker.TorchWorker"
-    serve = Serve(args=(*flags.split(), "-cc", '{"custom_ops": ["none"]}'))
     with pytest.MonkeyPatch.context() as patch:
         for name, value in ON_A_CPU.items():
             patch.setenv(name, value)
-        yield ModelSpec(model="HuggingFaceTB/SmolLM2-135M-Instruct", serve=serve, temperature=0, max_tokens=12)
+        yield ModelSpec(model=MODEL, serve=Serve(args=FLAGS), temperature=0, max_tokens=12)
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +37,6 @@ def real(served):
     """The spec of the running server."""
     stack = AsyncExitStack()
     with asyncio.Runner() as runner:
-        url = runner.run(stack.enter_async_context(serve_vllm(served)))
+        (url,) = runner.run(stack.enter_async_context(serve_vllm(served))).urls
         yield served.model_copy(update={"serve": None, "base_url": (url,)})
         runner.run(stack.aclose())

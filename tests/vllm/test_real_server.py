@@ -1,12 +1,14 @@
 import json
 import math
+from dataclasses import replace
 
 import aiohttp
 import pytest
 
 from autoprompt.errors import InputError
-from autoprompt.models.calls import Message, Request
+from autoprompt.models.calls import Arrival, Dialect, Message, Request
 from autoprompt.models.gateway import Gateway
+from autoprompt.models.http_transport import HttpTransport
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.settings import Budget
 from tests.support.bench import make_row, read_rows, run, write_rows
@@ -73,12 +75,40 @@ async def test_logprobs_are_read(ask, either):
         assert len(token.top) <= 3 and 0.5 < sum(map(math.exp, token.top.values())) <= 1.0001
 
 
+@pytest.mark.parametrize("settings", [{}, {"max_tokens": 3}, {"stop": (" is",)}])
+async def test_a_streamed_reply_is_the_one_that_comes_whole(real, settings):
+    transport, spec = HttpTransport(real.base_url[0], None), real.model_copy(update=settings)
+    request = Request((Message("system", words(200)), Message("user", QUESTION)), top_logprobs=3)
+    try:
+        await transport.send(request, spec)  # so that both find its prefix cached
+        whole = await transport.send(replace(request, dialect=Dialect(streams=False)), spec)
+        streamed = await transport.send(request, spec, arrival := Arrival())
+    finally:
+        await transport.close()
+    assert arrival.last_text and whole.cached_tokens and whole.completion_tokens >= 3
+    assert replace(streamed, logprobs=()) == replace(whole, logprobs=())
+    assert [token.text for token in streamed.logprobs] == [token.text for token in whole.logprobs]
+    for ours, theirs in zip(streamed.logprobs, whole.logprobs, strict=True):
+        assert ours.top == pytest.approx(theirs.top, abs=1e-3)
+
+
+async def test_litellm_reads_the_same_stream(ask, real):
+    hosted = {"model": f"hosted_vllm/{real.model}", "base_url": (), "extra_body": {"api_base": real.base_url[0]}}
+    direct, through = [await ask(real, request={"top_logprobs": 3}, **settings) for settings in ({}, hosted)]
+    for name in ("text", "finish", "prompt_tokens", "completion_tokens"):
+        assert getattr(through, name) == getattr(direct, name)
+    assert "".join(token.text for token in through.logprobs).startswith(ANSWER)
+    assert through.logprobs[0].top == pytest.approx(direct.logprobs[0].top, abs=1e-3)
+
+
 async def test_a_wrong_model_name_stops_the_run(ask, either):
     with pytest.raises(InputError, match="has no model 'other'"):
         await ask(either, model="other")
 
 
 async def test_a_schema_binds_the_reply(ask, real):
+    strict = {"type": "object", "properties": {"a": {"enum": [7], "default": 7}}, "additionalProperties": False}
+    assert json.loads((await ask(real, request={"schema": strict}, max_tokens=40)).text) == {"a": 7}
     schema = {"type": "string", "enum": ["zebra-7", "yak-9"]}
     assert json.loads((await ask(real, request={"schema": schema}, temperature=0.6)).text) in schema["enum"]
 

@@ -1,6 +1,7 @@
 """The ledger: every finished call of a run. It is a cache beneath the journal."""
 
 import json
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ _CALL = select(*(column for column in CALLS.c if column.name != "run")).where(
     CALLS.c.run == bindparam("of"), CALLS.c.key == bindparam("key")
 )
 _RECORD = select(RECORDS.c.value).where(RECORDS.c.run == bindparam("of"), RECORDS.c.name == bindparam("name"))
+_FAILURES = "failure/"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,20 @@ class Call:
     @property
     def cost(self) -> Cost:
         return Cost(self.prompt_tokens + self.completion_tokens, self.nanodollars or 0)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An attempt that gave no reply to keep, but was billed or may have been."""
+
+    key: str
+    role: str
+    model: str
+    tokens: int
+    nanodollars: int | None
+    cause: str
+    is_cut: bool
+    """It ended while the model may have been at work, so its amounts are the most that it can have cost."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +112,20 @@ class Ledger:
             return Call(*connection.execute(_CALL, {"of": self.run, "key": call.key}).one())
 
         return self.database.write(work)
+
+    def add_failure(self, failure: Failure, hold: str | None) -> None:
+        """Note it and pay for it in place of its `hold`, in one step."""
+        row = {"run": self.run, "name": _FAILURES + uuid.uuid4().hex, "value": json.dumps(vars(failure))}
+
+        def work(connection: Connection) -> None:
+            # Not under its role, whose largest call stands in for those that a kill loses.
+            self.account.charge(connection, _FAILURES, Cost(failure.tokens, failure.nanodollars or 0), hold)
+            connection.execute(self._add_record, row)
+
+        self.database.write(work)
+
+    def failures(self) -> list[Failure]:
+        return [Failure(**fields) for fields in self.records(_FAILURES).values()]
 
     def price_calls(self, model: str, price: Callable[[int, int, int], int]) -> None:
         """Charge for calls made before their price was known. `price` takes prompt, completion and cached tokens."""

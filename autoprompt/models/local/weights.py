@@ -79,6 +79,12 @@ def _files_to_fetch(name: str) -> dict[str, int]:
     return files
 
 
+def known_context(name: str) -> int | None:
+    """Of a model that is on this machine already."""
+    folder = _present(name)
+    return read_architecture(folder / "config.json", name).context if folder else None
+
+
 def _present(name: str) -> Path | None:
     if name and (folder := Path(name).expanduser()).is_dir():
         if missing := _missing(folder):

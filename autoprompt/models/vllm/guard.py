@@ -1,6 +1,6 @@
 """Run a command, and end its whole process group once standard input closes.
 
-The launcher runs this file as a script and holds the other end of the pipe. The kernel closes that end however the
+The launcher runs this source as a script and holds the other end of the pipe. The kernel closes that end however the
 launcher ends, SIGKILL included, so a server never keeps its GPUs after the run that started it.
 """
 

@@ -10,7 +10,7 @@ from dspy import lm15
 from dspy.utils.exceptions import AdapterParseError
 from pydantic import ConfigDict, create_model
 
-from autoprompt.errors import AutoPromptError, CallError, RunError
+from autoprompt.errors import AutoPromptError, CallError, RefusedError, RunError
 from autoprompt.models.calls import Message, Model, Request
 
 _THINKING = re.compile(r"\A.*?</think>", re.DOTALL | re.IGNORECASE)
@@ -54,6 +54,8 @@ async def ask(
         raise UnusableReplyError(f"the reply is not in the form asked for: {engine.text[:120]!r}") from None
     except Exception:
         # DSPy wraps what an engine raises, and a limit or a wrong key must arrive as itself.
+        if isinstance(engine.error, RefusedError):  # and would be again, on every resume
+            raise UnusableReplyError(str(engine.error).rstrip(".")) from None
         if isinstance(engine.error, CallError):
             raise RunError(f"models.optimizer: {engine.error} The same command tries again.") from None
         if engine.error:
@@ -84,7 +86,7 @@ class _Engine:
             raise UnusableReplyError("the request is too long for the model; lower search.context_chars")
         text = reply.text.strip()
         if not (text := text if text.startswith("{") else _THINKING.sub("", text).strip()):
-            raise UnusableReplyError("the reply was empty")
+            raise UnusableReplyError(reply.why_empty() or "the reply was empty")
         return text
 
 

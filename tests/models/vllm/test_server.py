@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import aiohttp
@@ -16,8 +15,9 @@ import pytest
 from autoprompt.errors import CallError, InputError, RunError
 from autoprompt.models.settings import ModelSpec, Serve
 from autoprompt.models.vllm import server as vllm_server
-from autoprompt.models.vllm.command import vllm_command
-from autoprompt.models.vllm.server import serve_vllm
+from autoprompt.models.vllm.command import local_environments, vllm_arguments
+from autoprompt.models.vllm.server import check_serve, serve_vllm
+from tests.support.replicas import all_end, running
 
 pytestmark = pytest.mark.slow
 
@@ -51,24 +51,13 @@ def started(tmp_path, monkeypatch):
     return lambda: json.loads((tmp_path / "started.json").read_text())
 
 
-def spec(*args, model="org/model"):
-    return ModelSpec(model=model, serve=Serve(args=args))
-
-
-def running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
-
-
-def all_end(pids):
-    deadline = time.monotonic() + 30
-    while any(map(running, pids)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return not any(map(running, pids))
+def spec(*args, model="org/model", **serve):
+    return ModelSpec(model=model, serve=Serve(args=args, **serve))
 
 
 async def test_serves_once_healthy_and_stops_even_a_worker_that_ignores_sigterm(started):
-    async with serve_vllm(spec()) as url, aiohttp.ClientSession() as session:
+    async with serve_vllm(spec()) as served, aiohttp.ClientSession() as session:
+        (url,) = served.urls
         assert url.startswith("http://127.0.0.1:") and url.endswith("/v1")
         assert (await session.get(f"{url}/models")).status == 200
         assert started()["stats"] == "1"
@@ -123,30 +112,41 @@ asyncio.run(main())
 
 
 def test_agentworld_gets_its_preset_and_the_users_flags_win(started):
-    line = " ".join(vllm_command(spec(model="Qwen/Qwen-AgentWorld-35B-A3B")).words[1:-2])
+    line = " ".join(vllm_arguments(spec(model="Qwen/Qwen-AgentWorld-35B-A3B")))
     assert line == (
         "serve Qwen/Qwen-AgentWorld-35B-A3B --enable-prefix-caching --enable-prompt-tokens-details "
-        "--language-model-only --reasoning-parser qwen3 --trust-remote-code --host 127.0.0.1"
+        "--language-model-only --reasoning-parser qwen3 --trust-remote-code"
     )
     mine = ("--reasoning_parser=other", "--no-enable-prefix-caching")
-    words = vllm_command(spec(*mine, model="Qwen/Qwen-AgentWorld-35B-A3B")).words
+    words = vllm_arguments(spec(*mine, model="Qwen/Qwen-AgentWorld-35B-A3B"))
     assert set(mine) <= set(words) and not {"qwen3", "--enable-prefix-caching"} & set(words)
 
 
 def test_a_strangers_model_of_the_same_name_is_not_trusted(started):
-    words = vllm_command(spec(model="someone/Qwen-AgentWorld-35B-A3B-FP8")).words
+    words = vllm_arguments(spec(model="someone/Qwen-AgentWorld-35B-A3B-FP8"))
     assert "--language-model-only" in words and "--trust-remote-code" not in words
 
 
 def test_refuses_another_host_and_a_taken_port(started):
     with pytest.raises(InputError, match="remove --host"):
-        vllm_command(spec("--host=localhost"))
+        check_serve(spec("--host=localhost"))
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="cannot listen on --port"):
-        vllm_command(spec("--port", str(taken.getsockname()[1])))
+        check_serve(spec("--port", str(taken.getsockname()[1])))
+
+
+def test_replicas_divide_the_visible_gpus(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3,6,7,8")
+    for flags in (("--tensor-parallel-size", "2"), ("-tp=2",), ("--pipeline_parallel_size=2",)):
+        assert [each["CUDA_VISIBLE_DEVICES"] for each in local_environments(spec(*flags, replicas=2))] == ["2,3", "6,7"]
+    assert local_environments(spec(replicas=2, gpus=0)) == [{}, {}]
+    with pytest.raises(InputError, match="3 replicas need 6 GPUs, and this machine shows 5"):
+        check_serve(spec("-tp", "2", replicas=3))
+    with pytest.raises(InputError, match="remove --port"):
+        check_serve(spec("--port", "8123", replicas=2))
 
 
 def test_says_how_to_install_vllm(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr("sysconfig.get_path", lambda name: str(Path(tmp_path, name)))
     with pytest.raises(InputError, match="pip install vllm"):
-        vllm_command(spec())
+        check_serve(spec())

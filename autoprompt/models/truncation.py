@@ -1,0 +1,33 @@
+"""Noticing a server that drops a part of a long prompt without saying so, as Ollama does."""
+
+import re
+
+from autoprompt.models.calls import Reply, Request
+from autoprompt.models.settings import ModelSpec
+
+SMALLEST_CONTEXT = 2048
+_OLLAMA_PORT = ":11434"
+# No usual tokenizer makes one token of two of these.
+_WORD = re.compile(r"[A-Za-z0-9]{1,16}|[^\W\x00-\x7f]{1,8}")
+
+
+def is_ollama(spec: ModelSpec, fingerprint: str) -> bool:
+    at_its_port = any(_OLLAMA_PORT in url for url in spec.base_url)
+    return at_its_port or "ollama" in fingerprint or (not spec.base_url and spec.model.startswith("ollama"))
+
+
+def shortfall(request: Request, reply: Reply, *, is_suspect: bool) -> str:
+    """What shows that the model read less than it was sent, or nothing."""
+    characters = sum(len(message.content) for message in request.messages)
+    if characters < (3 if is_suspect else 6) * reply.prompt_tokens or characters < SMALLEST_CONTEXT:
+        return ""  # Counting words would cost more than all else that a call does.
+    words = sum(len(_WORD.findall(message.content)) for message in request.messages)
+    if words < max(SMALLEST_CONTEXT, 1.1 * reply.prompt_tokens):
+        return ""
+    return f"it read {reply.prompt_tokens:,} tokens of a prompt of {characters:,} characters"
+
+
+def fills_a_context(tokens: int) -> bool:
+    """Contexts are mostly powers of two, and a prompt that was cut to fit ends just under one."""
+    context = 1 << (tokens - 1).bit_length()
+    return context >= SMALLEST_CONTEXT and tokens >= 0.97 * context
