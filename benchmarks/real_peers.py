@@ -7,11 +7,13 @@ import logging
 from dataclasses import replace
 
 from autoprompt.data.trajectory import by_unit
+from autoprompt.errors import RunError
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Message, Request
 from autoprompt.notes.forms import group_by_kind
 from autoprompt.prompts.parsing import literal_template
 from autoprompt.scoring.evaluator import Job
+from autoprompt.scoring.outcome import Outcome
 
 VALIDATION_SHARE = 1 / 8
 """Of the budget, the size of a peer's validation set. Both peers pay for all of it with each promising prompt."""
@@ -57,15 +59,14 @@ class Bench:
         self._loop = asyncio.get_running_loop()
         self._evaluator = session.evaluator(domain, experiment.search.objective)
         self._optimizer = session.gateway.model(experiment.models.optimizer, "optimizer")
+        self._journal = session.journal
         self._error = None
 
     def evaluate(self, text, samples):
         self.spent += len(samples)
         prompt = self.domain.prompt(as_template(self.domain, text))
         jobs = [Job(prompt, sample) for sample in samples]
-        outcomes = self._wait(run_all(jobs, self._evaluator.evaluate, limit=self._evaluator.world.spec.concurrency))
-        self._error = self._error or next((each.cause for each in outcomes if each.score is None), None)
-        return outcomes
+        return self._wait(self._recorded(f"peer/{self.spent:05}", jobs))
 
     def ask(self, messages):
         self.asked += 1
@@ -75,6 +76,20 @@ class Bench:
         """Both peers log an error and go on, which would pass for a search that found nothing."""
         if self._error or not self.asked:
             raise SystemExit(f"The peer's search was broken: {self._error or 'it asked its optimizer nothing'}")
+
+    async def _recorded(self, step, jobs):
+        """The journal keeps the scores, so that the peer takes the same path under a later rule score."""
+
+        async def evaluate():
+            outcomes = await run_all(jobs, self._evaluator.evaluate, limit=self._evaluator.world.spec.concurrency)
+            if cause := next((each.cause for each in outcomes if each.score is None), None):
+                raise RunError(cause)
+            return [each.model_dump(mode="json", exclude_defaults=True) for each in outcomes]
+
+        plan = [[job.prompt.template.hash, job.sample.id] for job in jobs]
+        if self._journal.plan(step) not in (None, plan):
+            raise RunError(f"The peer has left its recorded path at {step}.")
+        return [Outcome(**fields) for fields in await self._journal.once(step, plan, evaluate)]
 
     def _wait(self, work):
         try:

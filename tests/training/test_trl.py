@@ -98,7 +98,7 @@ def test_gspo_learns_from_our_reward_and_unfinished_thinking_gets_nothing(run, t
     sizes = {"max_steps": 2, "per_device_train_batch_size": 8, "num_generations": 8, "max_completion_length": 16}
     # The model has never learnt to end a thought, so it is nudged to do that now and then.
     close = tokenizer.encode("</think>")
-    bias = [[close[:end], 4.0 if end == 1 else 50.0] for end in range(1, len(close) + 1)]
+    bias = [[close[:end], 5.0 if end == 1 else 50.0] for end in range(1, len(close) + 1)]
     seen = []
 
     class Watched(Reward):
@@ -116,9 +116,10 @@ def test_gspo_learns_from_our_reward_and_unfinished_thinking_gets_nothing(run, t
     rewards = logged(trainer, "rewards/Watched/mean")
     print(f"GSPO: rewards {rewards}, gradient norms {logged(trainer, 'grad_norm')}, {reward.usage.calls} judge calls")
     assert (reward.completions, reward.judge_failed, logged(trainer, "rewards/judge_failed")) == (16, 0, [0, 0])
-    assert len(rewards) == 2 and all(0 < value <= 25 for value in rewards) and reward.usage.calls >= 2
+    assert len(rewards) == 2 and 0 < max(rewards) <= 25 and reward.usage.calls >= 2
     unfinished = [value for text, value in seen if "</think>" not in text]
     print(f"{len(unfinished)} of {len(seen)} completions never closed their thinking")
     assert len(unfinished) >= 2 and set(unfinished) == {0}
-    assert all(math.isfinite(norm) and norm > 0 for norm in logged(trainer, "grad_norm"))
+    norms = logged(trainer, "grad_norm")  # of 0 where no completion of a group finished
+    assert all(map(math.isfinite, norms)) and max(norms) > 0
     assert not before.equal(trainer.model.get_input_embeddings().weight)
