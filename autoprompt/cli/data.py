@@ -35,6 +35,7 @@ def _reads_data(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--input-column", help="A table's column of inputs, if not `input` or `action`."),
         click.option("--output-column", help="A table's column of outputs, if not `output` or `observation`."),
+        click.option("--importer", metavar="FILE.py:FUNCTION", help="Your own reader of a private format."),
         click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
     )
     for decorator in reversed(decorators):
@@ -146,6 +147,7 @@ def _load(
     input_column: str | None,
     output_column: str | None,
     kind: Any,
+    importer: str | None,
     *,
     mask: bool = True,
     allow_simulated: bool = True,  # a simulated episode keeps its mark, so a run still refuses it
@@ -153,15 +155,16 @@ def _load(
 ) -> "Loaded":
     from dataclasses import replace
 
+    from autoprompt.config import load_mapping
     from autoprompt.data.loading import load_trajectories
     from autoprompt.data.records import domain_name
     from autoprompt.data.settings import Columns, DataConfig
 
     domain = domain and domain_name(domain, "--domain")
     columns = Columns(input=input_column, output=output_column)
-    config = DataConfig(
-        data=(), kind=kind, domain=domain, columns=columns, mask_credentials=mask, allow_simulated=allow_simulated
-    )
+    keys = {"kind": kind, "domain": domain, "importer": importer, "columns": columns}
+    keys |= {"data": (), "mask_credentials": mask, "allow_simulated": allow_simulated}
+    config = load_mapping(keys, DataConfig, "options")
     loaded = load_trajectories([path.expanduser() for path in paths], config, **options)
     if not domain:
         return loaded

@@ -36,14 +36,18 @@ class Line:
 def read_lines(path: Path) -> Iterator[Line]:
     """A file's records. An outermost array stands for its elements. Only one record is in memory at a time."""
     with open_text(path) as text:
-        scanner = _Scanner(path, text)
-        arrays = 0
-        while first := scanner.peek():
-            if first == "[":
-                arrays += 1
-                yield from scanner.elements(arrays)
-            else:
-                yield scanner.record(0)
+        yield from scan_lines(path, text)
+
+
+def scan_lines(path: Path, text: TextIO) -> Iterator[Line]:
+    scanner = _Scanner(path, text)
+    arrays = 0
+    while first := scanner.peek():
+        if first == "[":
+            arrays += 1
+            yield from scanner.elements(arrays)
+        else:
+            yield scanner.record(0)
 
 
 def write_lines(path: Path, records: Iterable[Any]) -> int:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from autoprompt.data.groups import join_groups
+from autoprompt.data.importers.conversion import NO_CALLS
 from autoprompt.data.lines import write_lines
 from autoprompt.data.memory import InMemory
 from autoprompt.data.notes import Note, Notes
 from autoprompt.data.packed import TextPool
 from autoprompt.data.paths import PARQUET, SUFFIXES, Found, find_files, suffix_of
-from autoprompt.data.reading import Reader
+from autoprompt.data.reading import OWN_FORMAT, Reader
 from autoprompt.data.records import to_record
 from autoprompt.data.settings import DataConfig
 from autoprompt.data.trajectory import Trajectory
@@ -60,9 +62,20 @@ def load_trajectories(
             " ".join(unknown[:1] or loaded.warnings)
             or "Name files that hold some, or give rows. An iterator gives its own only once."
         )
-        cure = " For chat without tool calls, set `kind: task`." if "OpenAI chat" in loaded.formats else ""
-        raise InputError(f"{', '.join(map(str, paths)) or key}: no trajectories. {why}{cure}")
+        seen = f"It was read as {' and '.join(loaded.formats)}. " if loaded.formats else ""
+        raise InputError(f"{', '.join(map(str, paths)) or key}: no trajectories. {seen}{why}{_cure(loaded)}")
     return loaded
+
+
+def _cure(loaded: Loaded) -> str:
+    if loaded.formats.keys() & {"Langfuse", "LangSmith", "MLflow traces", "OpenTelemetry GenAI"}:
+        return (
+            " Export whole traces, with the inputs and outputs of their tool or model spans. To read the rows as a "
+            "table, name its columns (--input-column, --output-column)."
+        )
+    if any(NO_CALLS in note.what for note in loaded.notes):
+        return f" For chat without tool calls, set `kind: task` (--kind task). {OWN_FORMAT}"
+    return f" A turn needs a call and what came back. {OWN_FORMAT}" if loaded.formats else ""
 
 
 def _read_files(
@@ -78,11 +91,12 @@ def _read_files(
         if _is_stray_parquet(file) and any(suffix_of(each.path) != PARQUET for each in readers.values()):
             notes.add("Skipped Parquet files beside other data; name them to read them", str(file.path))
             continue
-        if not file.named and suffix_of(file.path) not in (*SUFFIXES, PARQUET):
-            notes.add(f"Skipped files that are not {', '.join(SUFFIXES)}", str(file.path))
-            continue
         reader = new_reader(file.path)
-        reader.read_file()
+        if not reader.read_own():
+            if not file.named and suffix_of(file.path) not in (*SUFFIXES, PARQUET):
+                notes.add(f"Skipped files that are not {', '.join(SUFFIXES)}", str(file.path))
+                continue
+            reader.read_file()
         if reader.formats:
             readers[file.path.resolve()] = reader
             absorbed |= reader.absorbed
@@ -107,8 +121,9 @@ def _gather(readers: Sequence[Reader], notes: Notes) -> Loaded:
     for reader in readers:
         for note in reader.notes:
             notes.add(note.what, note.first, note.count)
+    trajectories = [trajectory for reader in readers for trajectory in reader.trajectories]
     return Loaded(
-        tuple(trajectory for reader in readers for trajectory in reader.trajectories),
+        tuple(join_groups(trajectories, (tie for reader in readers for tie in reader.ties))),
         tuple(notes),
         dict(Counter(name for reader in readers for name in sorted(reader.formats))),
         sum(reader.masked for reader in readers),

@@ -39,6 +39,40 @@ _PATTERNS = (
     re.compile(rf"(?:{_NAME} ?[:=] ?|--{_NAME} )(?=[^\s&;,]{{0,99}}\d)(?=[\d-]*[a-z])({_BARE}{{8,}}+){_NO_CODE}", re.I),
     re.compile(rf"(?:PASSWORD|PASSWD|SECRET|(?:API|ACCESS|SECRET)_KEY|TOKEN|--password)=({_BARE}{{6,}}+){_NO_CODE}"),
 )
+_NAMES = ("pass", "secret", "key", "token")
+_HINTS = (
+    ("private key",),
+    (
+        "sk-",
+        "k_live_",
+        "k_test_",
+        "ghp_",
+        "gho_",
+        "ghu_",
+        "ghs_",
+        "ghr_",
+        "github_pat_",
+        "glpat-",
+        "akia",
+        "asia",
+        "aiza",
+        "ya29.",
+        "xox",
+        "hf_",
+        "npm_",
+        "gsk_",
+        "pypi-",
+        "xai-",
+        "nvapi-",
+        "tvly-",
+        "eyj",
+    ),
+    ("bearer", "authorization"),
+    ("://",),
+    ("pass",),
+    *[_NAMES] * 3,
+)
+"""For each pattern, lower-case texts of which a match holds one. Most texts hold none, and are not searched."""
 _PLACEHOLDER = re.compile(r"[$<{%\[]|[*x.]+$|(?:new_|old_)?password\d?$|your[_-]|(?:string|none|null|false)$", re.I)
 
 
@@ -55,8 +89,10 @@ def mask_credentials(trajectory: Trajectory) -> tuple[Trajectory, int]:
         return match.string[match.start() : match.start(1)] + mask + match.string[match.end(1) : match.end()]
 
     def mask_found(text: str) -> str:
-        for pattern in _PATTERNS:
-            text = pattern.sub(mask_match, text)
+        lower = text.lower()
+        for pattern, hints in zip(_PATTERNS, _HINTS, strict=True):
+            if any(hint in lower for hint in hints):
+                text = pattern.sub(mask_match, text)
         return text
 
     def mask_echoes(text: str) -> str:

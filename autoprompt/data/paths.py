@@ -2,15 +2,28 @@
 
 import glob
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autoprompt.data.hub import download, is_on_hub
 from autoprompt.errors import InputError
 
+INSPECT = ".eval"
 TABLE_SUFFIXES = (".csv", ".tsv")
-SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", *TABLE_SUFFIXES)
+SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", INSPECT, *TABLE_SUFFIXES)
 PARQUET = ".parquet"
+_NO_TEXT = {
+    b"PK\x03\x04": "a zip file. Unpack it, save a workbook as CSV, or end an Inspect log's name in .eval",
+    b"PAR1": "a Parquet file. End its name in .parquet",
+    b"ARROW1": "an Arrow file. Save it as Parquet or JSON Lines",
+    b"\xff\xff\xff\xff": "an Arrow file. Save it as Parquet or JSON Lines",
+    b"SQLite format 3": "a SQLite database. Export its sessions or traces as JSON",
+    b"\x28\xb5\x2f\xfd": "packed with Zstandard. Unpack it, or use gzip",
+    b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
+    b"BZh9": "packed with bzip2. Unpack it, or use gzip",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook. Save it as CSV",
+}
 _RUN_FILES = (
     "manifest.json",
     "ledger.sqlite",
@@ -34,6 +47,17 @@ class Found:
 
 def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def refuse_other_kinds(path: Path) -> None:
+    """Say what a file is, where it is plainly no text."""
+    if not path.is_file():  # a pipe can be read only once
+        return
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(16)
+        for magic, advice in _NO_TEXT.items():
+            if start.startswith(magic):
+                raise InputError(f"{path}: this is {advice}.")
 
 
 def find_files(paths: Iterable[Path]) -> list[Found]:

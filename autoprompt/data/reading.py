@@ -1,31 +1,60 @@
 """The trajectories of one file, or of one list in memory. Each record goes to the reader that recognises it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from autoprompt.data import tasks
 from autoprompt.data.importers.conversation import bundle_messages, is_message, messages_of
 from autoprompt.data.importers.conversion import to_trajectories
-from autoprompt.data.importers.episode import Importer
+from autoprompt.data.importers.inspect_ai import read_eval
+from autoprompt.data.importers.platforms import LANGFUSE
 from autoprompt.data.importers.registry import IMPORTERS
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.masking import mask_credentials
 from autoprompt.data.notes import Notes
+from autoprompt.data.own_importer import read_with
 from autoprompt.data.packed import TextPool
 from autoprompt.data.parquet import read_parquet
-from autoprompt.data.paths import PARQUET, TABLE_SUFFIXES, suffix_of
+from autoprompt.data.paths import INSPECT, PARQUET, TABLE_SUFFIXES, refuse_other_kinds, suffix_of
 from autoprompt.data.records import domain_name, from_record, ignored_keys, lower_keys
 from autoprompt.data.rows import from_row, is_row
 from autoprompt.data.settings import DataConfig
-from autoprompt.data.tables import DEFAULT_DOMAIN, HOW_TO_NAME, Table, from_table_row, read_csv
+from autoprompt.data.tables import DEFAULT_DOMAIN, HOW_TO_NAME, Table, from_table_row, read_csv, with_questions
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
 
 OURS, ROWS, TABLE, CHAT = "trajectories", "AgentWorldBench rows", "table", "chat"
-_IMPORTERS = {importer.name: importer for importer in IMPORTERS}
+OWN_FORMAT = "For a format of your own, write an importer (--importer)."
+_LARGEST_WRAPPER = 40
+"""Keys of a record that only holds a list of others."""
+
+
+@dataclass(frozen=True)
+class LogReaders:
+    """How agent logs are read. A run that kept no copy of its data needs the readers that it began with."""
+
+    importers: Sequence[Any] = IMPORTERS
+    bundle: Callable[[Iterable[Line]], Iterable[Line]] = bundle_messages
+    convert: Callable[[Any, str | None], Sequence[tuple[Trajectory, str | None]]] = to_trajectories
+    is_current: bool = True
+
+
+_READERS: ContextVar[LogReaders | None] = ContextVar("log_readers", default=None)
+
+
+@contextmanager
+def using_readers(readers: LogReaders) -> Iterator[None]:
+    token = _READERS.set(readers)
+    try:
+        yield
+    finally:
+        _READERS.reset(token)
 
 
 @dataclass
@@ -43,19 +72,45 @@ class Reader:
     absorbed: set[Path] = field(default_factory=set)
     unknown: str = ""
     """Why no format fits, where none does."""
+    ties: list[tuple[str, str]] = field(default_factory=list)
+    """Pairs of groups that must share a split."""
     _line: Line | None = None
+    _readers: LogReaders = field(default_factory=lambda: _READERS.get() or LogReaders())
+
+    def read_own(self) -> bool:
+        """False unless the user's importer takes the file."""
+        if not self.config.importer or (lines := read_with(self.config.importer, self.path, self.notes)) is None:
+            return False
+        self.unknown = f"{self.path}: the importer gave no records. Correct it, or return None for this file."
+        self.mask_all = True  # they come from a log
+        self.read(lines)
+        return True
 
     def read_file(self) -> None:
         self.unknown = f"{self.path}: the file holds no records. Add some, or leave it out."
-        if (suffix := suffix_of(self.path)) not in TABLE_SUFFIXES:
-            self.read(read_parquet(self.path, self.notes) if suffix == PARQUET else read_lines(self.path))
+        suffix = suffix_of(self.path)
+        if suffix in (PARQUET, INSPECT):
+            self.read(read_parquet(self.path, self.notes) if suffix == PARQUET else read_eval(self.path))
+            return
+        refuse_other_kinds(self.path)
+        if suffix not in TABLE_SUFFIXES:
+            self.read(read_lines(self.path))
         elif (rows := read_csv(self.path, self._table, self.notes)) is not None:
-            self._convert_all((TABLE, row) for row in rows)
+            self._convert_all((LANGFUSE.name if self._is_trace(row) else TABLE, row) for row in rows)
         else:
             self.unknown = f"{self.path}:1: no header with the columns to read. {self._how_to_name}"
 
     def read(self, lines: Iterable[Line]) -> None:
-        self._convert_all(self._labelled(bundle_messages(lines)))
+        self._convert_all(self._labelled(self._readers.bundle(lines)))
+
+    @cached_property
+    def _importers(self) -> dict[str, Any]:
+        return {importer.name: importer for importer in self._readers.importers}
+
+    def _is_trace(self, row: Line) -> bool:
+        """Langfuse's CSV has the columns of a table, but its rows are the steps of traces."""
+        is_log = self.config.kind != "task" and not self._names_columns and LANGFUSE.name in self._importers
+        return is_log and LANGFUSE.recognises(row.value)
 
     @cached_property
     def _table(self) -> Table:
@@ -76,10 +131,12 @@ class Reader:
     def _convert_all(self, labelled: Iterable[tuple[str, Line]]) -> None:
         for name, run in groupby(labelled, lambda pair: pair[0]):
             self.formats.add(name)
-            lines = (line for _, line in run)
-            if name in _IMPORTERS:
-                self._import(_IMPORTERS[name], lines)
+            lines: Iterable[Line] = (line for _, line in run)
+            if name in self._importers:
+                self._import(self._importers[name], lines)
                 continue
+            if name == TABLE and self.config.kind != "task" and self._readers.is_current:
+                lines = with_questions(list(lines), self._table, self.notes)
             for line in lines:
                 if trajectory := self._convert(name, line):
                     self._add(trajectory, line.place, mask=self.mask_all or name == CHAT)
@@ -89,13 +146,28 @@ class Reader:
         for line in lines:
             if name := self._format_of(line):
                 yield name, line
+            elif inside := self._inside(line):
+                yield from inside
             elif (strays := strays + 1) == 1:
                 first, self.unknown = line.place, self._explain_unknown(line)
         # Logs gain new kinds of lines all the time. In the other formats a stray is a mistake.
-        if strays and self.formats - _IMPORTERS.keys():
+        if strays and self.formats - self._importers.keys():
             raise InputError(self.unknown)
         if self.formats:
             self.notes.add("Skipped records in no known format", first, strays)
+
+    def _inside(self, line: Line) -> list[tuple[str, Line]]:
+        """The logs in a record that only wraps them, as tau2's `simulations` and an API's `data` do."""
+        if not isinstance(line.value, dict) or len(line.value) > _LARGEST_WRAPPER or not self._readers.is_current:
+            return []
+        for value in line.value.values():
+            if isinstance(value, list):
+                inner = list(self._readers.bundle(replace(line, value=item) for item in value))
+                named = [(self._format_of(each) or "", each) for each in inner]
+                if logs := [pair for pair in named if pair[0] in self._importers]:
+                    self.notes.add("Skipped records in no known format", line.place, len(inner) - len(logs))
+                    return logs
+        return []
 
     def _format_of(self, line: Line) -> str | None:
         if not isinstance(line.value, dict):
@@ -111,7 +183,7 @@ class Reader:
             return CHAT if messages_of(line.value) else TABLE if is_table_row else None
         if is_row(keys):
             return ROWS
-        logs = (importer.name for importer in IMPORTERS if importer.recognises(line.value))
+        logs = (importer.name for importer in self._readers.importers if importer.recognises(line.value))
         # Our own reader can say best what is wrong with any other `turns`.
         return next(logs, TABLE if is_table_row else OURS if "turns" in keys else None)
 
@@ -129,20 +201,23 @@ class Reader:
             self.notes.add(f"Records whose key {key} is ignored", line.place)
         return from_record(line.value, line.place, config.domain or (DEFAULT_DOMAIN if is_task else None))
 
-    def _import(self, importer: Importer, lines: Iterable[Line]) -> None:
+    def _import(self, importer: Any, lines: Iterable[Line]) -> None:
         domain = self.config.domain and domain_name(self.config.domain, "domain")
         try:
             episodes = list(importer.read(map(self._watch, lines), self.notes))
-            trajectories = to_trajectories(episodes, domain)
+            imported = self._readers.convert(episodes, domain)
         except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
             # Importers trust their format's shape, so that they stay short. This is where a broken one ends up.
             fault = (
                 f"it lacks the key {error}" if isinstance(error, KeyError) else f"a value has the wrong form: {error}"
             )
             place = self._line.place if self._line else self.path
-            raise InputError(f"{place}: this looks like {importer.name}, but {fault}. Mend or remove it.") from None
+            cure = f"Mend or remove it. {OWN_FORMAT}"
+            raise InputError(f"{place}: this looks like {importer.name}, but {fault}. {cure}") from None
         self.absorbed.update(path for episode in episodes for path in episode.absorbed)
-        for trajectory in trajectories:
+        for trajectory, tie in imported:
+            if tie and trajectory.group:
+                self.ties.append((trajectory.group, tie))
             self._add(trajectory, str(self.path), mask=True)
 
     def _watch(self, line: Line) -> Line:
@@ -164,4 +239,5 @@ class Reader:
     def _explain_unknown(self, line: Line) -> str:
         keys = ", ".join(key[:30] for key in list(line.value)[:8]) if isinstance(line.value, dict) else ""
         found = f"a record with the keys {keys}" if keys else "this value"
-        return f"{line.place}: {found} is in no format that we read. A trajectory needs `turns`. {self._how_to_name}"
+        cure = f"A trajectory needs `turns`. {self._how_to_name} {OWN_FORMAT}"
+        return f"{line.place}: {found} is in no format that we read. {cure}"

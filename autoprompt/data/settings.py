@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     PlainSerializer,
@@ -21,6 +22,7 @@ from autoprompt.config import Section, beside_file, listed
 from autoprompt.data.hub import hub_name, is_on_hub
 from autoprompt.data.memory import InMemory, is_frame
 from autoprompt.data.user_message import column_names
+from autoprompt.functions.code import function_in_file
 
 Kind = Literal["world", "task"]
 _GIVE = "Give a path, a DataFrame, or a list of dicts or trajectories"
@@ -119,6 +121,8 @@ class DataConfig(Section):
     """In a task, the user's message with `{column}` for each column that it holds. Left out: the input column."""
     domain: str | None = None
     """The domain of records that name none, logs and tables included."""
+    importer: Annotated[str, AfterValidator(function_in_file)] | None = None
+    """Your own reader of a private format, as `FILE.py:FUNCTION`. It is run as Python code."""
     columns: Columns = Columns()
     """Which columns of a table to read."""
     curate: Curation | None = None

@@ -3,14 +3,14 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from autoprompt.data.lines import MAX_CHARS, Line
 from autoprompt.data.notes import Notes
-from autoprompt.data.records import from_record, is_missing
+from autoprompt.data.records import as_text, from_record, is_missing
 from autoprompt.data.settings import Columns
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
@@ -57,6 +57,24 @@ class Table:
         if not self.columns.group:
             return cells.get("group")
         return cells[Table(self.columns, {"group": (column_key(self.columns.group),)}).choose("group", cells, place)]
+
+
+def with_questions(lines: Sequence[Line], table: Table, notes: Notes) -> Sequence[Line]:
+    """In Alpaca's layout `instruction` is the question, and `input` an optional part of it. Elsewhere it is a steer."""
+    rows = [{column_key(name): cell for name, cell in line.value.items()} for line in lines]
+    instructed = [n for n, cells in enumerate(rows) if cells.get("instruction") and "input" in cells]
+    if table.columns.input or not instructed:
+        return lines
+    place = lines[instructed[0]].place
+    if all(rows[n]["input"] for n in instructed):
+        cure = "If it is the question, use `kind: task` and `user_message`"
+        notes.add(f"Rows whose `instruction` is read as a hidden steer. {cure}", place, len(instructed))
+        return lines
+    notes.add("Rows whose `instruction` is read as the start of the action, as in Alpaca", place, len(instructed))
+    for cells in (rows[n] for n in instructed):
+        parts = (cells.pop("instruction"), cells["input"])
+        cells["input"] = "\n\n".join(as_text(part) for part in parts if part)
+    return [replace(line, value=cells) for line, cells in zip(lines, rows, strict=True)]
 
 
 def from_table_row(line: Line, table: Table, domain: str | None, notes: Notes) -> Trajectory:

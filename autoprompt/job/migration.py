@@ -1,4 +1,4 @@
-"""From format 1, which had no journal. Nothing else imports `compat`.
+"""From format 1, which had no journal. Nothing else uses its policies in `compat`.
 
 Format 1 stored its calls and a few records, and reran its policy to resume. Its records become journal entries. Then
 its frozen policy plans each step that the run had reached, so that all their calls are found in the ledger. The

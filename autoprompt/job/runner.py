@@ -22,7 +22,7 @@ from autoprompt.run.blocking import run_blocking
 from autoprompt.run.folder import RunFolder, locked
 from autoprompt.run.inputs import Domain
 from autoprompt.run.journal import is_migrated
-from autoprompt.run.loading import load_inputs
+from autoprompt.run.loading import inputs_of_run
 from autoprompt.run.manifest import Manifest, bare_storage
 from autoprompt.run.release import release
 from autoprompt.run.result import FINISHED
@@ -85,12 +85,12 @@ def _run(
 def prepare(kind: type[Command[R]], experiment: Experiment, folder: RunFolder, flags: Mapping[str, Any]) -> Command[R]:
     """A run that has begun keeps the defaults and the built-in texts that it began with."""
     builtins: Mapping[str, str] = {}
-    if folder.started:
-        manifest = folder.manifest()
+    manifest = folder.manifest() if folder.started else None
+    if manifest:
         experiment = manifest.keep_defaults(experiment)
         builtins = read_header(folder.inputs).builtins if folder.inputs.is_file() else migration.builtins(manifest)
     with using_builtins(builtins):
-        command = kind(experiment, load_inputs(experiment), **flags)
+        command = kind(experiment, inputs_of_run(experiment, manifest), **flags)
     command.inputs.check_code()
     if not folder.started:
         command.check()

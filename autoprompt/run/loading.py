@@ -1,10 +1,12 @@
 """From an experiment to its `Inputs`, with what its user should know of them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
+from autoprompt.data.reading import using_readers
 from autoprompt.data.rows import BENCHMARK_DOMAINS
 from autoprompt.data.splits import NAMES, Splits, load_splits
 from autoprompt.data.trajectory import Sample
@@ -16,6 +18,7 @@ from autoprompt.prompts.parsing import builtin_template, literal_template, load_
 from autoprompt.prompts.prompt import Context, Prompt
 from autoprompt.prompts.template import Template
 from autoprompt.run.inputs import Domain, Inputs
+from autoprompt.run.manifest import Manifest
 from autoprompt.scoring.scorer import Scoring, load_scoring
 from autoprompt.scoring.verifiers.custom import place_of
 
@@ -27,6 +30,22 @@ def load_inputs(experiment: Experiment) -> Inputs:
     return Inputs(
         domains, (*splits.warnings, *_layout_note(experiment, splits, domains), *_warnings(experiment, domains))
     )
+
+
+def inputs_of_run(experiment: Experiment, manifest: Manifest | None) -> Inputs:
+    """For a run that has begun. Where today's readers make other data of its logs, format 1's may make its own."""
+    recorded = {name: value for name, value in manifest.inputs.items() if "the data of " in name} if manifest else {}
+    if not recorded:
+        return load_inputs(experiment)
+    with suppress(InputError):
+        if recorded.items() <= (inputs := load_inputs(experiment)).hashes.items():
+            return inputs
+    from autoprompt.compat.importers.readers import READERS
+
+    with suppress(InputError), using_readers(READERS):
+        if recorded.items() <= (inputs := load_inputs(experiment)).hashes.items():
+            return inputs
+    return load_inputs(experiment)  # its data has changed, or is gone
 
 
 def context_of(experiment: Experiment, splits: Splits, row_template: Template | None) -> Context:

@@ -27,6 +27,7 @@ _PACKAGES = ("agentworld-autoprompt", "dspy", "jinja2", "litellm", "mlflow", "nu
 # Files count by their content, which is in `inputs`. The rest changes no result.
 _NO_CHANGE = [
     "data",
+    "importer",
     "template",
     "prompt",
     "metric",

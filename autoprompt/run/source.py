@@ -18,7 +18,7 @@ from autoprompt.prompts.prompt import Prompt
 from autoprompt.prompts.template import Template
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Domain, Inputs
-from autoprompt.run.loading import load_inputs
+from autoprompt.run.loading import inputs_of_run
 from autoprompt.run.manifest import Manifest, bare_address
 from autoprompt.run.result import DomainResult, EvaluateResult, OptimizeResult, RunStatus, TunedDomain
 from autoprompt.run.stored import load_audit, load_result
@@ -63,8 +63,9 @@ class Source:
         if self.folder and self.header:
             return read_inputs(self.folder.inputs, self.experiment)
         self._allow([f"download {hub_name(path)}" for path in self.experiment.paths if is_on_hub(path)])
+        self._allow([f"run {self.experiment.importer}"] if self.experiment.importer else [])
         try:
-            return load_inputs(self.experiment)
+            return inputs_of_run(self.experiment, self.folder.manifest() if self.folder else None)
         except InputError as error:
             raise InputError(f"{error} If the project has moved, {_NAME_AGAIN}.") if self.folder else error from None
 

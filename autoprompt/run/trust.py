@@ -47,7 +47,7 @@ def code_powers(experiment: Experiment) -> list[str]:
     """A proposer is not among them, since only a search calls it, and a search needs the user's own experiment."""
     metric = experiment.metric
     files = [*experiment.judging.verifiers, *([metric] if isinstance(metric, str) and metric not in METRICS else [])]
-    return [f"run {reference}" for reference in files]
+    return [f"run {reference}" for reference in (*files, *filter(None, [experiment.importer]))]
 
 
 def all_powers(experiment: Experiment) -> list[str]:
@@ -133,7 +133,8 @@ def _experiments_beside_data(folder: RunFolder) -> Iterator[Experiment]:
             if not file.is_relative_to(run):
                 with suppress(AutoPromptError):
                     # The data must be real, or any path would do to point at a folder that holds a sender's files.
-                    if _data_files(own := load_experiment(file)) == _data_files(stored) and load_splits(own).all:
+                    own = load_experiment(file)
+                    if not own.importer and _data_files(own) == _data_files(stored) and load_splits(own).all:
                         yield own
 
 

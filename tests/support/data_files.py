@@ -29,5 +29,13 @@ def call(name, **arguments):
     return json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)
 
 
+def slots(value):
+    """Every place in a JSON value, as its holder and its key."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from slots(value[key])
+
+
 def noted(loaded):
     return {note.what: note.count for note in loaded.notes}

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from autoprompt.data.importers.anthropic import add_message
+from autoprompt.data.importers.chat import add_message
+from autoprompt.data.importers.conversation import tidy
 from autoprompt.data.importers.episode import Importer, LoggedEpisode, first_text
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
@@ -45,7 +46,7 @@ def _read(lines: Iterable[Line], notes: Notes) -> Iterable[LoggedEpisode]:
             episodes[session, agent] = LoggedEpisode(
                 line, notes, id=name, group=session, domain=domain, initial_state=state
             )
-        add_message(record["message"], episodes[session, agent])
+        add_message(tidy(record["message"]), episodes[session, agent])
     return episodes.values()
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from autoprompt.data.importers.episode import LoggedEpisode, ToolCall
 from autoprompt.data.importers.terminus import take_harness_out
@@ -13,6 +13,7 @@ from autoprompt.data.trajectory import Trajectory, Turn
 from autoprompt.files import digest
 
 NO_SCREEN = "This shell has no screen: an observation is a finished command's output, with no prompt and no echo."
+NO_CALLS = "conversations in which no tool call was found"
 _THINKING_TOOL = re.compile(r"(?:\w+__)?(?:think|think_tool|sequential_?thinking)")
 _THINKING_ARGUMENTS = ("thought", "thoughts", "thinking", "reasoning")
 # A shorter opening, such as "Hi, I need help", may begin unrelated tasks.
@@ -35,8 +36,14 @@ _SEARCH = re.compile(
 )
 
 
-def to_trajectories(episodes: Iterable[LoggedEpisode], domain: str | None) -> list[Trajectory]:
-    kept = [episode for episode in episodes if _keep_turns(episode)]
+class Imported(NamedTuple):
+    trajectory: Trajectory
+    tie: str | None
+    """Another group that its own must share a split with: its task's, where it is grouped by session."""
+
+
+def to_trajectories(episodes: Iterable[LoggedEpisode], domain: str | None) -> list[Imported]:
+    kept = _without_beginnings([episode for episode in episodes if _keep_turns(episode)])
     if not kept:
         return []
     domain = domain or guess_domain(kept)
@@ -44,12 +51,16 @@ def to_trajectories(episodes: Iterable[LoggedEpisode], domain: str | None) -> li
         for episode in kept:
             _type_commands(episode)
     inferred = inferred_tools(call for episode in kept for call in episode.calls)
-    return [_trajectory(episode, domain, inferred) for episode in kept]
+    return [Imported(_trajectory(episode, domain, inferred), _tie(episode)) for episode in kept]
 
 
 def _keep_turns(episode: LoggedEpisode) -> bool:
+    episode.settle()
+    if not episode.calls:
+        episode.skip(NO_CALLS)
+        return False
     take_harness_out(episode)
-    answered = [call for call in episode.calls if call.result is not None]
+    answered = [call for call in episode.calls if call.result is not None or call.shares_result]
     episode.skip("calls without a result", len(episode.calls) - len(answered))
     episode.calls = answered
     for call in answered:
@@ -61,6 +72,26 @@ def _keep_turns(episode: LoggedEpisode) -> bool:
         episode.skip("episodes in which no action was answered")
         return False
     return True
+
+
+def _without_beginnings(episodes: list[LoggedEpisode]) -> list[LoggedEpisode]:
+    """A log of requests holds a conversation again at each step. Its beginnings could land in other splits."""
+    begun: set[int] = set()
+    whole = {}
+    for episode in episodes:
+        if episode.task and not episode.group:
+            key = hash((episode.session, episode.task))
+            for call in episode.calls:
+                begun.add(key)
+                key = hash((key, call.name, repr(call.arguments), call.result))
+            whole[id(episode)] = key
+    kept = []
+    for episode in episodes:
+        if whole.get(id(episode)) in begun:
+            episode.skip("conversations that are the beginning of a longer one")
+        else:
+            kept.append(episode)
+    return kept
 
 
 def _thinks(call: ToolCall) -> bool:
@@ -79,33 +110,49 @@ def _type_commands(episode: LoggedEpisode) -> None:
 def _trajectory(episode: LoggedEpisode, domain: str, inferred: tuple[dict[str, Any], ...]) -> Trajectory:
     uses_tools = any(call.name for call in episode.calls)
     declared = declared_tools(episode.tools) if uses_tools else ()
-    targets = tuple(index for index, call in enumerate(episode.calls) if not _thinks(call))
-    same_task = f"task-{digest(episode.task.split())}" if len(episode.task) >= _TELLING_TASK else None
-    turns = tuple(Turn(_action(call), call.result or "") for call in episode.calls)
-    run = digest([(turn.action, turn.observation) for turn in turns])[:8]
+    actions: list[list[ToolCall]] = []
+    for call in episode.calls:
+        if call.shares_result:
+            actions[-1].append(call)
+        else:
+            actions.append([call])
+    targets = tuple(index for index, calls in enumerate(actions) if not all(map(_thinks, calls)))
+    turns = tuple(Turn(_action(calls), calls[0].result or "") for calls in actions)
+    group = episode.group or episode.session
     return Trajectory(
         turns,
-        id=episode.id or f"{episode.group}-{run}".removeprefix("-"),
+        id=episode.id or f"{group}-{digest([(turn.action, turn.observation) for turn in turns])[:8]}".removeprefix("-"),
         domain=domain,
-        group=episode.group or same_task,
+        group=group or _same_task(episode),
         initial_state=episode.initial_state,
         tools=declared or (inferred if uses_tools else ()),
         tools_inferred=uses_tools and not declared,
         task=episode.task,
         answer=episode.answer if domain == "search" else "",
-        targets=targets if len(targets) < len(episode.calls) else None,
+        targets=targets if len(targets) < len(actions) else None,
     )
 
 
-def _action(call: ToolCall) -> str:
-    return as_text({"name": call.name, "arguments": call.arguments} if call.name else call.arguments)
+def _same_task(episode: LoggedEpisode) -> str | None:
+    return f"task-{digest(episode.task.split())}" if len(episode.task) >= _TELLING_TASK else None
+
+
+def _tie(episode: LoggedEpisode) -> str | None:
+    if episode.session and episode.group:
+        return episode.session
+    return _same_task(episode) if episode.session else None
+
+
+def _action(calls: Sequence[ToolCall]) -> str:
+    """Calls that one result answers are a list."""
+    written = [{"name": call.name, "arguments": call.arguments} if call.name else call.arguments for call in calls]
+    if len(written) == 1:
+        return as_text(written[0])
+    return as_text([item for each in written for item in (each if isinstance(each, list) else [each])])
 
 
 def shell_command(call: ToolCall) -> str | None:
-    """Guessing a log's domain from the tools that it calls.
-
-    The command line of a call to a shell tool.
-    """
+    """The command line of a call to a shell tool."""
     if not _SHELL.fullmatch(call.name.lower()) or not isinstance(call.arguments, dict):
         return None
     command = call.arguments.get("command", call.arguments.get("cmd"))

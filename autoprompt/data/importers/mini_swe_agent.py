@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from autoprompt.data.importers import openai_chat
-from autoprompt.data.importers.conversation import messages_of, text_of
+from autoprompt.data.importers import chat
+from autoprompt.data.importers.conversation import logged_messages, text_of
 from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
 
 _COMMAND = re.compile(
@@ -15,7 +15,7 @@ _RESULT = re.compile(r'\s*(?:<returncode>|<exception>|\{\s*"returncode"|The last
 
 
 def _recognises(record: dict[str, Any]) -> bool:
-    answered = any(m["role"] == "user" and _RESULT.match(text_of(m["content"])) for m in messages_of(record))
+    answered = any(m["role"] == "user" and _RESULT.match(text_of(m["content"])) for m in logged_messages(record))
     return answered or str(record.get("trajectory_format")).startswith("mini-swe-agent")
 
 
@@ -23,9 +23,9 @@ def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     episode.domain = "swe"
     stem, traj, _ = episode.line.path.name.partition(".traj")
     episode.group = episode.group or (stem if traj else "")
-    messages = messages_of(record)
+    messages = logged_messages(record)
     if any(message.get("tool_calls") for message in messages):
-        openai_chat.fill(record, episode)
+        chat.fill(record, episode)
         return
     for message, following in zip(messages, [*messages[1:], {"content": None}], strict=True):
         text = text_of(message["content"])

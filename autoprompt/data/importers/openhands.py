@@ -14,6 +14,12 @@ _NOT_TURNS = {
     *("message", "system", "recall", "think", "finish", "reject", "null", "initialize", "start"),
     *("change_agent_state", "agent_state_changed", "condensation", "condensation_request", "condense", "summarize"),
 }
+_OLD_ACTIONS = (
+    *("message", "run", "run_ipython", "read", "write", "edit", "browse", "browse_interactive"),
+    *("think", "recall", "finish", "kill"),
+)
+"""The oldest logs have an action's arguments beside its name."""
+_OF_THE_EVENT = {"action", "id", "source", "timestamp", "message", "cause"}
 _BOOKKEEPING = {
     *("thought", "blocking", "hidden", "is_static", "impl_source", "translated_ipython_code", "include_extra"),
     *("confirmation_state", "is_confirmed", "security_risk", "kernel_init_code", "keep_prompt", "background", "kind"),
@@ -23,7 +29,8 @@ _BOOKKEEPING = {
 def _is_event(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    acts = isinstance(value.get("action"), str) and "args" in value
+    is_old = value.get("action") in _OLD_ACTIONS and not value.keys() & {"observation", "output"}
+    acts = isinstance(value.get("action"), str) and ("args" in value or is_old)
     observes = isinstance(value.get("observation"), str) and "content" in value
     return acts or observes or (str(value.get("kind")).endswith("Event") and "source" in value)
 
@@ -51,7 +58,7 @@ def _episode(events: list[Event], episode: LoggedEpisode) -> LoggedEpisode:
     episode.domain = "swe"
     ignored: set[Any] = set()
     previous: Event = {}
-    for event in events:
+    for event in map(_with_args, events):
         if "kind" in event:
             _add_sdk_event(event, episode)
         elif "args" in event:
@@ -65,7 +72,7 @@ def _episode(events: list[Event], episode: LoggedEpisode) -> LoggedEpisode:
             text = (event.get("extras") or {}).get("formatted_output_and_error") or text_of(event["content"])
             if event.get("cause") is not None and event["cause"] not in ignored:
                 episode.result(text, event["cause"])
-            elif "id" not in event and "args" in previous and previous["action"] not in _NOT_TURNS:
+            elif _follows(event, previous):
                 episode.result(text)
             else:
                 episode.skip("results without a call")
@@ -73,10 +80,23 @@ def _episode(events: list[Event], episode: LoggedEpisode) -> LoggedEpisode:
     return episode
 
 
+def _with_args(event: Event) -> Event:
+    if "kind" in event or "args" in event or "observation" in event:
+        return event
+    return event | {"args": {key: value for key, value in event.items() if key not in _OF_THE_EVENT}}
+
+
+def _follows(observation: Event, previous: Event) -> bool:
+    """Whether an observation that names no cause answers the event before it."""
+    if "args" not in previous or previous["action"] in _NOT_TURNS:
+        return False
+    return "id" not in observation or previous["action"].startswith(observation["observation"])
+
+
 def _add_other(event: Event, episode: LoggedEpisode) -> None:
     if event["action"] == "system":
         episode.tools = event["args"].get("tools") or []
-    elif event["action"] == "message" and event.get("source") == "user":
+    elif event["action"] == "message" and event.get("source", "user") == "user":
         episode.user_said(text_of(event["args"].get("content")))
     elif event["action"] in ("recall", "think"):
         episode.skip("recall and think events")
@@ -107,7 +127,8 @@ def _add_sdk_event(event: Event, episode: LoggedEpisode) -> None:
         episode.call(event["tool_name"], _meant(event.get("action") or {}), event.get("tool_call_id"))
     elif event["kind"] in ("ObservationEvent", "AgentErrorEvent"):
         seen = event.get("observation") or {}
-        episode.result(text_of(seen.get("content", seen.get("output", event.get("error")))), event.get("tool_call_id"))
+        text = text_of(seen.get("content", seen.get("output", event.get("error") or _meant(seen))))
+        episode.result(text, event.get("tool_call_id"))
 
 
 def _meant(arguments: dict[str, Any]) -> dict[str, Any]:

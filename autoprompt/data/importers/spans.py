@@ -1,4 +1,4 @@
-"""Spans in one shape, from OTLP JSON, the SDKs' dumps, Jaeger and Tempo."""
+"""Spans in one shape, from OTLP JSON, the SDKs' dumps, Jaeger, Tempo and Phoenix."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,7 +37,10 @@ def raw_spans(value: Any) -> Iterator[dict[str, Any]]:
     elif isinstance(value, dict):
         named = "name" in value or "operationName" in value
         described = "attributes" in value or "tags" in value
-        if named and (value.keys() & _SPAN or (described and value.keys() & {*_TRACE, "context", "start_time"})):
+        if named and (
+            value.keys() & {*_SPAN, "context.span_id"}
+            or (described and value.keys() & {*_TRACE, "context", "start_time"})
+        ):
             yield value
         else:
             for key in (*_HOLDERS, *_SNAKE_HOLDERS):
@@ -46,25 +49,43 @@ def raw_spans(value: Any) -> Iterator[dict[str, Any]]:
 
 def to_span(raw: dict[str, Any]) -> Span:
     attributes = _attributes(raw.get("attributes") or raw.get("tags"))
+    if "span_kind" in raw:  # Phoenix nests attributes, or gives each a column
+        attributes = dict(_flat({"attributes": attributes} | raw, "", depth=9))
+        attributes = {key.removeprefix("attributes."): value for key, value in attributes.items()}
+        attributes["openinference.span.kind"] = raw["span_kind"]
     events = {str(event.get("name")): _attributes(event.get("attributes")) for event in raw.get("events") or []}
     parents = (raw.get("parent"), *(raw.get("references") or []))
     return Span(
         name=first_text(raw, "name", "operationName"),
-        trace=first_text(raw, *_TRACE) or first_text(raw.get("context"), *_TRACE),
-        id=first_text(raw, *_SPAN) or first_text(raw.get("context"), *_SPAN),
+        trace=first_text(raw, *_TRACE, "context.trace_id") or first_text(raw.get("context"), *_TRACE),
+        id=first_text(raw, *_SPAN, "context.span_id") or first_text(raw.get("context"), *_SPAN),
         parent=first_text(raw, "parentSpanId", "parent_span_id", "parent_id")
         or next((first_text(parent, *_SPAN) for parent in parents if parent), ""),
-        start=_time(next((raw[key] for key in raw if key.lower().replace("_", "").startswith("starttime")), None)),
+        start=start_of(raw),
         attributes=attributes,
         events=events,
         error=first_text(raw.get("status"), "message", "description")
+        or first_text(raw, "status_message")
         or first_text(attributes, "otel.status_description")
         or first_text(events.get("exception"), "exception.message"),
     )
 
 
-def _time(value: Any) -> float:
-    if isinstance(value, str):
+def _flat(value: Any, key: str, depth: int) -> Iterator[tuple[str, Any]]:
+    """Dotted keys, down to the attributes that hold a value of their own."""
+    is_list = isinstance(value, list) and key.endswith(("_messages", "tool_calls", "contents", "llm.tools"))
+    if key.endswith((".value", ".arguments", ".json_schema", ".metadata")) or depth < 0:
+        yield key, value
+    elif isinstance(value, dict) or is_list:
+        for name, inner in enumerate(value) if is_list else value.items():
+            yield from _flat(inner, f"{key}.{name}".removeprefix("."), depth if is_list else depth - 1)
+    else:
+        yield key, value
+
+
+def start_of(raw: dict[str, Any]) -> float:
+    value = next((raw[key] for key in raw if key.lower().replace("_", "").startswith("starttime")), None)
+    if value and isinstance(value, str):
         return int(value) if value.isdigit() else datetime.fromisoformat(value).timestamp()
     return value or 0
 

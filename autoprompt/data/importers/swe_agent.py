@@ -4,6 +4,7 @@ from typing import Any
 
 from autoprompt.data.importers.conversation import text_of
 from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record, first_text
+from autoprompt.data.importers.written_calls import add_commands
 from autoprompt.data.lines import parse_json
 
 
@@ -19,9 +20,14 @@ def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     # The file is named after its task.
     stem, traj, _ = episode.line.path.name.partition(".traj")
     episode.group = episode.group or (stem if traj else "")
-    for message in record.get("history") or []:
-        if message.get("role") == "user" and not message.get("is_demo"):
+    history = [message for message in record.get("history") or [] if not message.get("is_demo")]
+    # With function calling, `action` is only how the harness ran the call.
+    calls: dict[str, list[Any]] = {}
+    for message in history:
+        if message.get("role") == "user":
             episode.user_said(text_of(message.get("content")))
+        elif len(message.get("tool_calls") or ()) == 1:
+            calls.setdefault(text_of(message.get("action")).strip(), []).append(message["tool_calls"][0]["function"])
     for step in record["trajectory"]:
         command = text_of(step.get("action")).strip()
         if not command:
@@ -31,7 +37,10 @@ def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
         folder = first_text(parse_json(step.get("state")), "working_dir")
         if folder and not episode.calls and not command.startswith("cd "):
             episode.initial_state = f"Working directory: {folder}"
-        episode.turn("bash", {"command": command}, text_of(step["observation"]) if "observation" in step else None)
+        call: Any = calls[command].pop(0) if calls.get(command) else {"name": "bash", "arguments": {"command": command}}
+        episode.turn(call["name"], call["arguments"], text_of(step["observation"]) if "observation" in step else None)
+    for message in history[:1]:
+        add_commands(text_of(message.get("content")), episode)
 
 
 IMPORTER = Importer("SWE-agent", _recognises, each_record(_fill))

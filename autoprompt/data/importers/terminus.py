@@ -67,6 +67,8 @@ def _turns(step: list[ToolCall], episode: LoggedEpisode) -> Iterator[ToolCall]:
                 {"keystrokes": c.arguments["keystrokes"], "duration": c.arguments.get("duration", 1.0)} for c in batch
             ]
             yield ToolCall("", keys, step[0].step, result=None if screen is None else _screen(screen))
+    if any(call.shares_result for call in step):  # the keystrokes had the only result
+        others = [call for call in others if not call.shares_result]
     yield from others
 
 

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from autoprompt.data.importers.conversation import messages_of, text_of
+from autoprompt.data.importers.conversation import logged_messages, text_of
 from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
 from autoprompt.data.importers.terminus import add_written_calls, is_screen
 
 
 def _recognises(record: dict[str, Any]) -> bool:
-    messages = messages_of(record)
+    messages = logged_messages(record)
     screens = any(m["role"] == "user" and is_screen(text_of(m["content"])) for m in messages[2:])
     return screens and not any(m.get("tool_calls") for m in messages)
 
 
 def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     waiting = False
-    for message in messages_of(record):
+    for message in logged_messages(record):
         text = text_of(message["content"])
         if message["role"] == "assistant":
             episode.next_step()

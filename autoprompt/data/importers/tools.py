@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from autoprompt.data.importers.episode import ToolCall, first_text
+from autoprompt.data.importers.episode import ToolCall, first_of, first_text
 from autoprompt.data.lines import parse_json
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
@@ -14,7 +14,8 @@ def declared_tools(definitions: Iterable[Any]) -> tuple[dict[str, Any], ...]:
     tools = []
     for definition in map(parse_json, definitions):
         if isinstance(definition, dict):
-            inner = definition["function"] if isinstance(definition.get("function"), dict) else definition
+            inner = first_of(definition, "function", "toolSpec")
+            inner = inner if isinstance(inner, dict) else definition
             tool = {
                 "name": first_text(inner, "name", "name_for_model", "title", "type"),
                 "description": first_text(inner, "description", "description_for_model"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from autoprompt.data.importers.conversation import messages_of, text_of
+from autoprompt.data.importers.conversation import logged_messages, text_of
 from autoprompt.data.importers.episode import Importer, LoggedEpisode, first_text, task_id
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
@@ -16,7 +16,7 @@ _FENCED = re.compile(r"```(?:[a-z]+\n(?!```))?(.*?)```", re.DOTALL)
 
 def _last(record: dict[str, Any], role: str) -> str:
     """Earlier messages of a step are the prompt's examples."""
-    return next((text_of(m["content"]) for m in reversed(messages_of(record)) if m["role"] == role), "")
+    return next((text_of(m["content"]) for m in reversed(logged_messages(record)) if m["role"] == role), "")
 
 
 def _recognises(record: dict[str, Any]) -> bool:

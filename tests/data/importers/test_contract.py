@@ -9,7 +9,7 @@ import pytest
 
 from autoprompt.data.records import to_record
 from autoprompt.errors import InputError
-from tests.support.data_files import call, load, noted, pairs, write_jsonl
+from tests.support.data_files import call, load, noted, pairs, slots, write_jsonl
 from tests.support.logs import DECLARING, LOGS, SCHEMA, TASK, THOUGHT, TOOL
 
 
@@ -23,13 +23,6 @@ def test_each_result_lands_under_its_call(tmp_path, name):
     assert noted(loaded)["Skipped calls without a result"] == 1
     expected = (False, (TOOL,)) if name in DECLARING else (True, ({"name": "weather", "parameters": SCHEMA},))
     assert (found.tools_inferred, found.tools) == expected
-
-
-def slots(value):
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from slots(value[key])
 
 
 @pytest.mark.parametrize("name", LOGS)

@@ -132,7 +132,13 @@ def test_claude_code_contents(public_data):
 def test_swe_agent_contents(public_data):
     folder = public_data / "swe-agent/swe-agent"
     steps = [step for record in raw(folder) for step in record["trajectory"]]
-    assert calls(folder) == [({"command": step["action"].strip()}, step["observation"]) for step in steps]
+    assert [observation for _, observation in calls(folder)] == [step["observation"] for step in steps]
+    for record, found in zip(raw(folder), imported(folder), strict=True):
+        made = [message["tool_calls"][0]["function"] for message in record["history"] if message.get("tool_calls")]
+        typed = [{"name": "bash", "arguments": {"command": step["action"].strip()}} for step in record["trajectory"]]
+        expected = [call | {"arguments": json.loads(call["arguments"])} for call in made] or typed
+        assert [json.loads(turn.action) for turn in found.turns] == expected
+        assert bool(made) != ("scroll_down" in found.initial_state)
 
 
 def test_openhands_contents(public_data):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from autoprompt.data.importers.conversation import Message, describe, messages_of, text_of
-from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
+from autoprompt.compat.importers.conversation import Message, describe, messages_of, text_of
+from autoprompt.compat.importers.episode import Importer, LoggedEpisode, each_record
 
 
 def add_message(message: Message, episode: LoggedEpisode) -> None:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from autoprompt.data.importers.conversation import text_of
-from autoprompt.data.importers.episode import Importer, LoggedEpisode, ToolCall, task_id
-from autoprompt.data.importers.spans import Span, raw_spans, to_span
+from autoprompt.compat.importers.conversation import text_of
+from autoprompt.compat.importers.episode import Importer, LoggedEpisode, ToolCall, task_id
+from autoprompt.compat.importers.spans import Span, raw_spans, to_span
 from autoprompt.data.lines import Line, parse_json
 from autoprompt.data.notes import Notes
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from autoprompt.data.importers.conversation import describe, messages_of, text_of
-from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
+from autoprompt.compat.importers.conversation import describe, messages_of, text_of
+from autoprompt.compat.importers.episode import Importer, LoggedEpisode, each_record
 from autoprompt.data.lines import parse_json
 
 _CALL = re.compile(r"<tool_call>((?:(?!<tool_call>).)*?)(?:</tool_call>|\Z)", re.DOTALL)
