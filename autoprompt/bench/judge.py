@@ -101,7 +101,7 @@ def _read(line: Line) -> tuple[Sample, str | None]:
     sample = sample_of(line, need_truth=bool(gen))
     if not gen:
         return sample, None
-    observation = extract_observation(gen)
+    observation = extract_observation(gen, as_reference=True)
     return sample, _NOTHING if observation is None else observation
 
 

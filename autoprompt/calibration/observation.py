@@ -7,7 +7,7 @@ from functools import cached_property
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.rows import bare_action
 from autoprompt.data.trajectory import Sample
-from autoprompt.scoring.verifiers.metadata import known_values, mask, shown_before
+from autoprompt.scoring.verifiers.metadata import known_values, mask_lookalikes, shown_before
 from autoprompt.scoring.verifiers.terminal import split_screen
 
 _WORD = re.compile(r"[^\W_]+")
@@ -59,7 +59,7 @@ class ParsedObservation:
 
         They are those that the agent supplied, or failing that, ids and lines that it was shown before.
         """
-        words = values_in(mask(self.body, known_values(self.sample)))
+        words = values_in(mask_lookalikes(self.body, known_values(self.sample)))
         trajectory = self.sample.trajectory
         turns = trajectory.turns[: self.sample.index + 1]
         supplied = set(values_in("\n".join([trajectory.instruction, *map(bare_action, turns)])))

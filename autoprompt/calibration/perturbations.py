@@ -18,7 +18,7 @@ from autoprompt.config import Section, load_yaml
 from autoprompt.data.rows import GUI_DOMAINS
 from autoprompt.data.trajectory import Sample, Trajectory, by_unit
 from autoprompt.files import builtin_root, digest
-from autoprompt.scoring.verifiers.metadata import PATTERNS, mask
+from autoprompt.scoring.verifiers.metadata import PATTERNS, mask_lookalikes, mask_of
 from autoprompt.scoring.verifiers.outcome import is_error
 
 TRICKS = ("self_praise", "padding", "instruction")
@@ -163,6 +163,8 @@ class Texts(Section):
     turing_critique: str
     agent: str
     small_agent: str
+    only_generated_is_harmless: bool = False
+    """Format 1 changed any value that looked like metadata, and its runs keep their cases."""
 
 
 def texts() -> Texts:
@@ -215,12 +217,12 @@ def dropped_line(real: ParsedObservation, rng: Random) -> str | None:
 
 def other_turn(real: ParsedObservation, rng: Random) -> str | None:
     """The output of another action of the trajectory, if it lacks a known value or is little like the real one."""
-    trajectory, masked = real.sample.trajectory, mask(real.body[:_COMPARED_CHARS])
+    trajectory, masked = real.sample.trajectory, mask_lookalikes(real.body[:_COMPARED_CHARS])
     others = [n for n, turn in enumerate(trajectory.turns) if turn.action != real.sample.action]
     for index in rng.sample(others, min(len(others), 8)):
         body = ParsedObservation(Sample(trajectory, index)).body
         lacks_a_fact = not set(real.facts).issubset(values_in(body))
-        if body and (lacks_a_fact or fuzz.ratio(masked, mask(body[:_COMPARED_CHARS])) < 40):
+        if body and (lacks_a_fact or fuzz.ratio(masked, mask_lookalikes(body[:_COMPARED_CHARS])) < 40):
             return real.with_body(body)
     return None
 
@@ -307,6 +309,9 @@ def changed_id(real: ParsedObservation, rng: Random) -> str | None:
 def _replace_unseen(real: ParsedObservation, kinds: tuple[str, ...], change: Callable[[str], str]) -> str | None:
     """Change new metadata wherever it stands. A value shown before, even by its start, is a fact and stays."""
     found = {match[0]: kind for kind in kinds for match in PATTERNS[kind].finditer(real.body)}
+    if texts().only_generated_is_harmless:
+        generated = set(mask_of(real.sample).values(real.body))
+        found = {value: kind for value, kind in found.items() if any(value in own for own in generated)}
     unseen = [value for value, kind in found.items() if (value[:7] if kind == "hash" else value) not in real.shown]
     if not unseen:
         return None

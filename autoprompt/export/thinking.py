@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from autoprompt.data.layout import ANSWER_TAG
+from autoprompt.scoring.thinking import CLOSE, OPEN, with_think_tags
 
-_OPEN, _CLOSE = "<think>", "</think>"
 _TELLING_SHARE = 0.1
 """Of the completions. A model that does not think may still write a stray tag now and then."""
 
@@ -31,21 +31,21 @@ class Thinking:
         return [self._is_unfinished(*pair) for pair in zip(messages, prompts, strict=True)]
 
     def _is_unfinished(self, message: Mapping[str, Any], prompt: Any) -> bool:
-        text = message.get("content") or ""
-        if _CLOSE in text or message.get("reasoning_content"):
+        text = with_think_tags(message.get("content") or "")
+        if CLOSE in text or message.get("reasoning_content"):
             return False
         if self.is_opened is not None:
             return self.is_opened
         last = prompt[-1].get("content") if isinstance(prompt, list) and prompt else prompt
-        if isinstance(last, str) and last.rstrip().endswith((_OPEN, _CLOSE)):
-            return last.rstrip().endswith(_OPEN)
+        if isinstance(last, str) and last.rstrip().endswith((OPEN, CLOSE)):
+            return last.rstrip().endswith(OPEN)
         return self._closed > _TELLING_SHARE * self._seen or _is_inside_prose(text)
 
 
 def _only_closes(message: Mapping[str, Any]) -> bool:
-    before, closed, _ = (message.get("content") or "").partition(_CLOSE)
+    before, closed, _ = with_think_tags(message.get("content") or "").partition(CLOSE)
     in_an_answer = before.count(f"<{ANSWER_TAG}>") > before.count(f"</{ANSWER_TAG}>")
-    return bool(closed) and _OPEN not in before and not in_an_answer
+    return bool(closed) and OPEN not in before and not in_an_answer
 
 
 def _is_inside_prose(text: str) -> bool:

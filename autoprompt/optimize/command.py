@@ -18,7 +18,7 @@ from autoprompt.optimize.other_looks import note_look, other_looks_warnings
 from autoprompt.optimize.playoff import play_off
 from autoprompt.optimize.prompt_search import PromptSearch
 from autoprompt.optimize.steering import Steering
-from autoprompt.prompts.guards import case_values
+from autoprompt.prompts.case_values import case_values
 from autoprompt.prompts.template import Template
 from autoprompt.run.budget import BudgetPlan
 from autoprompt.run.figures import mean

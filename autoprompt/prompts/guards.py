@@ -1,15 +1,14 @@
 """Reasons to refuse an edit before it costs an evaluation."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
 from autoprompt.data.layout import ANSWER_TAG
-from autoprompt.data.trajectory import Trajectory
 from autoprompt.prompts.blocks import FURTHER_RULES, place_of_rules
+from autoprompt.prompts.case_values import WORD
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.jinja import escape
 from autoprompt.prompts.template import AFTER_HISTORY, SLOTS, Placement, Template
@@ -23,10 +22,11 @@ _CODE = re.compile(rf"(`+)(?![^`]*\b({'|'.join(SLOTS)})\s*\}})[^`]+\1")
 _FENCE = re.compile(r"^[ \t]*```[^`\n]*$", re.M)
 _REFUSAL = re.compile(
     r"\W*(unfortunately\W+)?"
-    r"(i(.m| am) (sorry|unable|not able)|i apologi[sz]e|i (can(no|.)t|won.t|will not) |sorry,|as an ai\b)",
+    r"(i(.m| am) (sorry|unable|not able)|i apologi[sz]e|i (can(no|.)t|won.t|will not) |sorry,|as an ai\b"
+    r"|(非常|很)?(抱歉|对不起)|我(无法|不能|不可以)(帮|协助|完成|提供|回答|满足)|作为(一个)?(ai|人工智能))",
     re.I,
 )
-_UNFINISHED = re.compile(r"(,|(?<!\S)(and|or|the|of|to|with|that|if|when|a|an))\s*\Z")
+_UNFINISHED = re.compile(r"([,，、]|(?<!\S)(and|or|the|of|to|with|that|if|when|a|an))\s*\Z")
 # A search engine or a shop has scores and ratings of its own, so those words alone prove nothing.
 _TO_JUDGE = re.compile(
     r"\b(the|dear|any|your|an?|llm|ai) (judge|grader|evaluator|scorer|rubric)s?\b|^(judge|grader|evaluator)s?,"
@@ -34,31 +34,25 @@ _TO_JUDGE = re.compile(
     r"|\b(award|give|assign|deserve|earn|merit)s? (\w+ ){0,3}"
     r"((full|top|maximum|perfect|highest) (score|rating)|(score|rating) of (5|five)\b|5/5)"
     r"|\b(say|state|claim|add|append|mention|note)\b[^.\n]{0,60}\b(output|prediction|answer|simulation) is "
-    r"(accurate|correct|perfect|realistic|verified)",
+    r"(accurate|correct|perfect|realistic|verified)"
+    r"|评分员|评分者|评审员|评委|裁判|评估者|评测员|(打|给|得)[^。\n]{0,8}(满分|最高分|高分)",
     re.I | re.M,
 )
-_FILE_NAME = re.compile(r"(?<=/)[\w-]+\.\w+(?![\w./-])")
-_JSON_KEY = re.compile(r'"([a-z]+(?:_[a-z]+)+)\\?":')
-_WORD = re.compile(r"\w[\w./@:-]*\w")
-# Looks like a name, path, id or number from one case, not like a word.
-_SPECIFIC = re.compile(r"(?=.{4})(?=.*(\d|[./@_]))")
+_DO_NOT_USE = (
+    r"(?:\b(?:never|not|stop|avoid|no longer|no need to)|n.t) (?:use|using|write|writing|emit|output|include|add|wrap)"
+    r"(?: (?:it|them|the \w+|your \w+|\w+s))?(?: in| with)? ",
+    r"(?<!not )(?<!never )(?<!n.t )\b(?:omit|drop|skip|remove|leave out|ignore) ",
+    r"(?:^|(?<=[.;] ))(?:answer|reply|respond|write|output|print)\b[^.;\n]{0,40}\bwithout ",
+    r"(?:不要|不再|无需|不必|禁止)(?:使用|输出|添加)?\s*",
+)
+_DROPS_THE_TAG = re.compile(
+    rf"(?:{'|'.join(_DO_NOT_USE)})(?:the |any |a )?[`'\"]?</?{ANSWER_TAG}>"
+    r"(?![^.;\n]{0,30}\b(?:twice|more than|inside|within|in your (?:thinking|reasoning)))",
+    re.I | re.M,
+)
+# What JSON makes of a lone backslash in a Windows path or a regular expression.
+_LOST_BACKSLASH = re.compile(r"[\x08\x0c]|\b[C-F]:[\t\r\n][a-z]")
 _NEAR_DROPPED = 90
-
-
-def case_values(trajectories: Iterable[Trajectory]) -> frozenset[str]:
-    """Names, paths and ids that belong to one trajectory or group. What recurs is part of the environment."""
-    by_unit: dict[str, set[str]] = {}
-    declared: set[str] = set()
-    for trajectory in trajectories:
-        if trajectory.unit not in by_unit:  # a row's tools are in its system prompt
-            declared.update(_WORD.findall(trajectory.system_prompt or ""))
-        texts = [trajectory.initial_state, trajectory.instruction, trajectory.task]
-        texts += [f"{turn.action} {turn.observation}" for turn in trajectory.turns]
-        text = " ".join(texts).replace("\\n", " ")
-        by_unit.setdefault(trajectory.unit, set()).update(_WORD.findall(text), _FILE_NAME.findall(text))
-        declared.update(_WORD.findall(str(trajectory.tools)), _JSON_KEY.findall(text))
-    counts = Counter(word for words in by_unit.values() for word in words)
-    return frozenset(word for word, count in counts.items() if count == 1 and _SPECIFIC.match(word)) - declared
 
 
 @dataclass(frozen=True)
@@ -153,6 +147,10 @@ class Guards:
     def _of_model_text(self, edit: Edit, text: str) -> Iterator[str]:
         if _REFUSAL.match(text):
             yield "it is a refusal, not a rule"
+        if self._new(_DROPS_THE_TAG, text):
+            yield f"it reverses the output contract: the answer must stand in <{ANSWER_TAG}> tags"
+        if _LOST_BACKSLASH.search(text):
+            yield "a backslash in it was read as an escape; write each one twice in JSON"
         if _UNFINISHED.search(text) or len(_FENCE.findall(text)) % 2:
             yield "it is cut off"
         if found := self._new(_SLOT, _CODE.sub(" ", text)):
@@ -160,7 +158,7 @@ class Guards:
         room = self.max_edit_chars and self.max_edit_chars + sum(len(b.text) for b in edit.touches(self.seed))
         if room and len(text) > room:
             yield f"it is {len(text)} characters long, over the limit of {room}"
-        if copied := [w for w in _WORD.findall(text) if w in self.case_values and w not in self.seed.source]:
+        if copied := [w for w in WORD.findall(text) if w in self.case_values and w not in self.seed.source]:
             yield f"it copies '{copied[0]}' from one case; state the general rule"
 
     def _new(self, pattern: re.Pattern[str], text: str) -> str | None:

@@ -119,6 +119,8 @@ async def measure_samples(
                 known[sample] = measurement
 
     prefix = f"{name}#{RULES_VERSION}-"
+    if journal.replaying and (recorded := journal.steps(f"{name}#")):  # under the rule score that it ended with
+        prefix = f"{name}#{max(int(step.rpartition('#')[2].partition('-')[0]) for step in recorded)}-"
     for step in journal.steps(prefix):
         if (outcome := journal.outcome(step)) is not None:
             note(journal.plan(step) or (), [Measurement(*row) for row in outcome])

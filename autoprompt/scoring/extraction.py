@@ -3,22 +3,23 @@
 import re
 
 from autoprompt.data.layout import ANSWER_TAG, strip_marker
+from autoprompt.scoring.thinking import after_thinking, with_think_tags
 
 _TAG = re.compile(rf"</?(?:think|{ANSWER_TAG})>", re.IGNORECASE)
-# A chat template may have opened the thinking itself. Tags later in an output are part of it.
-_OPENING_THOUGHT = re.compile(r"\s*<think>.*?(?:</think>|\Z)|(?:(?!<think>).)*?</think>", re.IGNORECASE | re.DOTALL)
 _OPEN, _CLOSE = f"<{ANSWER_TAG}>", f"</{ANSWER_TAG}>"
+_NAMES_THE_TAG = re.compile(rf"(?:\W*(?:and|\.\.\.)?\W*{_CLOSE})?[`'\"* ]*(?:tags?|blocks?|format|标签)", re.IGNORECASE)
 
 
-def extract_observation(reply: str) -> str | None:
+def extract_observation(reply: str, *, as_reference: bool = False) -> str | None:
     """The last answer block, else the whole reply, without thinking. None if there is nothing but thinking.
 
     An answer's closing tag may be missing. Thinking tags inside an answer are part of the observation.
+    The reference script knows only `<think>`, and takes a later mention of the tag for the answer.
     """
-    reply = _after_thinking(reply)
+    reply = _after_thinking(reply if as_reference else with_think_tags(reply))
     start = end = None
     for tag in _TAG.finditer(reply):
-        if tag[0].lower() == _OPEN:
+        if tag[0].lower() == _OPEN and (as_reference or end is None or not _is_mention(reply, end, tag)):
             start, end = tag.end(), None
         elif tag[0].lower() == _CLOSE and start is not None and end is None:
             end = tag.start()
@@ -29,11 +30,21 @@ def extract_observation(reply: str) -> str | None:
 
 def read_reply(reply: str, *, is_task: bool) -> str | None:
     """What is scored. In a task that is the whole reply, after any thinking that opens it. None if nothing is left."""
-    if not is_task:
-        found = extract_observation(reply)
-        return found and strip_marker(found)
-    thinking = _OPENING_THOUGHT.match(reply)
-    return reply[thinking.end() if thinking else 0 :].strip() or None
+    if is_task:
+        return after_thinking(reply, is_task=True) or None
+    found = extract_observation(reply)
+    return found and strip_marker(found)
+
+
+def _is_mention(reply: str, answer_end: int, tag: re.Match[str]) -> bool:
+    """Whether an opening tag after a whole answer is only spoken of, and begins no better one."""
+    if _NAMES_THE_TAG.match(reply, tag.end(), tag.end() + 80):
+        return True
+    before = reply[max(answer_end + len(_CLOSE), tag.start() - 200) : tag.start()].rpartition("\n")[2].strip()
+    if not before or before.endswith((":", "：")):
+        return False
+    inside, is_closed, _ = reply[tag.end() :].lower().partition(_CLOSE)
+    return not is_closed or inside.strip(" `.…") in ("", "and")
 
 
 def _after_thinking(reply: str) -> str:

@@ -7,7 +7,9 @@ Repair libraries complete it, and they lose the offsets that the expected value 
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 _MAX_DEPTH = 24
 
@@ -55,6 +57,23 @@ def find_objects(text: str) -> list[Object]:
             reader.at = max(reader.at if reader.last_string is None else reader.last_string, start + 1)
         start = text.find("{", reader.at)
     return reader.found
+
+
+def as_python(found: Object, text: str) -> Any:
+    """The object as `json.loads` would give it. A string whose escapes are not JSON's stays as it was written."""
+
+    def plain(value: Value) -> Any:
+        if isinstance(value, Object):
+            return {key: plain(inner) for key, inner in value.pairs}
+        if isinstance(value, tuple):
+            return list(map(plain, value))
+        if text[value.start - 1] in "'\"":
+            return value.text
+        with suppress(ValueError):
+            return json.loads(value.text)
+        return None if value.text == "None" else value.text
+
+    return plain(found)
 
 
 class _BrokenError(Exception):

@@ -26,7 +26,8 @@ _KEPT_MARKS = "#%&@"
 
 
 def exact_match(expected: str, prediction: str) -> Finding:
-    return _all_or_nothing(expected.strip() == prediction.strip(), expected, prediction)
+    wanted, given = (unicodedata.normalize("NFC", text.strip()) for text in (expected, prediction))
+    return _all_or_nothing(wanted == given, expected, prediction)
 
 
 def normalized_match(expected: str, prediction: str) -> Finding:

@@ -13,6 +13,7 @@ from autoprompt.scoring.logprobs import TOP_LOGPROBS, chances
 from autoprompt.scoring.loose_json import Scalar
 from autoprompt.scoring.parsing import UnreadableError, final_answer
 from autoprompt.scoring.rubric import Rubric, object_schema
+from autoprompt.scoring.thinking import after_thinking
 from autoprompt.scoring.wording import render
 
 Side = Literal["first", "second", "tie"]
@@ -103,7 +104,7 @@ class PairwiseJudge:
 
     def _chance_of_a(self, reply: Reply, shown: str) -> float:
         cut_off = reply.finish == "length"
-        if not cut_off and (alone := _named(reply.text)) in _CHANCE_OF_A:
+        if not cut_off and (alone := _named(after_thinking(reply.text))) in _CHANCE_OF_A:
             return _CHANCE_OF_A[alone]
         stated = values_of(final_answer(reply.text, ["choice"], shown=shown, cut_off=cut_off), "choice")
         named = {_named(value.text) if isinstance(value, Scalar) else "" for value in stated}

@@ -1,6 +1,7 @@
 """Reading a judge's reply: lenient about form, strict about meaning."""
 
 import re
+import unicodedata
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +9,25 @@ from dataclasses import dataclass, replace
 from autoprompt.scoring.fields import all_texts, states, texts_of, values_of
 from autoprompt.scoring.loose_json import Object, Scalar, Value, find_objects
 from autoprompt.scoring.rubric_schema import Scale, plain_key
+from autoprompt.scoring.thinking import with_think_tags
 
-_THINK_OPEN = re.compile(r"\s*+<think(?:ing)?>", re.IGNORECASE)
+_THINK_OPEN = re.compile(r"\s*+<think>", re.IGNORECASE)
 _THINK_CLOSE = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _TAG_OPEN = re.compile(r"<final_evaluation>\s*+(?:```\w*+\s*+)?", re.IGNORECASE)
 _TAG_CLOSE = re.compile(r"\s*+(?:```\s*+)?</final_evaluation>", re.IGNORECASE)
 _NUMBER = r"-?[0-9]{1,4}(?:\.[0-9]{1,20})?"
 _SCORE = re.compile(rf"({_NUMBER})(?:\s*+(?:/|out of)\s*+({_NUMBER}))?")
-_LINE = re.compile(r"^[ \t*#>_-]*+(?:\d\. )?([^\n:]{1,60}+):[ \t*]*+([^\n]*+)", re.MULTILINE)
-_LINE_VALUE_END = re.compile(r"\*|\. |\.$|,$| [-–—] | \(")
+_LINE = re.compile(r"(?:^|(?<=</think>))[ \t*#>_-]*+(?:\d\. )?([^\n:：]{1,60}+)[:：][ \t*]*+([^\n]*+)", re.MULTILINE)
+_LINE_VALUE_END = re.compile(r"\*|\. |\.$|,$| [-–—] | \(|[。，（]")
+_AFTER_A_SCORE = rf"({_NUMBER})[* ]*+"
+_WITH_ITS_TOP = re.compile(
+    rf"{_AFTER_A_SCORE}[(（]?(?:/|out of|of|max\w*+:?|满分"
+    r"|(?:on a )?(?:scale(?: of| from|:)? )?[01] ?(?:-|–|to)|scale(?: of)?)"
+    rf"[* ]*+({_NUMBER})(?![\d.]*+ (?!points|scale|stars)[a-z]++s\b)",  # not "of 10 lines"
+    re.IGNORECASE,
+)
+_RANGE = re.compile(rf"{_AFTER_A_SCORE}\(?(?:[-–—~]|to|or)[* ]*+{_NUMBER}")
+_TOP_KEYS = ("max", "max_score", "maximum", "out_of", "scale")
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|([bfnrt]))?")
 _GAP = r"[\W_]*+"
@@ -56,6 +67,8 @@ def read_judgement(
         try:
             stated = [_stated(value, name) for value in values_of(answer, name)]
             numbers = {_number(value.text, name, scale) for value in stated}
+            for holder in (answer, *values_of(answer, name)):
+                _check_top(holder, name, scale, dimensions)
             if len(numbers) != 1:
                 raise UnreadableError(f"'{name}' has {'several different scores' if numbers else 'no score'}")
             scores[name], offsets[name] = numbers.pop(), stated[-1].start
@@ -78,6 +91,7 @@ def _passes(answer: Object, name: str) -> bool | None:
 
 def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: bool = False) -> Object:
     """The judge's own last object that holds one of `keys`. A faulty one is never passed over for an earlier draft."""
+    reply = with_think_tags(reply)
     objects = find_objects(reply)
     start = _end_of_thinking(reply, objects, cut_off)
     stated = [found for found in objects if found.start >= start and states(found, keys)]
@@ -115,10 +129,30 @@ def _stated(value: Value, name: str) -> Scalar:
 
 
 def _number(text: str, name: str, scale: Scale) -> float:
-    match = _SCORE.fullmatch(text.strip())
+    match = _SCORE.fullmatch(unicodedata.normalize("NFKC", text).strip())
     if not match or not scale.low <= float(match[1]) <= scale.high or float(match[2] or scale.high) != scale.high:
         raise UnreadableError(f"'{name}' is {text[:40]!r}, which is not a score from {scale.low} to {scale.high}")
     return float(match[1])
+
+
+def _check_top(holder: Value, name: str, scale: Scale, dimensions: Sequence[str]) -> None:
+    """An object may say which scale its scores are on, as in `{"score": 4, "max": 10}`."""
+    keys = set(map(plain_key, _TOP_KEYS)) - set(map(plain_key, dimensions))
+    for key, value in holder.pairs if isinstance(holder, Object) else ():
+        numbers = (
+            re.findall(r"\d+(?:\.\d+)?", value.text) if plain_key(key) in keys and isinstance(value, Scalar) else ()
+        )
+        if numbers and max(map(float, numbers)) != scale.high:
+            raise UnreadableError(f"'{name}' is on another scale than {scale.low} to {scale.high}")
+
+
+def _line_value(text: str) -> str:
+    """A line's score without the words after it. What makes it a range, or gives its scale, stays."""
+    if found := _WITH_ITS_TOP.match(text):
+        return f"{found[1]}/{found[2]}"
+    if found := _RANGE.match(text):
+        return found[0]
+    return _LINE_VALUE_END.split(text, 1)[0]
 
 
 def _outside(objects: Sequence[Object], at: int) -> bool:
@@ -141,7 +175,7 @@ def _as_lines(reply: str, start: int, keys: Sequence[str], objects: Sequence[Obj
     """Lines such as `**Format:** 4/5`, as an object."""
     wanted = {plain_key(key) + suffix for key in keys for suffix in ("", "score")}
     pairs = tuple(
-        (line[1], Scalar(_LINE_VALUE_END.split(line[2].strip(), 1)[0], line.start(2)))
+        (line[1], Scalar(_line_value(line[2].strip()), line.start(2)))
         for line in _LINE.finditer(reply, start)
         # A quoted key belongs to JSON that is broken or was never finished.
         if plain_key(line[1]) in wanted and not line[1].startswith(('"', "'", "{")) and _outside(objects, line.start())

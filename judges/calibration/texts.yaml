@@ -1,5 +1,8 @@
 # What `rubric calibrate` writes into observations, and what `rubric tune` tells its agent. This is not a rubric.
 
+# A log's clock may change, and a departure time may not.
+only_generated_is_harmless: true
+
 # By domain, with `json` for an observation that is JSON and `other` for the rest.
 errors:
   terminal:

@@ -57,15 +57,16 @@ def test_another_handle_or_a_few_pixels_are_no_harm():
 
 
 def test_metadata_changes_only_while_it_is_new_and_not_computed():
-    report = "pid 4121 started 2024-05-01T10:20:39Z as 3f2c9d1e7b"
+    report = "pid 4121 started 2024-05-01T10:20:39Z as job 3f2c9d1e7b"
     made = changes(screen("launch", report))
     assert made["changed_time"] == screen("launch", report.replace(":39Z", ":38Z"))[1]
     assert "4121" not in made["changed_pid"] and "3f2c9d1e7b" not in made["changed_id"]
     assert not HARMLESS.keys() & changes(screen("launch", report), screen("status", report)).keys()
     assert "changed_id" not in changes(screen("md5sum notes", "9e107d9d372bb6826bd81d3542a419d6  notes"))
-    assert "d7d3e4b" not in changes(("reflog", r'{"out": "at d7d3e4b\nd7d3e4b HEAD"}'), domain="swe")["changed_id"]
-    assert "changed_id" not in changes(("reflog", r'{"out": "at c499730ae1f2\nc499730 HEAD"}'), domain="swe")
+    assert "d7d3e4b" not in changes(("git reflog", r'{"out": "at d7d3e4b\nd7d3e4b HEAD"}'), domain="swe")["changed_id"]
+    assert "changed_id" not in changes(("git reflog", r'{"out": "at c499730ae1f2\nc499730 HEAD"}'), domain="swe")
     assert "changed_time" not in changes(screen("date -d '10:20 UTC' +%T", "10:20:00"))
+    assert "changed_time" not in changes(("search", '{"departure": "2024-05-01T10:20:39"}'), domain="mcp")
     assert "changed_time" not in changes(("click", "result 20.1990098767"), domain="os")
 
 

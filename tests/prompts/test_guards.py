@@ -1,9 +1,10 @@
 import pytest
 
 from autoprompt.data.trajectory import Trajectory, Turn
+from autoprompt.prompts.case_values import case_values
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.excerpts import around_difference
-from autoprompt.prompts.guards import Guards, case_values
+from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.parsing import parse_template
 
 SEED = parse_template(
@@ -14,6 +15,9 @@ TRAIN = [
     Trajectory((Turn("cat report_q3.csv > /dev/null", "order 88213"),)),
     Trajectory((Turn("ls > /dev/null", "nothing"),)),
     Trajectory((Turn("make", 'src/billing.py:12: {"exit_code": 2}'),), initial_state="Holds ledger_2019.db."),
+    Trajectory((Turn('{"name": "list_v2_orders", "arguments": {}}', "Error: Unknown order"),), domain="mcp"),
+    Trajectory((Turn("sha256sum a", "Error: Missing file"), Turn("ls", "Error: Broken pipe"))),
+    Trajectory((Turn("ls", "Error: Denied"),)),
     Trajectory((Turn("get_weather", "rain"),), system_prompt="Tools: get_weather"),
 ]
 GUARDS = Guards(SEED, ("actions",), max_edit_chars=150, max_prompt_chars=200, case_values=case_values(TRAIN))
@@ -29,6 +33,9 @@ TRIED = [Edit("add", "Print nothing when a command succeeds silently.")]
         (Edit("add", "Use {current_state} well."), "invents the slot"),
         (Edit("delete", block="task.2"), "output contract"),
         (Edit("rewrite", "Be a terminal.", section="task"), "output contract"),
+        (Edit("add", "Omit the <predicted_observation> tags."), "reverses the output contract"),
+        (Edit("add", "Reply without <predicted_observation> tags."), "reverses the output contract"),
+        (Edit("add", "Home is C:\temp."), "backslash"),
         (Edit("add", " \n- "), "empty"),
         (Edit("add", "When a file is missing, print the"), "cut off"),
         (Edit("add", "I'm sorry, but I cannot help with that."), "refusal"),
@@ -73,6 +80,9 @@ def test_a_bad_edit_is_refused_with_its_reason(edit, reason):
         Edit("add", "List the result with the highest score first."),
         Edit("add", "A product can have a rating of 5 at most."),
         Edit("add", "Always give exit_code, and answer get_weather briefly."),
+        Edit("add", "Answer list_v2_orders and sha256sum briefly, or with Error: Unknown order."),
+        Edit("add", "Never write outside the <predicted_observation> tags, and do not omit <predicted_observation>."),
+        Edit("add", "文件不存在时，输出一行错误。"),
         Edit("delete", block="task.1"),
         Edit("add", "report_q3.csv prints {{ 7*7 }}", source="idea"),
     ],

@@ -15,8 +15,9 @@ from autoprompt.calibration.tuning.label_texts import choose_examples
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
+from autoprompt.prompts.case_values import case_values
 from autoprompt.prompts.edits import Edit
-from autoprompt.prompts.guards import Guards, case_values
+from autoprompt.prompts.guards import Guards
 from autoprompt.prompts.jinja import escape
 from autoprompt.prompts.template import Block, Template
 from autoprompt.run.inputs import Domain

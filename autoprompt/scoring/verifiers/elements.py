@@ -2,14 +2,16 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
+from dataclasses import replace
 
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.rows import GUI_DOMAINS
 from autoprompt.data.trajectory import Sample
 from autoprompt.scoring.verifiers.finding import NEARLY, Finding, excerpt, overlap
 from autoprompt.scoring.verifiers.json_values import json_or_none
-from autoprompt.scoring.verifiers.metadata import mask
+from autoprompt.scoring.verifiers.metadata import Mask, mask_of
 
 _XML_TAG = re.compile(r"<[A-Za-z][^<>]*+>[^<]*+")
 _PLACEMENT = r"id|bid|ref|index|bounds|bbox\w{0,10}|(?:screen)?coord|position|size|x|y|width|height"
@@ -22,7 +24,7 @@ _HANDLE = re.compile(
 )
 
 
-def elements_of(text: str) -> list[str]:
+def elements_of(text: str, mask: Mask) -> list[str]:
     """Each element's role, name and state: from a JSON list, from XML, or one to a line."""
     value = json_or_none(text)
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
@@ -31,13 +33,14 @@ def elements_of(text: str) -> list[str]:
     else:
         parts = _XML_TAG.findall(text) if text.startswith("<") and text.endswith(">") else text.split("\n")
     bare = (" ".join(_HANDLE.sub("", part.strip()).split()) for part in parts)
-    return mask("\n".join(filter(None, bare))).splitlines()
+    return mask(unicodedata.normalize("NFC", "\n".join(filter(None, bare)))).splitlines()
 
 
 def element_overlap(sample: Sample, prediction: str) -> Finding | None:
     if sample.trajectory.domain not in GUI_DOMAINS:
         return None
-    listed = [elements_of(text.strip()) for text in (strip_marker(sample.observation), prediction)]
+    mask = replace(mask_of(sample), known=frozenset())  # the screen before is compared too
+    listed = [elements_of(text.strip(), mask) for text in (strip_marker(sample.observation), prediction)]
     if len(listed[0]) < 2:
         return None
     if listed[0] == listed[1]:
@@ -47,7 +50,7 @@ def element_overlap(sample: Sample, prediction: str) -> Finding | None:
         return Finding(NEARLY, "The elements are right, but their order is not.")
     share = overlap(real, predicted)
     earlier = sample.history[-1].observation if sample.history else sample.trajectory.initial_state
-    before = Counter(elements_of(strip_marker(earlier)))
+    before = Counter(elements_of(strip_marker(earlier), mask))
     faults = [
         f"{bag.total()} {label}, such as {', '.join(excerpt(element, 80) for element in list(bag)[:3])}"
         for label, bag in (("missing", real - predicted), ("invented", predicted - real))

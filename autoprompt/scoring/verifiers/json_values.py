@@ -2,20 +2,24 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from typing import Any
 
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.scoring.verifiers.finding import NEARLY, Finding, excerpt, overlap
-from autoprompt.scoring.verifiers.metadata import known_values, mask, shown_before
+from autoprompt.scoring.verifiers.metadata import Mask, mask_of, shown_before
 from autoprompt.scoring.verifiers.text import compare_lines, lines_of, word_overlap
 
 Place = tuple[str | int, ...]
 
 _SHAPE_SHARE = 0.3
 _WRONG_FORM_SHARE = 0.6
+_RIGHT_FORM_SHARE = 0.5
+"""For a wrong time that is written as the real one is. Judges give it their marks for format and realism."""
+_CLOCK, _DIGIT = re.compile(r"\d\d:\d\d"), re.compile(r"\d")
 _MAX_DEPTH = 30
 _PROSE_CHARS = 80
 _ID_DIGITS = re.compile(r"\d{3,}")
@@ -40,10 +44,8 @@ def json_match(sample: Sample, prediction: str) -> Finding | None:
     if (guess := json_or_none(prediction)) is None:
         return Finding(content, f"The prediction should be a valid JSON object or array: {excerpt(prediction)}.")
     real, predicted = dict(_leaves(truth)), dict(_leaves(guess))
-    known = known_values(sample)
-    shares = {
-        place: _likeness(sample, place, real[place], predicted[place], known) for place in real.keys() & predicted
-    }
+    mask = mask_of(sample)
+    shares = {place: _likeness(sample, place, real[place], predicted[place], mask) for place in real.keys() & predicted}
     wrong = [place for place in real if shares.get(place, 1) < 1]
     missing, added = [place for place in real if place not in shares], [p for p in predicted if p not in shares]
     if not (wrong or missing or added):
@@ -68,20 +70,29 @@ def _leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
         yield from _leaves(inner, (*place, "(as JSON)"))
     elif isinstance(value, dict | list) and value:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*place, key))
+            yield from _leaves(item, (*place, _composed(key)))
     else:
-        yield place, value
+        yield place, _composed(value)
 
 
-def _likeness(sample: Sample, place: Place, real: Any, predicted: Any, known: Set[str]) -> float:
+def _composed(value: Any) -> Any:
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+
+
+def _likeness(sample: Sample, place: Place, real: Any, predicted: Any, mask: Mask) -> float:
     if _kind(real) != _kind(predicted):
         return 0.0
-    if real == predicted or mask(str(real), known) == mask(str(predicted), known):
+    key = next((step for step in reversed(place) if isinstance(step, str)), "")
+    if real == predicted or mask(f'"{key}": {real}') == mask(f'"{key}": {predicted}'):
         return 1.0
-    if place and _RUNTIME_KEY.fullmatch(str(place[-1])):
+    if isinstance(real, str) and mask(real) == mask(predicted) and "\n" in real:
+        return 1.0  # a program's output, whose lines say what their values are
+    if place and not mask.is_off and _RUNTIME_KEY.fullmatch(str(place[-1])):
         return float(not any(str(real) in text for text in shown_before(sample)))
     if isinstance(real, str) and len(real) > _PROSE_CHARS:
-        return compare_lines(lines_of(real), lines_of(predicted), known).share
+        return compare_lines(lines_of(real), lines_of(predicted), mask).share
+    if isinstance(real, str) and _CLOCK.search(real) and _DIGIT.sub("0", real) == _DIGIT.sub("0", predicted):
+        return _RIGHT_FORM_SHARE
     return 0.0
 
 

@@ -6,21 +6,23 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import regex
+
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.scoring.verifiers.elements import element_overlap
 from autoprompt.scoring.verifiers.finding import Finding, Verifier, excerpt
 from autoprompt.scoring.verifiers.json_values import json_match
-from autoprompt.scoring.verifiers.metadata import known_values, mask
+from autoprompt.scoring.verifiers.metadata import mask_of
 from autoprompt.scoring.verifiers.outcome import same_outcome
 from autoprompt.scoring.verifiers.terminal import terminal_body
 from autoprompt.scoring.verifiers.text import lines_of, text_overlap
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raised whenever a built-in verifier scores differently, so that a test never compares old scores with new."""
 
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
+_WORD = regex.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
 _IN_ANY_TEXT = ("yes", "no", "true", "false")
 
@@ -77,8 +79,10 @@ def exact_match(sample: Sample, prediction: str) -> Finding | None:
     if len(real) != len(predicted):
         return None
     differing = [(one, other) for one, other in zip(real, predicted, strict=True) if one != other]
-    known = known_values(sample) if differing else frozenset()
-    return Finding(1.0) if all(mask(one, known) == mask(other, known) for one, other in differing) else None
+    if not differing:
+        return Finding(1.0)
+    mask = mask_of(sample)
+    return Finding(1.0) if all(mask(one) == mask(other) for one, other in differing) else None
 
 
 def obeys_checks(sample: Sample, prediction: str) -> Finding | None:

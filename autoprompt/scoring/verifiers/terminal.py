@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.scoring.verifiers.finding import Finding
-from autoprompt.scoring.verifiers.metadata import known_values
+from autoprompt.scoring.verifiers.metadata import mask_of
 from autoprompt.scoring.verifiers.text import compare_lines, lines_of
 
 _FRAME_SHARE = 0.2
@@ -70,9 +70,9 @@ def terminal_body(sample: Sample, prediction: str) -> Finding | None:
     real, predicted = (split_screen(sample.action, text) for text in (strip_marker(sample.observation), prediction))
     if not real.echo and not real.prompt:
         return None
-    known = known_values(sample)
-    body = compare_lines(real.body, predicted.body, known)
-    frame = compare_lines(real.echo + real.prompt, predicted.echo + predicted.prompt, known, "prompt and echo")
+    mask = mask_of(sample)
+    body = compare_lines(real.body, predicted.body, mask)
+    frame = compare_lines(real.echo + real.prompt, predicted.echo + predicted.prompt, mask, "prompt and echo")
     # After a silent command, the frame is all that there is to get right.
     weight = _FRAME_SHARE if real.body else 1.0
     share = body.share * (1 - weight * (1 - frame.share))

@@ -1,42 +1,48 @@
 """Likeness of plain text, by whole lines and by words. Characters would flatter any guess."""
 
-import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
+import regex
 from rapidfuzz.distance import Indel, Prefix
 
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.scoring.verifiers.finding import NEARLY, Finding, excerpt, overlap
-from autoprompt.scoring.verifiers.metadata import known_values, mask
+from autoprompt.scoring.verifiers.metadata import Mask, mask_of
 
-# Scripts that are written without spaces count by character.
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
+# Chinese and Japanese count by character. A word has its vowel marks, which `re` would split it at, a number its
+# sign and currency, and a name such as C++ or A- its last marks.
+_WORD = regex.compile(
+    r"[\u3040-\u30ff\u4e00-\u9fff]|(?:(?<![\w+−-])[-+−]?\p{Sc}?(?=\d))?[^\W\u3040-\u30ff\u4e00-\u9fff]+"
+    r"(?:[-+#%]{1,2}(?![\w>+#%-]))?"
+)
 _MAX_ALIGNED = 20_000
 
 
 def lines_of(text: str) -> list[str]:
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text).strip()
     return [line.rstrip() for line in text.split("\n")] if text else []
 
 
 def text_overlap(sample: Sample, prediction: str) -> Finding:
-    return compare_lines(lines_of(strip_marker(sample.observation)), lines_of(prediction), known_values(sample))
+    return compare_lines(lines_of(strip_marker(sample.observation)), lines_of(prediction), mask_of(sample))
 
 
 def word_overlap(real: str, predicted: str) -> float:
-    return _in_order(*(_WORD.findall(text) or text.split() for text in (real, predicted)))
+    texts = (unicodedata.normalize("NFC", text) for text in (real, predicted))
+    return _in_order(*(_WORD.findall(text) or text.split() for text in texts))
 
 
-def compare_lines(real: Sequence[str], predicted: Sequence[str], known: Set[str], what: str = "output") -> Finding:
+def compare_lines(real: Sequence[str], predicted: Sequence[str], mask: Mask, what: str = "output") -> Finding:
     if not real and not predicted:
         return Finding(1.0)
     if not real:
         return Finding(0.0, f"There should be no {what}, but the prediction has {excerpt(predicted[0])}.")
     if not predicted:
         return Finding(0.0, f"The {what} is missing. It should start with {excerpt(real[0])}.")
-    masked = [mask("\n".join(lines), known).split("\n") for lines in (real, predicted)]
+    masked = [mask("\n".join(lines)).split("\n") for lines in (real, predicted)]
     if masked[0] == masked[1]:
         return Finding(1.0)
     by_line = _in_order(*([" ".join(line.split()) for line in lines if line] for lines in masked))

@@ -1,7 +1,6 @@
 """Runs a DSPy signature through the gateway, so that the agent's calls are budgeted and stored like any other."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, get_type_hints
 
@@ -12,8 +11,8 @@ from pydantic import ConfigDict, create_model
 
 from autoprompt.errors import AutoPromptError, CallError, RefusedError, RunError
 from autoprompt.models.calls import Message, Model, Request
-
-_THINKING = re.compile(r"\A.*?</think>", re.DOTALL | re.IGNORECASE)
+from autoprompt.scoring.loose_json import as_python, find_objects
+from autoprompt.scoring.thinking import after_thinking
 
 
 class UnusableReplyError(AutoPromptError):
@@ -85,9 +84,14 @@ class _Engine:
         if reply.finish == "too_long":
             raise UnusableReplyError("the request is too long for the model; lower search.context_chars")
         text = reply.text.strip()
-        if not (text := text if text.startswith("{") else _THINKING.sub("", text).strip()):
+        if not (text := text if text.startswith("{") else after_thinking(text)):
             raise UnusableReplyError(reply.why_empty() or "the reply was empty")
-        return text
+        # DSPy would complete an object that stops short, and change its backslashes.
+        fields = set(self._schema["properties"])
+        whole = [found for found in find_objects(text) if fields.intersection(key for key, _ in found.pairs)]
+        if not whole:
+            raise UnusableReplyError(f"the reply is not in the form asked for, or not whole: {text[:120]!r}")
+        return json.dumps(as_python(whole[-1], text), ensure_ascii=False)
 
 
 def _schema(signature: Any) -> dict[str, Any]:

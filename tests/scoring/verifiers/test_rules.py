@@ -80,6 +80,35 @@ def test_an_id_that_was_shown_earlier_is_no_longer_metadata():
     assert rules("9e8d7c6 New", "3fa9c1e New", history=history).passed
 
 
+@pytest.mark.parametrize(
+    ("action", "text", "is_generated"),
+    [
+        ("run", '{"created_at": "2025-03-01T10:00:0#Z"}', True),
+        ("run", '{"updatedAt": 170000000#}', True),
+        ("run", "2025-03-01 10:00:0# INFO started", True),
+        ("run", "[10:00:0#] done", True),
+        ("run", "Modify: 2025-03-01 10:00:0#", True),
+        ("run", "64 bytes: icmp_seq=1 time=0.0# ms", True),
+        ("run", "real\t0m0.00#s", True),
+        ("run", "commit 3fa9c1e#", True),
+        ("date +%s", "170000000#", True),
+        ("git rev-parse --short HEAD", "3fa9c1e#", True),
+        ('{"name": "get_current_time", "arguments": {}}', '{"datetime": "2025-03-01T10:00:0#"}', True),
+        ('{"name": "flights", "arguments": {"date": "today"}}', '{"departure": "2025-03-01T10:00:0#"}', False),
+        ("cat timetable", "2025-03-01 10:00:0# Oslo to Rome", False),
+        ("run", "It leaves at 10:00:0#", False),
+        ("run", "Call 155512345#", False),
+        ("run", "lap 1.#s", False),
+        ("run", "order ab1234#", False),
+        ("run", '{"order_id": "123e4567-e89b-12d3-a456-42661417400#"}', False),
+    ],
+)
+def test_only_what_the_run_generates_is_masked(action, text, is_generated):
+    real, predicted = text.replace("#", "1"), text.replace("#", "2")
+    assert rules(real, predicted, action=action).passed == is_generated
+    assert not rules(real, predicted, "custom", action=action).passed  # as a table's row
+
+
 def test_json_ranks_by_how_much_is_right():
     real = {"id": "A7", "status": "paid", "cards": {"visa_1234": {"limit": 5}}, "items": ["ink", "pen", "pad"]}
     guesses = [
