@@ -13,8 +13,8 @@ from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_reco
 from autoprompt.data.lines import parse_json
 
 # Tools that run on the server have a prefix, as in `mcp_tool_use` and `web_search_tool_result`.
-_CALL = re.compile(r"\w*tool_use|tool[_-]?[cC]all|function_call")
-_RESULT = re.compile(r"\w*tool[_-]result|tool_call_response|function_result")
+_CALL = re.compile(r"\w*tool_use|tool[_-]?[cC]all|function_call|custom_tool_call")
+_RESULT = re.compile(r"\w*tool[_-]result|tool_call_response|function_result|(?:function|custom_tool)_call_output")
 _CALL_KEYS = ("toolUse", "functionCall", "function_call")
 _RESULT_KEYS = ("toolResult", "functionResponse", "function_response")
 _IDS = ("tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "call_id")
@@ -106,7 +106,7 @@ def _add_tool_message(message: Message, episode: LoggedEpisode) -> None:
 
 
 def _blocks(message: Message) -> Iterator[dict[str, Any]]:
-    content = message["content"]
+    content = message["content"] if message["role"] else [message]  # an item of the Responses API has no role
     return (block for block in (content if isinstance(content, list) else ()) if isinstance(block, dict))
 
 

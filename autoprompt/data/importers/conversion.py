@@ -181,4 +181,6 @@ def _guess(episode: LoggedEpisode) -> str:
         return "swe"
     if 2 * len(commands) > len(episode.calls):
         return "terminal"
+    if names == {""}:
+        return "custom"
     return "search" if all(map(_SEARCH.fullmatch, names - {""})) else "mcp"

@@ -49,7 +49,14 @@ def _add(message: dict[str, Any], episode: LoggedEpisode) -> None:
     for call in message.get("toolCalls") or ():
         parts = call.get("result")
         parts = parts if isinstance(parts, list) else [] if parts is None else [parts]
+        # A session that was saved again has all the results of a step under each of its calls.
+        own = [part for part in parts if call.get("id") and _answered_id(part) == call["id"]]
+        parts = own if own and sum(_answered_id(part) is not None for part in parts) > 1 else parts
         episode.turn(call["name"], call.get("args"), "\n".join(map(_text, parts)) if parts else None)
+
+
+def _answered_id(part: Any) -> Any:
+    return part["functionResponse"].get("id") if isinstance(part, dict) and "functionResponse" in part else None
 
 
 def _text(part: Any) -> str:

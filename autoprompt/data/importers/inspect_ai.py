@@ -77,6 +77,11 @@ def _read(lines: Iterable[Line], notes: Notes) -> Iterator[LoggedEpisode]:
             episode.answer = first_text(sample, "target")
             for message in _resolved(sample["messages"], attachments):
                 chat.add_message(tidy(message), episode)
+            # An approver may have changed a call before it ran.
+            events = (event for event in sample.get("events") or () if event.get("event") == "approval")
+            ran = {event["call"]["id"]: event["modified"] for event in events if event.get("modified")}
+            for call in (call for call in episode.calls if call.id in ran):
+                call.name, call.arguments = ran[call.id]["function"], _resolved(ran[call.id]["arguments"], attachments)
             yield episode
 
 

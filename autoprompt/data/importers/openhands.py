@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from autoprompt.data.importers.conversation import text_of
-from autoprompt.data.importers.episode import Importer, LoggedEpisode, task_id
+from autoprompt.data.importers.episode import Importer, LoggedEpisode, first_of, task_id
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
 
@@ -29,7 +29,7 @@ _BOOKKEEPING = {
 def _is_event(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    is_old = value.get("action") in _OLD_ACTIONS and not value.keys() & {"observation", "output"}
+    is_old = value.get("action") in _OLD_ACTIONS and first_of(value, "observation", "output") is None
     acts = isinstance(value.get("action"), str) and ("args" in value or is_old)
     observes = isinstance(value.get("observation"), str) and "content" in value
     return acts or observes or (str(value.get("kind")).endswith("Event") and "source" in value)
@@ -81,8 +81,10 @@ def _episode(events: list[Event], episode: LoggedEpisode) -> LoggedEpisode:
 
 
 def _with_args(event: Event) -> Event:
-    if "kind" in event or "args" in event or "observation" in event:
+    if "kind" in event or "args" in event or event.get("observation") is not None:
         return event
+    if isinstance(event.get("extras"), dict):  # as feedback was published
+        return event | {"args": event["extras"]}
     return event | {"args": {key: value for key, value in event.items() if key not in _OF_THE_EVENT}}
 
 

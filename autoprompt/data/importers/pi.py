@@ -3,22 +3,26 @@
 A session is a tree, but going back in it undoes nothing on the machine. So calls are read in the order that they ran.
 """
 
+import re
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import Any
 
 from autoprompt.data.importers.chat import add_message
-from autoprompt.data.importers.conversation import tidy
+from autoprompt.data.importers.conversation import text_of, tidy
 from autoprompt.data.importers.episode import Importer, LoggedEpisode, first_text
 from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
+
+_SLASH_COMMAND = re.compile(r"/[\w-]+")
 
 
 def _recognises(record: dict[str, Any]) -> bool:
     if record.get("type") == "session":
         return "cwd" in record
     is_message = record.get("type") == "message" and isinstance(record.get("message"), dict)
-    return is_message or {"type", "id", "parentId", "timestamp"} <= record.keys()
+    is_setting = record.get("type") in ("model_change", "thinking_level_change")
+    return is_message or is_setting or {"type", "id", "parentId", "timestamp"} <= record.keys()
 
 
 def _read(lines: Iterable[Line], notes: Notes) -> Iterable[LoggedEpisode]:
@@ -35,7 +39,7 @@ def _read(lines: Iterable[Line], notes: Notes) -> Iterable[LoggedEpisode]:
             message = tidy(record["message"])
             if message["role"] == "bashexecution":  # typed by the user, in the same shell
                 episodes[-1].turn("bash", {"command": message["command"]}, message["output"])
-            else:
+            elif not (message["role"] == "user" and _SLASH_COMMAND.fullmatch(text_of(message["content"]))):
                 add_message(message, episodes[-1])
     return episodes
 

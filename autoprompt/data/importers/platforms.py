@@ -53,12 +53,17 @@ def _langfuse_spans(record: dict[str, Any]) -> Iterator[Span]:
 
 def _langfuse_span(raw: dict[str, Any], trace: str) -> Span:
     kind = str(raw.get("type")).upper()
-    attributes = {
+    metadata = parse_json(raw.get("metadata"))
+    metadata = metadata if isinstance(metadata, dict) else {}
+    # Of a span that came by OpenTelemetry, it keeps the attributes that it has no field for.
+    kept = parse_json(metadata.get("attributes"))
+    attributes = (kept if isinstance(kept, dict) else {}) | ({TOOLS: metadata["tools"]} if "tools" in metadata else {})
+    attributes |= {
         KIND: "LLM" if kind == "GENERATION" else kind,
         INPUT: _decoded_text(raw.get("input")),
         OUTPUT: _decoded_text(raw.get("output")),
         SESSION: first_text(raw, "sessionId", "session_id"),
-        "metadata": raw.get("metadata"),
+        "metadata": metadata,
     }
     error = first_text(raw, "statusMessage", "status_message") if raw.get("level") == "ERROR" else ""
     return _span(raw, trace, first_text(raw, "parentObservationId", "parent_observation_id"), error, attributes)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from autoprompt.data.importers.conversation import Message, is_message, messages_of, text_of, tidy
+from autoprompt.data.importers.conversation import Message, is_message, messages_of, text_of, tidy, typed_parts
 from autoprompt.data.importers.episode import first_of, parse_value
 from autoprompt.data.importers.spans import Span
 from autoprompt.data.lines import parse_json
 
 _BESIDE_KWARGS = {"args", "kwargs", "sanitize_inputs_outputs"}
 _PRINTED_MESSAGE = re.compile(r"""content=('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+") .*\btool_call_id='([^']*)'""")
+_WRAPPED = re.compile(r'tool_call_id|"tool_name"')
 _WRAPPERS = ("message", "tool_call", "message_content")
 _QUESTIONS = ("task", "input", "question", "query", "prompt", "user_input", "message")
 
@@ -40,9 +41,13 @@ def result_of(value: Any) -> tuple[str, Any]:
     if isinstance(value, str) and (printed := _PRINTED_MESSAGE.match(value)):
         with suppress(ValueError, SyntaxError):
             return ast.literal_eval(printed[1]), printed[2]
-    parsed = parse_json(value) if not isinstance(value, str) or "tool_call_id" in value else None
+    parsed = parse_json(value) if not isinstance(value, str) or _WRAPPED.search(value) else None
+    if isinstance(parsed, dict) and "tool_name" in parsed and isinstance(parsed.get("blocks"), list):  # LlamaIndex
+        return text_of(typed_parts(parsed["blocks"])), None
     if isinstance(parsed, dict):
         inner = parsed["output"] if isinstance(parsed.get("output"), dict) else parsed
+        if "goto" in inner and isinstance(inner.get("update"), dict):  # a LangGraph command, with the message inside
+            inner = (inner["update"].get("messages") or [inner])[-1]
         if (message := tidy(inner)).get("tool_call_id") and message["role"] in ("tool", ""):
             return text_of(message["content"]), message["tool_call_id"]
     return text_of(value), None
@@ -60,7 +65,10 @@ def messages_in(value: Any) -> list[Message]:
     first = first_of(value, "choices", "generations")
     while isinstance(first, list) and first:
         first = first[0]
-    return messages_in(first.get("message")) if isinstance(first, dict) else messages_of(value)
+    if isinstance(first, dict):
+        return messages_in(first.get("message"))
+    alone = first_of(value, "content", "new_message")  # as Google's ADK has one
+    return [tidy(alone)] if is_message(alone) else messages_of(value)
 
 
 def question_in(value: Any) -> str:

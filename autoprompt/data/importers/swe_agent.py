@@ -11,7 +11,7 @@ from autoprompt.data.lines import parse_json
 def _recognises(record: dict[str, Any]) -> bool:
     steps = record.get("trajectory")
     return isinstance(steps, list) and any(
-        isinstance(step, dict) and {"action", "observation"} <= step.keys() for step in steps
+        isinstance(step, dict) and None not in (step.get("action"), step.get("observation")) for step in steps
     )
 
 

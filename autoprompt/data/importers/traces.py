@@ -13,26 +13,23 @@ from autoprompt.data.notes import Notes
 
 KIND, INPUT, OUTPUT, SESSION = "openinference.span.kind", "input.value", "output.value", "session.id"
 TOOLS = "gen_ai.tool.definitions"
+_ADK_REQUEST = "gcp.vertex.agent.llm_request"
+_LLAMAINDEX = "FunctionTool.task"
 _SESSIONS = (
     *("gen_ai.conversation.id", SESSION, "session_id", "langfuse.session.id", "gcp.vertex.agent.session_id"),
     *("traceloop.association.properties.session_id", "traceloop.association.properties.thread_id"),
     *("langsmith.metadata.thread_id", "ai.telemetry.metadata.sessionId"),
 )
-_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+_NAME = ("gen_ai.tool.name", "tool.name", "tool_call.function.name", "ai.toolCall.name", "traceloop.entity.name")
 _ID = ("gen_ai.tool.call.id", "gen_ai.tool.call_id", "tool_call.id", "ai.toolCall.id")
 _ARGUMENTS = (
     *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gen_ai.tool.arguments", "gen_ai.tool.input"),
-    *("tool_arguments", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args", "traceloop.entity.input", "input.value"),
+    *("tool_arguments", "tool_call.function.arguments", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args"),
+    *("traceloop.entity.input", INPUT),
 )
 _RESULT = (
     *("gen_ai.tool.call.result", "gen_ai.tool.message", "gen_ai.tool.result", "gen_ai.tool.output", "gen_ai.output"),
-    *(
-        "tool_response",
-        "gcp.vertex.agent.tool_response",
-        "ai.toolCall.result",
-        "traceloop.entity.output",
-        "output.value",
-    ),
+    *("tool_response", "gcp.vertex.agent.tool_response", "ai.toolCall.result", "traceloop.entity.output", OUTPUT),
 )
 
 
@@ -72,10 +69,14 @@ def _of_agents(spans: Sequence[Span], line: Line, notes: Notes) -> list[LoggedEp
     with_tools = {above.id for span in spans if _runs_tool(span) for above in _ancestors(span, by_id)}
     episodes: dict[str, LoggedEpisode] = {}
     for span in spans:
-        if _runs_tool(span) and (parent := by_id.get(span.parent)) and _repeats(span, parent):
+        if _runs_tool(span) and _repeats(span, by_id.get(span.parent)):
             continue
         episode = episodes.setdefault(_agent(span, by_id, with_tools), LoggedEpisode(line, notes))
         (_add_tool_span if _runs_tool(span) else _add_other_span)(span, episode)
+    for agent in episodes.keys() & by_id.keys():
+        caller = next((each for each in (by_id[agent], *_ancestors(by_id[agent], by_id)) if _runs_tool(each)), None)
+        if caller and isinstance(_arguments(caller), dict):
+            episodes[agent].task = episodes[agent].task or question_in(_arguments(caller))
     return list(episodes.values())
 
 
@@ -105,7 +106,7 @@ def _kind(span: Span) -> str:
 
 
 def _runs_tool(span: Span) -> bool:
-    return _kind(span) in ("execute_tool", "tool") or span.name.startswith(("execute_tool", "ai.toolCall"))
+    return _kind(span) in ("execute_tool", "tool") or span.name.startswith(("execute_tool", "ai.toolCall", _LLAMAINDEX))
 
 
 def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
@@ -116,9 +117,13 @@ def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
         yield span
 
 
-def _repeats(span: Span, parent: Span) -> bool:
-    """Two layers of instrumentation may each record one call."""
-    return _runs_tool(parent) and _tool_name(parent) == _tool_name(span) and _arguments(parent) == _arguments(span)
+def _repeats(span: Span, parent: Span | None) -> bool:
+    """Two layers of instrumentation may each record one call, and Google's ADK sums up parallel ones."""
+    if _tool_name(span).startswith("(merged"):
+        return True
+    if parent is None or not _runs_tool(parent):
+        return False
+    return _tool_name(parent) == _tool_name(span) and _arguments(parent) == _arguments(span)
 
 
 def _agent(span: Span, by_id: dict[str, Span], with_tools: set[str]) -> str:
@@ -132,6 +137,8 @@ def _agent(span: Span, by_id: dict[str, Span], with_tools: set[str]) -> str:
 
 
 def _tool_name(span: Span) -> str:
+    if span.name == _LLAMAINDEX and (name := first_text(parse_json(span.get(*_RESULT)), "tool_name")):
+        return name
     return str(span.get(*_NAME) or span.name.removeprefix("execute_tool").strip() or "tool")
 
 
@@ -202,7 +209,9 @@ def _user_text(message: Message) -> str:
 
 def _request(span: Span) -> list[Message]:
     spelt_out = numbered(span, "llm.input_messages") or numbered(span, "gen_ai.prompt")
-    return messages_in(spelt_out or span.get("gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages", INPUT))
+    return messages_in(
+        spelt_out or span.get("gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages", INPUT, _ADK_REQUEST)
+    )
 
 
 def _reply(span: Span) -> list[Message]:
@@ -214,9 +223,13 @@ def _reply(span: Span) -> list[Message]:
 
 
 def _tools(span: Span) -> list[Any]:
-    tools = parse_json(span.get(TOOLS)) or [each["tool"]["json_schema"] for each in numbered(span, "llm.tools")]
-    request = parse_json(span.get(INPUT)) if not tools and span.get(KIND) == "LLM" else None
-    tools = tools or (request.get("tools") if isinstance(request, dict) else None)
+    spelt_out = [each.get("tool", {}).get("json_schema") for each in numbered(span, "llm.tools")]
+    tools = parse_json(span.get(TOOLS)) or spelt_out
+    if not tools and (span.get(KIND) == "LLM" or span.get(_ADK_REQUEST)):
+        for key in (INPUT, OUTPUT, _ADK_REQUEST):
+            holder = parse_json(span.get(key))
+            holder = holder.get("config") or holder if isinstance(holder, dict) else {}
+            tools = tools or holder.get("tools")
     return tools if isinstance(tools, list) else []
 
 

@@ -21,7 +21,7 @@ _PARAMETER = re.compile(
 )
 _KEY_AND_VALUE = re.compile(r"<arg_key>(.*?)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL)
 _EXECUTE = re.compile(r"<(execute_\w+|execute)>\n?(.*?)\n?</\1>", re.DOTALL)
-_ACTION = re.compile(r"^\**Act(?:ion)?(?: \d+)?\**:\**\s*", re.MULTILINE | re.IGNORECASE)
+_ACTION = re.compile(r"^[ \t]*\**Act(?:ion)?(?: \d+)?\**:\**\s*", re.MULTILINE | re.IGNORECASE)
 _ACTION_INPUT = re.compile(r"([^\n]+)\n\s*\**Action Input\**:\**\s*(.*)", re.DOTALL)
 _FENCED = re.compile(r"^[ \t]*```([\w-]*)[ \t]*\n(.*?)\n[ \t]*```", re.DOTALL | re.MULTILINE)
 _COMMAND = re.compile(r"<command>\n?(.*?)\n?</command>", re.DOTALL)
@@ -39,6 +39,8 @@ _HEADING = re.compile(
 _SHELL_PROMPT = re.compile(r"\n?(?:\n?\(Open file: [^\n]*\)\n)?(?:\(Current directory: [^\n]*\)\n)?bash-\$\s*\Z")
 _WRAPPED = re.compile(r"\s*<(observation|output|function_results|tool_result)>\n?(.*?)\n?</\1>\s*\Z", re.DOTALL)
 
+_AFTER_EXAMPLE = re.compile(r"Now, I will start a new problem")
+"""AgentBench's harness plays an example first."""
 _TOOLS = re.compile(r"<tools>\s*([\[{].*?)</tools>", re.DOTALL)
 _DESCRIBED = re.compile(r"-+ BEGIN FUNCTION #\d+: (\S+) -+\n(?:Description: )?(.*?)\n-+ END FUNCTION", re.DOTALL)
 _COMMANDS = re.compile(r"^COMMANDS:\n(.*?)(?=^Please note|^RESPONSE FORMAT:|\Z)", re.DOTALL | re.MULTILINE)
@@ -153,6 +155,10 @@ def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
             for call in calls:
                 episode.call(*call)
             is_waiting = bool(calls)
+        elif _AFTER_EXAMPLE.match(text):
+            episode.next_step()
+            episode.skip("calls of a harness's example", len(episode.calls))
+            episode.calls, episode.task, is_waiting = [], text, False
         elif episode.calls and results is not None:
             for result, name in results:
                 episode.result(result, message.get("tool_call_id"), name)
@@ -161,7 +167,9 @@ def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
             is_waiting = False
         else:
             _add_definitions(text, episode)
-            if message["role"] == "user":
+            if message["role"] == "user" and episode.task and not episode.calls and syntax is not _tagged:
+                episode.task += f"\n\n{text.strip()}"  # the first message held only the rules of the game
+            elif message["role"] == "user":
                 # Some harnesses put their instructions first, and the question after "User:".
                 episode.user_said(text.rpartition("\nUser: ")[2])
 
