@@ -3,6 +3,7 @@
 A completion that such a template cuts off holds no thinking tag at all, so it reads like an answer.
 """
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ class Thinking:
     is_opened: bool | None
     _seen: int = 0
     _closed: int = 0
+    _has_warned: bool = False
 
     def unfinished(self, messages: Sequence[Mapping[str, Any]], prompts: Sequence[Any]) -> list[bool]:
         """For each completion of a batch, whether it stops inside thinking that its prompt opened."""
@@ -39,7 +41,14 @@ class Thinking:
         last = prompt[-1].get("content") if isinstance(prompt, list) and prompt else prompt
         if isinstance(last, str) and last.rstrip().endswith((OPEN, CLOSE)):
             return last.rstrip().endswith(OPEN)
-        return self._closed > _TELLING_SHARE * self._seen or _is_inside_prose(text)
+        is_inferred = self._closed > _TELLING_SHARE * self._seen or _is_inside_prose(text)
+        if is_inferred and not self._has_warned:
+            self._has_warned = True
+            logging.getLogger(__name__).warning(
+                "Warning: a completion looks like unfinished thinking, and gets 0. Say whether the chat template opens "
+                "<think>, with Reward(…, thinking=True) or False: inferring it can go wrong either way."
+            )
+        return is_inferred
 
 
 def _only_closes(message: Mapping[str, Any]) -> bool:

@@ -9,7 +9,7 @@ import orjson
 
 from autoprompt.models.calls import Arrival, Reply, Request, Token
 from autoprompt.models.chat import BYTES_A_TOKEN
-from autoprompt.models.faults import FaultError, Kind, reported_fault
+from autoprompt.models.faults import PASSING, FaultError, Kind, reported_fault
 
 _CUT_OFF = ("length", "max_tokens", "repetition", "model_context_window_exceeded")
 _BROKEN_OFF = ("abort", "error", "network_error", "insufficient_system_resource")
@@ -41,6 +41,11 @@ class Completion:
     def add(self, chunk: Any) -> None:
         try:
             self._add(chunk)
+        except FaultError as fault:
+            # Whatever its code says, a request that was being answered was not refused, and was not free.
+            if self.arrival.last_text is None or fault.kind in PASSING | {Kind.WITHHELD}:
+                raise
+            raise FaultError(Kind.BROKEN, fault.text, is_cut=True) from None
         except _MALFORMED:
             raise FaultError(Kind.GARBLED, f"the answer is no chat completion: {str(chunk)[:2000]}") from None
 

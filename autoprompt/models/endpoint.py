@@ -64,7 +64,7 @@ class Endpoint:
         self._spec = spec
         self._connections = connections
         self._scheduler = Scheduler(spec.serve.replicas if spec.serve else len(spec.base_url) or 1, spec.concurrency)
-        self._adapters = [RequestAdapter(notify) for _ in self._scheduler.replicas]
+        self._adapters = [RequestAdapter(notify, streams=spec.stream) for _ in self._scheduler.replicas]
         self._timeout = AdaptiveTimeout()
         self._transports: list[Transport] = []
         self._opening: asyncio.Event | None = None
@@ -155,8 +155,8 @@ class Endpoint:
         try:
             reply = await self._timeout.wait(sending, arrival, spec, timeouts)
         except FaultError as fault:
-            is_late = fault.kind is Kind.BROKEN and time.monotonic() - started > SLOW_FAILURE
-            fault.is_cut |= fault.kind in PASSING and (arrival.last_text is not None or is_late)
+            is_late = fault.kind in (Kind.BROKEN, Kind.GARBLED) and time.monotonic() - started > SLOW_FAILURE
+            fault.is_cut |= not (spec.function or fault.billed) and (arrival.last_text is not None or is_late)
             raise
         sharing.observe(expected * reply.prompt_tokens, reply.cached_tokens)
         return reply

@@ -126,6 +126,8 @@ def _kind(status: int, text: str) -> Kind:
         return Kind.REJECTED  # It is above the limit of a whole minute, so no wait helps.
     if status in (429, 529) or (status >= 500 and _OVERLOADED.search(text)):
         return Kind.THROTTLED
+    if status == 501 and "stream" in text.lower():
+        return Kind.REJECTED
     if status >= 499 or status in (408, 409, 425):
         return Kind.BROKEN
     if _TOO_LONG.search(text):

@@ -1,7 +1,7 @@
 """One OpenAI-compatible server: vLLM, SGLang, Ollama and the like."""
 
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -64,12 +64,9 @@ class HttpTransport:
         try:
             async with self._exchange("POST", self._chat, orjson.dumps(body, option=orjson.OPT_NON_STR_KEYS)) as answer:
                 if answer.content_type == "text/event-stream":
-                    await _read_events(answer, completion)
-                else:  # a server that does not stream
-                    whole = await _read_whole(answer)
-                    if isinstance(whole, str) and whole.lstrip().startswith("{"):
-                        raise FaultError(Kind.GARBLED, "the answer stops in the middle", is_cut=True)
-                    completion.add(whole)
+                    await _read_events(answer.content.iter_any(), completion)
+                else:
+                    await _read_unstreamed(await _read_whole(answer), completion)
         except FaultError as fault:
             if fault.kind is Kind.BAD_MODEL and self._served:
                 fault.text = f"it serves {', '.join(self._served[:10])}"
@@ -106,7 +103,20 @@ async def _read_whole(answer: aiohttp.ClientResponse) -> Any:
     return parse_body(bytes(raw))
 
 
-async def _read_events(answer: aiohttp.ClientResponse, completion: Completion) -> None:
+async def _read_unstreamed(whole: Any, completion: Completion) -> None:
+    if isinstance(whole, str) and whole.lstrip().startswith("data:"):  # events, under another content type
+
+        async def at_once() -> AsyncIterator[bytes]:
+            yield whole.encode()
+
+        await _read_events(at_once(), completion)
+    elif isinstance(whole, str) and whole.lstrip()[:1] in ("{", ""):
+        raise FaultError(Kind.GARBLED, "the answer stops in the middle", is_cut=True)
+    else:
+        completion.add(whole)
+
+
+async def _read_events(pieces: AsyncIterable[bytes], completion: Completion) -> None:
     """Server-sent events. Chat servers put each chunk on one line, and other lines only keep the connection alive."""
     rest, size, is_done = b"", 0, False
 
@@ -120,7 +130,7 @@ async def _read_events(answer: aiohttp.ClientResponse, completion: Completion) -
             completion.add(parse_body(data))
 
     try:
-        async for piece in answer.content.iter_any():
+        async for piece in pieces:
             completion.hear()
             _refuse_endless(size := size + len(piece))
             *lines, rest = (rest + piece).split(b"\n")
@@ -131,7 +141,7 @@ async def _read_events(answer: aiohttp.ClientResponse, completion: Completion) -
             raise
     with suppress(FaultError):  # a last line may be whole without its line break
         read(rest)
-    if completion.finish is None and not (is_done and (completion.usage or completion.arrival.last_text is None)):
+    if completion.finish is None and not (is_done and completion.usage):
         raise FaultError(Kind.BROKEN, "the stream ended before the reply did", is_cut=True)
 
 

@@ -20,6 +20,7 @@ from autoprompt.models.settings import ModelSpec, Price
 _TABLES = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
 _NEVER_CONNECTED = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionRefusedError", "gaierror"}
 _BROKEN = {"ReadError", "RemoteProtocolError", "ClientPayloadError", "ServerDisconnectedError", "ClientOSError"}
+_ENDED_EARLY = "the stream ended before the reply did"
 _A_DAY = 86_400
 
 
@@ -128,7 +129,7 @@ async def _read_stream(stream: Any, completion: Completion) -> None:
         # LiteLLM says "stop" of a reason that it does not know, and of a stream that just ended.
         native = stream.received_finish_reason or stream.intermittent_finish_reason
         if native is None:
-            raise FaultError(Kind.BROKEN, "the stream ended before the reply did", is_cut=True)
+            raise FaultError(Kind.BROKEN, _ENDED_EARLY, is_cut=True)
     except Exception:
         headers = stream._hidden_params.get("additional_headers") or {}
         if completion.arrival.last_text is None and "application/json" in headers.get("llm_provider-content-type", ""):
@@ -170,6 +171,8 @@ def _fault(error: BaseException) -> FaultError:
         return FaultError(Kind.REJECTED, re.split(r" To drop ", text)[0])
     if names & _BROKEN:
         return FaultError(Kind.BROKEN, f"the connection broke ({min(names & _BROKEN)})", is_cut=True)
+    if "Stream ended before" in text:
+        return FaultError(Kind.BROKEN, _ENDED_EARLY, is_cut=True)
     status, body, headers = _answer(causes, text)
     fault = read_fault(status, body, headers)
     if "ContextWindowExceededError" in names and fault.kind is Kind.REJECTED and status != 429:

@@ -41,11 +41,13 @@ class RequestAdapter:
     `notify` is told of each thing that is given up for good, if that can change a score.
     """
 
-    def __init__(self, notify: Callable[[str], None]) -> None:
+    def __init__(self, notify: Callable[[str], None], *, streams: bool = True) -> None:
         self.capacity = Capacity()
         self._notify = notify
-        self._dialect = Dialect()
+        self._dialect = Dialect(streams=streams)
         self._has_streamed = False
+        self._unstreamed = 0
+        """Calls that went through only as a whole."""
         self._taken_schemas: set[str] = set()
         self._doubts: Counter[str] = Counter()
         """By schema, the evidence that the server refuses it."""
@@ -95,10 +97,13 @@ class RequestAdapter:
 
     def _learn_dialect(self, first: Dialect, last: Dialect, spec: ModelSpec) -> None:
         self._has_streamed |= last.streams
-        if last == first:
+        self._unstreamed += first.streams and not last.streams
+        if last == first and not (last.streams and not self._dialect.streams):
             return
-        self._dialect = replace(last, streams=self._has_streamed)
-        if not self._has_streamed:
+        # One error that came as plain JSON looks like a server that cannot stream.
+        is_doubted = 0 < self._unstreamed < _DOUBTS
+        self._dialect = replace(last, streams=self._has_streamed or is_doubted)
+        if self._unstreamed and not self._dialect.streams:
             self._notify(f"{spec.model} does not stream, so `timeout` bounds a whole reply, as may a proxy.")
         if last.most_logprobs == 0:
             self._notify(f"{spec.model} gives no log probabilities, so it is asked without them.")
@@ -107,12 +112,13 @@ class RequestAdapter:
         if spec.function or spec.model.startswith("local/") or reply.finish == "too_long":
             return
         is_suspect = is_ollama(spec, reply.fingerprint)
-        if not (evidence := shortfall(request, reply, is_suspect=is_suspect)):
+        evidence = shortfall(request, reply, is_suspect=is_suspect)
+        if not evidence and not (is_suspect and fills_a_context(reply.prompt_tokens, 0.999)):
             return
-        if is_suspect or fills_a_context(reply.prompt_tokens):
+        if evidence and (is_suspect or fills_a_context(reply.prompt_tokens, 0.97)):
             raise FaultError(Kind.PROMPT_CUT, evidence, billed=reply)
         self._notify(
-            f"{spec.model} reports far fewer prompt tokens than it was sent. If its server drops a part of long "
+            f"{spec.model} reports prompts as shorter than they seem. If its server drops a part of long "
             "prompts, the scores are wrong: give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
         )
 

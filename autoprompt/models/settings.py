@@ -24,7 +24,8 @@ _OWN_FIELDS = {
     "model": "Use the key `model`.",
     "max_tokens": "Use the key `max_tokens`, which the limits count on.",
     "max_completion_tokens": "Use the key `max_tokens`, which the limits count on.",
-    **dict.fromkeys(("messages", "stream", "n"), "Remove it: a call sends our messages and streams one reply."),
+    "stream": "Use the key `stream`.",
+    **dict.fromkeys(("messages", "n"), "Remove it: a call sends our messages and reads one reply."),
 }
 
 
@@ -95,6 +96,8 @@ class ModelSpec(Section):
     """Calls in flight at most, over all replicas."""
     timeout: PositiveFloat | None = None
     """Seconds for which a call may stay silent. Left out: ample time for `max_tokens` at the server's pace."""
+    stream: bool = True
+    """Ask for replies as streams. Turn it off only for a server whose streams are faulty."""
     retries: NonNegativeInt = 8
     """Further attempts at a call that fails, with pauses that double from a quarter of a second."""
     temperature: NonNegativeFloat | None = None
@@ -162,5 +165,5 @@ class Budget(Section):
     """The run pauses before it would pass this many dollars."""
 
 
-PACING_KEYS = frozenset({"base_url", "serve", "api_key_env", "concurrency", "timeout", "retries", "price"})
+PACING_KEYS = frozenset({"base_url", "serve", "api_key_env", "concurrency", "timeout", "stream", "retries", "price"})
 """Keys of a model that say where and how fast it is called. They change no reply, so they may differ on resume."""

@@ -7,8 +7,8 @@ from autoprompt.models.settings import ModelSpec
 
 SMALLEST_CONTEXT = 2048
 _OLLAMA_PORT = ":11434"
-# No usual tokenizer makes one token of two of these.
-_WORD = re.compile(r"[A-Za-z0-9]{1,16}|[^\W\x00-\x7f]{1,8}")
+# Tokenizers split a text like this first, and only then into tokens. Words of other scripts are seldom longer.
+_WORD = re.compile(r"[^\r\nA-Za-z\d]?[A-Za-z]{1,16}|\d{1,3}|[\u3040-\u9fff]{1,3}|[^\W\x00-\x7f]{1,8}|[^\s\w]+")
 
 
 def is_ollama(spec: ModelSpec, fingerprint: str) -> bool:
@@ -19,7 +19,7 @@ def is_ollama(spec: ModelSpec, fingerprint: str) -> bool:
 def shortfall(request: Request, reply: Reply, *, is_suspect: bool) -> str:
     """What shows that the model read less than it was sent, or nothing."""
     characters = sum(len(message.content) for message in request.messages)
-    if characters < (3 if is_suspect else 6) * reply.prompt_tokens or characters < SMALLEST_CONTEXT:
+    if characters < (1 if is_suspect else 6) * reply.prompt_tokens or characters < SMALLEST_CONTEXT:
         return ""  # Counting words would cost more than all else that a call does.
     words = sum(len(_WORD.findall(message.content)) for message in request.messages)
     if words < max(SMALLEST_CONTEXT, 1.1 * reply.prompt_tokens):
@@ -27,7 +27,7 @@ def shortfall(request: Request, reply: Reply, *, is_suspect: bool) -> str:
     return f"it read {reply.prompt_tokens:,} tokens of a prompt of {characters:,} characters"
 
 
-def fills_a_context(tokens: int) -> bool:
+def fills_a_context(tokens: int, share: float) -> bool:
     """Contexts are mostly powers of two, and a prompt that was cut to fit ends just under one."""
     context = 1 << (tokens - 1).bit_length()
-    return context >= SMALLEST_CONTEXT and tokens >= 0.97 * context
+    return context >= SMALLEST_CONTEXT and tokens >= share * context

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateRuntimeError, TemplateSyntaxError, nodes, pass_context
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
@@ -16,6 +16,7 @@ MOST_CHARS = 100_000_000
 """Of all that one rendering builds, with a list's items counted as characters."""
 MOST_PADDING = 10_000
 _PADDING = {"center", "indent", "batch", "slice", "ljust", "rjust", "zfill", "expandtabs", "generate_lorem_ipsum"}
+_MULTIPLYING = ("join", "replace")
 _MOST_BITS = 4096
 
 
@@ -35,12 +36,17 @@ class Sandbox(ImmutableSandboxedEnvironment):
             optimized=False,  # it would do the work while compiling
         )
         self.filters |= {name: _refusing_padding(self.filters[name]) for name in _PADDING & self.filters.keys()}
-        self.filters |= {"_each_step": _each_step, "_built": _built}
+        self.filters |= {name: _refusing_products(self.filters[name]) for name in _MULTIPLYING}
+        self.filters |= {"_each_step": _each_step, "_built": _built, "_nested": _nested}
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         _step(context)
         if getattr(function, "__name__", None) in _PADDING:
             _check_padding(arguments, keywords)
+        if getattr(function, "__name__", None) in _MULTIPLYING:
+            _check_product((getattr(function, "__self__", None), *arguments))
+        if isinstance(function, LoopContext) and arguments:  # a recursive loop
+            arguments = (_each_step(context, arguments[0]), *arguments[1:])
         return super().call(context, function, *arguments, **keywords)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -93,6 +99,8 @@ class _Counting(NodeTransformer):
             node.nodes = [_filtered(part, "_built") for part in node.nodes]
         elif isinstance(node, nodes.Concat | nodes.Add | nodes.Mod | nodes.Filter | nodes.Call):
             return _filtered(node, "_built")
+        elif isinstance(node, nodes.List | nodes.Dict | nodes.Tuple) and getattr(node, "ctx", "load") == "load":
+            return _filtered(node, "_nested")
         return node
 
 
@@ -113,6 +121,18 @@ def _each_step(context: Context, items: Iterable[Any]) -> Iterator[Any]:
 def _built(context: Context, value: Any) -> Any:
     if isinstance(value, str | list | tuple | range):
         _spend(context, len(value))
+    return value
+
+
+@pass_context
+def _nested(context: Context, value: Any) -> Any:
+    """A list that holds another twice is small until it is written out, so each list inside counts as a step."""
+    waiting = [value]
+    while waiting:
+        _step(context)
+        holder = waiting.pop()
+        items = holder.values() if isinstance(holder, dict) else holder
+        waiting += (item for item in items if isinstance(item, list | tuple | dict))
     return value
 
 
@@ -137,6 +157,22 @@ def _refusing_padding(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*arguments, **keywords)
 
     return checked
+
+
+def _refusing_products(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        _check_product((*arguments, *keywords.values()))
+        return function(*arguments, **keywords)
+
+    return checked
+
+
+def _check_product(arguments: Iterable[Any]) -> None:
+    """What is joined or replaced can grow to the product of the two longest arguments."""
+    sizes = sorted(len(value) for value in arguments if isinstance(value, str | list | tuple | range))
+    if len(sizes) > 1 and sizes[-1] * sizes[-2] > 20 * MOST_CHARS:
+        raise TemplateLimitError(f"it could build over {MOST_CHARS:,} characters")
 
 
 def _check_padding(arguments: Iterable[Any], keywords: dict[str, Any]) -> None:

@@ -63,7 +63,8 @@ async def test_a_reply_that_repeats_itself_is_not_drawn_again(server, call):
     assert len(server.requests) == 1
 
 
-CUTS = [Answer(LONG, ends=end) for end in ("reset", "early", "error", "hang")]
+CUTS = [Answer(LONG, ends=end) for end in ("reset", "early", "error", "refusal", "hang")]
+CUTS += [Answer("", ends="done")]
 CUTS += [Answer(LONG, finish="abort"), Fault("reset"), Fault("hang"), Fault(504), Fault(524)]
 
 
@@ -141,8 +142,16 @@ async def test_a_model_may_still_answer_with_nothing(server, call):
 async def test_a_server_that_does_not_stream_is_still_read(server, call, refusal):
     server.streams = False
     server.faults = lambda body: refusal and body.get("stream") and Fault(400, refusal)
-    assert [(await call(ask(text))).text for text in "ab"] == ["saw a", "saw b"]
-    assert len(server.requests) <= 3
+    assert [(await call(ask(n))).text for n in range(9)] == [f"saw {n}" for n in range(9)]
+    assert len(server.requests) <= 9 + 3
+
+
+async def test_streaming_can_be_turned_off_and_one_plain_error_does_not_do_that(server, call, gateway):
+    assert (await call(ask("whole"), stream=False)).text == "saw whole" and not server.requests[0].get("stream")
+    server.respond = in_turn(Fault(200, body={"error": {"message": "upstream failed", "code": 502}}), "ok")
+    for number in range(3):
+        await call(ask(number))
+    assert server.requests[-1]["stream"] and not any("does not stream" in text for text in gateway.warnings())
 
 
 async def test_a_server_that_takes_no_stream_options_still_streams(server, call, gateway):

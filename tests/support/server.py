@@ -35,7 +35,7 @@ class Answer:
     pause: float = 0.0
     """Seconds that each token takes. They come one by one only in a stream."""
     ends: str = "whole"
-    """Or a stream's other end after half its tokens: "reset", "early", "error" or "hang"."""
+    """Or a stream's other end after half its tokens: "reset", "early", "done", "error", "refusal" or "hang"."""
 
 
 @dataclass(frozen=True)
@@ -291,8 +291,10 @@ async def _stream(request, body, whole, answer):
         events.append(b"data: [DONE]\n\n")
     else:
         events += tokens[: len(tokens) // 2]
-    if answer.ends == "error":
-        events.append(b'data: {"error": {"message": "The engine died.", "code": 500}}\n\ndata: [DONE]\n\n')
+    if code := {"error": 500, "refusal": 400}.get(answer.ends):
+        events.append(b'data: {"error": {"message": "The engine died.", "code": %d}}\n\n' % code)
+    if code or answer.ends == "done":
+        events.append(b"data: [DONE]\n\n")
     if answer.ends == "whole" and not answer.pause:
         return web.Response(body=b"".join(events), content_type="text/event-stream")
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})

@@ -22,6 +22,7 @@ from autoprompt.models.vllm.command import (
 from autoprompt.models.vllm.process import State, VllmActor, VllmProcess, find_vllm
 
 _STOP_SECONDS = guard.GRACE_SECONDS + 10
+_MOST_DEATHS = 50
 _clusters_open = 0
 
 logger = logging.getLogger(__name__)
@@ -52,14 +53,18 @@ class _RayServer:
     def __init__(self, ray: Any, actor: Any) -> None:
         self._actor = actor
         self._errors = ray.exceptions
+        self._deaths = 0
 
     async def state(self) -> State | None:
         try:
-            return State(*await self._actor.state.remote())
+            state, self._deaths = State(*await self._actor.state.remote()), 0
         except self._errors.RayError as error:
-            if getattr(error, "actor_init_failed", False):
+            # A call to an actor that Ray starts again waits for it, so only one that is gone for good keeps failing.
+            self._deaths += isinstance(error, self._errors.ActorDiedError)
+            if getattr(error, "actor_init_failed", False) or self._deaths > _MOST_DEATHS:
                 return State("", "", 0, False, 1, str(error).encode())
             return None
+        return state
 
     async def restart(self) -> bool:
         with suppress(self._errors.RayError):
