@@ -98,7 +98,7 @@ def test_gspo_learns_from_our_reward_and_unfinished_thinking_gets_nothing(run, t
     sizes = {"max_steps": 2, "per_device_train_batch_size": 8, "num_generations": 8, "max_completion_length": 16}
     # The model has never learnt to end a thought, so it is nudged to do that now and then.
     close = tokenizer.encode("</think>")
-    bias = [[close[:end], 5.0 if end == 1 else 50.0] for end in range(1, len(close) + 1)]
+    bias = [[close[:end], 4.5 if end == 1 else 50.0] for end in range(1, len(close) + 1)]
     seen = []
 
     class Watched(Reward):
@@ -120,6 +120,6 @@ def test_gspo_learns_from_our_reward_and_unfinished_thinking_gets_nothing(run, t
     unfinished = [value for text, value in seen if "</think>" not in text]
     print(f"{len(unfinished)} of {len(seen)} completions never closed their thinking")
     assert len(unfinished) >= 2 and set(unfinished) == {0}
-    norms = logged(trainer, "grad_norm")  # of 0 where no completion of a group finished
+    norms = logged(trainer, "grad_norm")  # of 0 where no completion of a group gave an answer
     assert all(map(math.isfinite, norms)) and max(norms) > 0
     assert not before.equal(trainer.model.get_input_embeddings().weight)
