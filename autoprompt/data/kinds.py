@@ -19,8 +19,8 @@ _VERB_KEYS = ("tool_name", "action", "operation")
 """Arguments that choose what a general tool does."""
 # What may stand before a shell's real command: a comment, `cd` or `export` before another, a variable, a wrapper.
 _PRELUDE = re.compile(
-    r"(?:\s+|#[^\n]*\n|[({]|(?:cd|export|source)\s[^\n;&|]*(?:&&|;|\n)(?=\s*\S)|\w+=\S*\s(?=\s*\S)"
-    r"|(?:sudo|time|env|nohup|timeout\s+\S+)\s)*+"
+    r"(?>(?:\s+|#[^\n]*\n|[({]|(?:cd|export|source)\s[^\n;&|]*(?:&&|;|\n)(?=\s*\S)|\w+=\S*\s(?=\s*\S)"
+    r"|(?:sudo|time|env|nohup|timeout\s+\S+)\s)*)"
 )
 _PROGRAM = re.compile(rf"(?:[\w.~/-]*/)?({_NAME})(?:[ \t]+([a-z][a-z-]*)(?!\S))?")
 _MODULE = re.compile(rf" +-m +({_NAME})")

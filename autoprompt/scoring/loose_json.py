@@ -15,14 +15,14 @@ _MAX_DEPTH = 24
 
 
 def _string(quote: str) -> str:
-    plain = rf"(?:[^{quote}\\]++|\\.)*+"
+    plain = rf"(?>(?:[^{quote}\\]++|\\.)*)"
     # A quote that no punctuation follows is part of the text. Their number is capped to keep the work linear.
-    return rf"{quote}{plain}(?:{quote}(?!\s*+(?:[,:\]}}]|//)){plain}){{0,12}}+{quote}"
+    return rf"{quote}{plain}(?>(?:{quote}(?!\s*+(?:[,:\]}}]|//)){plain}){{0,12}}){quote}"
 
 
 _STRING = re.compile(_string('"') + "|" + _string("'"), re.DOTALL)
-_BARE = re.compile(r"(?:[^\n,:{}\[\]\"/]++|/(?!/))++")
-_GAP = re.compile(r"(?:\s++|//[^\n{]*+)*+")
+_BARE = re.compile(r"(?>(?:[^\n,:{}\[\]\"/]++|/(?!/))+)")
+_GAP = re.compile(r"(?>(?:\s++|//[^\n{]*+)*)")
 
 
 @dataclass(frozen=True)

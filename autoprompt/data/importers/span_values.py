@@ -12,7 +12,7 @@ from autoprompt.data.importers.spans import Span
 from autoprompt.data.lines import parse_json
 
 _BESIDE_KWARGS = {"args", "kwargs", "sanitize_inputs_outputs"}
-_PRINTED_MESSAGE = re.compile(r"""content=('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+") .*\btool_call_id='([^']*)'""")
+_PRINTED_MESSAGE = re.compile(r"""content=('(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)") .*\btool_call_id='([^']*)'""")
 _WRAPPED = re.compile(r'tool_call_id|"tool_name"')
 _WRAPPERS = ("message", "tool_call", "message_content")
 _QUESTIONS = ("task", "input", "question", "query", "prompt", "user_input", "message")

@@ -19,7 +19,7 @@ _PLACEMENT_KEY = re.compile(_PLACEMENT, re.IGNORECASE)
 # Handles and pixels are assigned as a screen is drawn.
 _HANDLE = re.compile(
     r"^(?:\[[a-z]{0,2}\d++\]|\d++[.:)\t]|UI element \d++:)|\[ref=\w++\]|\(-?\d++, ?-?\d++(?:, ?\d++){0,2}\)"
-    r"|(?:bounds=)?(?:\[-?\d++, ?-?\d++(?:, ?\d++){0,2}\])++"
+    r"|(?:bounds=)?(?>(?:\[-?\d++, ?-?\d++(?:, ?\d++){0,2}\])+)"
     rf"|(?<![\w-])(?:{_PLACEMENT})\"?(?:=|\": ?)\"?-?\d++\"?"
 )
 

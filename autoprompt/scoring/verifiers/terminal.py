@@ -12,7 +12,7 @@ from autoprompt.scoring.verifiers.text import compare_lines, lines_of
 
 _FRAME_SHARE = 0.2
 _NARROWEST_SCREEN = 60
-_TYPED = re.compile(r'"(?:keystrokes|command|cmd)"\s*+:\s*+("(?:[^"\\]++|\\.)*+")')
+_TYPED = re.compile(r'"(?:keystrokes|command|cmd)"\s*+:\s*+("(?>(?:[^"\\]++|\\.)*)")')
 _HEADER = re.compile(r"(?:New Terminal Output|Current Terminal Screen):")
 _NAMED = (
     r"(?:\([\w.-]{1,40}\) )?(?:[a-z_][\w.-]{0,31}@[\w.-]{1,64}:[^\n#$]{0,200}|\[[\w.-]{1,32}@[^\]\n]{1,200}\])[#$%]"
