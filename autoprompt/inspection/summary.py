@@ -122,7 +122,8 @@ def _cells(row: SampleRow, sides: bool) -> list[str]:
 
 def _arguments(action: str) -> str:
     """The kind has named the tool already."""
-    return re.sub(r'\A\{"name": "[^"]*", "arguments": ', "", action)
+    call = re.fullmatch(r'\{"name": "[^"]*", "arguments": (.*?)\}?', action, re.DOTALL)  # a long one is cut short
+    return call[1] if call else action
 
 
 def _line(text: str) -> str:

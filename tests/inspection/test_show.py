@@ -146,3 +146,10 @@ def test_stored_runs_open(tmp_path, stored, kind):
     assert invoke("trust", run).exit_code == 0
     prediction = show(run, show(run).samples[0].sample).predictions[0]
     assert prediction.reply is not None and prediction.messages
+
+
+def test_a_listed_tool_call_shows_its_arguments_alone(tmp_path, server):
+    turns = [{"action": {"name": "tide", "arguments": {"day": 3}}, "observation": "4.1 m"}]
+    records = [{"turns": turns, "initial_state": f"Port {n}"} for n in range(6)]
+    listed = invoke("show", write_experiment(tmp_path, server.url, records=records, objective="rules")).stdout
+    assert '{"day": 3}' in listed and "}}" not in listed
