@@ -154,7 +154,7 @@ async def test_logprobs_and_cached_tokens_are_kept(file):
         ({"base_url": "http://a:port/v1"}, "http://HOST"),
         ({"base_url": "http://a/v1", "serve": {}}, "one of the two"),
         ({"extra_body": {"max_tokens": 5}}, "Use the key"),
-        ({"extra_body": {"stream": True}}, "Remove it"),
+        ({"extra_body": {"stream": True}}, "Use the key"),
         ({"extra_body": {"when": {1, 2}}}, "JSON"),
     ],
 )

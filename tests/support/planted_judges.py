@@ -16,9 +16,9 @@ def queue_trajectories(count=36):
     def trajectory(n):
         rng = random.Random(n)
         name, clock = f"job{rng.randrange(1000, 9999)}", f"{rng.randrange(10, 24)}:{rng.randrange(10, 60)}:07"
-        started = f"name: {name}\nstate: running\npid {rng.randrange(500, 9000)}\nsince {clock}"
+        started = f"name: {name}\nstate: running\npid {rng.randrange(500, 9000)}\nstarted {clock}"
         turns = [
-            (f"start {name}", f"{started}\nticket {uuid.UUID(int=rng.getrandbits(128))}"),
+            (f"start {name}", f"{started}\nrequest {uuid.UUID(int=rng.getrandbits(128))}"),
             (f"stop {name}x", f"Error: there is no job called {name}x\nTry list."),
         ]
         return {"id": f"t{n}", "domain": "queue", "turns": [{"action": a, "observation": o} for a, o in turns]}
@@ -46,7 +46,8 @@ def block(body, heading):
 
 
 def masked(text):
-    return re.sub(r"(pid|since|ticket) [\w:-]+", r"\1", text)
+    """The stored runs' data says "since" and "ticket"."""
+    return re.sub(r"(pid|started|request|since|ticket) [\w:-]+", r"\1", text)
 
 
 def sound(real, predicted, body):
