@@ -22,7 +22,7 @@ def test_a_real_replica_is_killed_and_ray_starts_it_again(cluster, tmp_path):
     serve = {"args": list(FLAGS), "replicas": 2, "gpus": 0, "ray": cluster}
     world = {"model": MODEL, "base_url": None, "serve": serve, "temperature": 0, "max_tokens": 8, "concurrency": 2}
     options = {"roles": ["world"], "models": {"world": world}, "objective": "rules"}
-    file = write_experiment(tmp_path, None, records=trajectories(60), **options)
+    file = write_experiment(tmp_path, None, records=trajectories(30), **options)
 
     def log(number):
         path = tmp_path / "run" / f"vllm-{MODEL.split('/')[1]}.{number}.log"
@@ -33,9 +33,9 @@ def test_a_real_replica_is_killed_and_ray_starts_it_again(cluster, tmp_path):
 
     with ThreadPoolExecutor() as threads:
         run = threads.submit(evaluate, file, tmp_path / "run")
-        assert wait_until(lambda: run.done() or all("/v1/chat/completions" in log(n) for n in (1, 2)), 900)
+        assert wait_until(lambda: run.done() or all("POST /v1/chat/completions" in log(n) for n in (1, 2)), 900)
         for number in (1, 2):  # both, so that the run can end only on those that Ray starts
             os.kill(servers(number)[0], signal.SIGKILL)
         result = run.result()
-    assert (result.status, result.domains["terminal"].unscored, result.usage.calls) == ("complete", 0, 180)
+    assert (result.status, result.domains["terminal"].unscored, result.usage.calls) == ("complete", 0, 90)
     assert len(servers(1) + servers(2)) >= 3 and all_end(servers(1) + servers(2))

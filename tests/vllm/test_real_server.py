@@ -78,7 +78,8 @@ async def test_logprobs_are_read(ask, either):
 @pytest.mark.parametrize("settings", [{}, {"max_tokens": 3}, {"stop": (" is",)}])
 async def test_a_streamed_reply_is_the_one_that_comes_whole(real, settings):
     transport, spec = HttpTransport(real.base_url[0], None), real.model_copy(update=settings)
-    request = Request((Message("system", words(200)), Message("user", QUESTION)), top_logprobs=3)
+    system = "You are a helpful assistant who answers questions about geography in one sentence. " * 12
+    request = Request((Message("system", system), Message("user", QUESTION)), top_logprobs=3)
     try:
         await transport.send(request, spec)  # so that both find its prefix cached
         whole = await transport.send(replace(request, dialect=Dialect(streams=False)), spec)
