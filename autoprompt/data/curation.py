@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
+from autoprompt.data.kinds import tool_name
 from autoprompt.data.lines import parse_json
 from autoprompt.data.records import to_record
 from autoprompt.data.rows import BENCHMARK_DOMAINS, GUI_DOMAINS, bare_action
@@ -128,7 +128,7 @@ def trajectory_fault(trajectory: Trajectory) -> str | None:
     if len(trajectory.turns) < 2 and trajectory.system_prompt is None and trajectory.domain in BENCHMARK_DOMAINS:
         return "fewer than two turns"
     if trajectory.tools and trajectory.domain in _TOOL_DOMAINS:
-        declared = {tool_name(tool) for tool in trajectory.tools}
+        declared = {tool_name(tool) or str(tool.get("type") or "") for tool in trajectory.tools}
         if any(name not in declared for turn in trajectory.turns for name in called_tools(turn)):
             return "calls an undeclared tool"
     if trajectory.domain in GUI_DOMAINS and _screen_lost(trajectory):
@@ -144,16 +144,9 @@ def turn_fault(sample: Sample) -> str | None:
     retried = index + 1 < len(turns) and bare_action(turns[index + 1]).strip() == action
     if retried and _ERROR.search(sample.observation[:2000]):
         return "error that is retried"
-    if sample.trajectory.domain in GUI_DOMAINS:
-        before = turns[index - 1].observation if index else sample.trajectory.initial_state
-        if before.strip() == sample.observation.strip():
-            return "unchanged GUI state"
+    if sample.trajectory.domain in GUI_DOMAINS and sample.before.strip() == sample.observation.strip():
+        return "unchanged GUI state"
     return None
-
-
-def tool_name(tool: Mapping[str, Any]) -> str:
-    inner = tool.get("function")
-    return str((inner if isinstance(inner, dict) else tool).get("name") or tool.get("type") or "")
 
 
 def called_tools(turn: Turn) -> list[str]:

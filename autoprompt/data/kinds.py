@@ -81,7 +81,7 @@ def tool_of(kind: str) -> str:
 
 def tool_name(definition: Mapping[str, Any]) -> str:
     inner = definition.get("function")
-    return str((inner if isinstance(inner, Mapping) else definition).get("name", ""))
+    return str((inner if isinstance(inner, Mapping) else definition).get("name") or "")
 
 
 def _of_call(call: dict[str, Any]) -> str:

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from autoprompt.data.groups import join_groups
 from autoprompt.data.importers.conversion import NO_CALLS
 from autoprompt.data.lines import write_lines
 from autoprompt.data.memory import InMemory
@@ -123,8 +122,29 @@ def _gather(readers: Sequence[Reader], notes: Notes) -> Loaded:
             notes.add(note.what, note.first, note.count)
     trajectories = [trajectory for reader in readers for trajectory in reader.trajectories]
     return Loaded(
-        tuple(join_groups(trajectories, (tie for reader in readers for tie in reader.ties))),
+        tuple(_join_groups(trajectories, (tie for reader in readers for tie in reader.ties))),
         tuple(notes),
         dict(Counter(name for reader in readers for name in sorted(reader.formats))),
         sum(reader.masked for reader in readers),
     )
+
+
+def _join_groups(trajectories: Sequence[Trajectory], ties: Iterable[tuple[str, str]]) -> list[Trajectory]:
+    """Groups that `ties` connect take the first name among them. Two sessions of one task are such a pair."""
+    parents: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while (parent := parents.setdefault(name, name)) != name:
+            parents[name] = parents[parent]
+            name = parents[name]
+        return name
+
+    for one, other in ties:
+        parents[root(one)] = root(other)
+    names: dict[str, str] = {}
+    for group in sorted(parents.keys() & {trajectory.group or "" for trajectory in trajectories}):
+        names.setdefault(root(group), group)
+    return [
+        replace(each, group=names[root(each.group)]) if each.group and each.group in parents else each
+        for each in trajectories
+    ]

@@ -17,17 +17,26 @@ from autoprompt.data.importers.platforms import LANGFUSE
 from autoprompt.data.importers.registry import IMPORTERS
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.masking import mask_credentials
+from autoprompt.data.memory import InMemory
 from autoprompt.data.notes import Notes
-from autoprompt.data.own_importer import read_with
 from autoprompt.data.packed import TextPool
-from autoprompt.data.parquet import read_parquet
 from autoprompt.data.paths import INSPECT, PARQUET, TABLE_SUFFIXES, refuse_other_kinds, suffix_of
 from autoprompt.data.records import domain_name, from_record, ignored_keys, lower_keys
 from autoprompt.data.rows import from_row, is_row
 from autoprompt.data.settings import DataConfig
-from autoprompt.data.tables import DEFAULT_DOMAIN, HOW_TO_NAME, Table, from_table_row, read_csv, with_questions
+from autoprompt.data.tables import (
+    DEFAULT_DOMAIN,
+    HOW_TO_NAME,
+    Table,
+    from_table_row,
+    read_csv,
+    read_parquet,
+    with_questions,
+)
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import InputError
+from autoprompt.functions.calling import explain
+from autoprompt.functions.code import FunctionCode
 
 OURS, ROWS, TABLE, CHAT = "trajectories", "AgentWorldBench rows", "table", "chat"
 OWN_FORMAT = "For a format of your own, write an importer (--importer)."
@@ -79,7 +88,8 @@ class Reader:
 
     def read_own(self) -> bool:
         """False unless the user's importer takes the file."""
-        if not self.config.importer or (lines := read_with(self.config.importer, self.path, self.notes)) is None:
+        lines = _read_with(self.config.importer, self.path, self.notes) if self.config.importer else None
+        if lines is None:
             return False
         self.unknown = f"{self.path}: the importer gave no records. Correct it, or return None for this file."
         self.mask_all = True  # they come from a log
@@ -241,3 +251,21 @@ class Reader:
         found = f"a record with the keys {keys}" if keys else "this value"
         cure = f"A trajectory needs `turns`. {self._how_to_name} {OWN_FORMAT}"
         return f"{line.place}: {found} is in no format that we read. {cure}"
+
+
+def _read_with(importer: str, path: Path, notes: Notes) -> Iterator[Line] | None:
+    """The records that it makes of the file, or None if it leaves the file to us. This runs its code."""
+    code = FunctionCode.read(importer)
+    function = code.load("importer", "path")
+    try:
+        records = function(path)
+        is_list = isinstance(records, Iterable) and not isinstance(records, str | bytes | dict)
+        rows = InMemory(records) if is_list else None
+    except Exception as error:
+        raise InputError(f"{path}: the importer failed: {explain(error, function)}. Correct it or the file.") from None
+    if rows is None and records is not None:
+        raise InputError(
+            f"{path}: {code.name} returned {records!r:.60}. Return or yield a record for each episode, "
+            "or return None for a file that it does not read."
+        )
+    return None if rows is None else rows.lines(str(path), notes)

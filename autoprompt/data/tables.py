@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from autoprompt.data.lines import MAX_CHARS, Line
+from autoprompt.data.memory import Row, plain_row
 from autoprompt.data.notes import Notes
 from autoprompt.data.records import as_text, from_record, is_missing
 from autoprompt.data.settings import Columns
@@ -25,6 +26,7 @@ _USUAL = {"input": ("input", "action"), "output": ("output", "observation")}
 _OPTIONAL = ("id", "domain", "group", "initial_state", "instruction", "task", "simulated")
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
+_PARQUET_BATCH_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Table:
 
 def with_questions(lines: Sequence[Line], table: Table, notes: Notes) -> Sequence[Line]:
     """In Alpaca's layout `instruction` is the question, and `input` an optional part of it. Elsewhere it is a steer."""
-    rows = [{column_key(name): cell for name, cell in line.value.items()} for line in lines]
+    rows = [cells_of(line.value) for line in lines]
     instructed = [n for n, cells in enumerate(rows) if cells.get("instruction") and "input" in cells]
     if table.columns.input or not instructed:
         return lines
@@ -78,7 +80,7 @@ def with_questions(lines: Sequence[Line], table: Table, notes: Notes) -> Sequenc
 
 
 def from_table_row(line: Line, table: Table, domain: str | None, notes: Notes) -> Trajectory:
-    cells = {column_key(name): cell for name, cell in line.value.items()}
+    cells = cells_of(line.value)
     names = {role: table.choose(role, cells, line.place) for role in _USUAL}
     for name in names.values():
         if is_missing(cells[name]):
@@ -89,6 +91,20 @@ def from_table_row(line: Line, table: Table, domain: str | None, notes: Notes) -
         record["group"] = table.group(cells, line.place)
     turn = {"action": cells[names["input"]], "observation": cells[names["output"]]}
     return from_record(record | {"turns": [turn]}, line.place, domain or DEFAULT_DOMAIN)
+
+
+def read_parquet(path: Path, notes: Notes) -> Iterator[Line]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            batches = (batch.to_pylist(maps_as_pydicts="lossy") for batch in file.iter_batches(_PARQUET_BATCH_ROWS))
+            for number, value in enumerate(row for batch in batches for row in batch):
+                yield plain_row(Row(path, number, value), notes)
+    except (pyarrow.ArrowException, OSError) as error:
+        fault = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"{path}: cannot be read as Parquet ({fault}). Copy or save it again.") from None
 
 
 def read_csv(path: Path, table: Table, notes: Notes) -> Iterator[Line] | None:
@@ -150,6 +166,11 @@ def _check_header(header: Sequence[str], table: Table, place: str) -> None:
 def column_key(name: str) -> str:
     """'Expected Output ' and 'expected_output' are one name."""
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
+
+
+def cells_of(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A row's values by `column_key`."""
+    return {column_key(name): cell for name, cell in row.items()}
 
 
 def _has_text(line: str) -> bool:

@@ -9,7 +9,7 @@ from autoprompt.data.lines import Line
 from autoprompt.data.notes import Notes
 from autoprompt.data.records import as_name, as_text, from_record, is_missing, lower_keys
 from autoprompt.data.settings import DataConfig
-from autoprompt.data.tables import DEFAULT_DOMAIN, Table, column_key
+from autoprompt.data.tables import DEFAULT_DOMAIN, Table, cells_of, column_key
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.data.user_message import column_names, fill
 from autoprompt.errors import InputError
@@ -29,7 +29,7 @@ def task_table(config: DataConfig) -> Table:
 
 
 def user_text(row: Mapping[str, Any], config: DataConfig, place: str) -> str:
-    table, cells = task_table(config), {column_key(name): cell for name, cell in row.items()}
+    table, cells = task_table(config), cells_of(row)
     values = {}
     for role in table.wanted:
         name = table.choose(role, cells, place)
@@ -83,7 +83,7 @@ def _trajectory(
     line: Line, config: DataConfig, notes: Notes, turns: list[tuple[str, str | None]], **fields: Any
 ) -> Trajectory:
     """A turn that lacks one of its two messages is only history. The last may take its answer from a column."""
-    table, cells = Table.of(config.columns), {column_key(name): cell for name, cell in line.value.items()}
+    table, cells = Table.of(config.columns), cells_of(line.value)
     question, answer = turns[-1]
     if answer is None:
         answer = _expected(table, cells, line.place, notes)

@@ -8,7 +8,7 @@ from jinja2 import meta
 
 from autoprompt.prompts.sandbox import Sandbox
 
-SANDBOX = Sandbox(keep_trailing_newline=True)
+SANDBOX = Sandbox()
 
 _BRACE, _RETURN = '{{ "{" }}', '{{ "\\r" }}'
 # A last brace could join whatever follows it.

@@ -27,12 +27,12 @@ class TemplateLimitError(TemplateRuntimeError):
 class Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**"})
 
-    def __init__(self, *, keep_trailing_newline: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__(
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
-            keep_trailing_newline=keep_trailing_newline,
+            keep_trailing_newline=True,
             optimized=False,  # it would do the work while compiling
         )
         self.filters |= {name: _refusing_padding(self.filters[name]) for name in _PADDING & self.filters.keys()}

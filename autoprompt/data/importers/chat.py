@@ -39,7 +39,7 @@ def add_message(message: Message, episode: LoggedEpisode) -> None:
         episode.next_message(call.id for call in calls)
         for call in calls:
             episode.call(call.name, call.arguments, call.id).result = call.result
-    results = [result for block in _blocks(message) if (result := _result_block(block)) is not None]
+    results = _result_blocks(message)
     for result in results:
         call_id = first_of(result, *_IDS, "id") or first_of(message, *_IDS)
         episode.result(result_text(result), call_id, first_of(result, *_NAMES))
@@ -64,8 +64,7 @@ def calls_in(message: Message) -> list[Call]:
 
 def results_in(message: Message) -> list[tuple[Any, str]]:
     """Those that name their call, each with its id."""
-    blocks = (result for block in _blocks(message) if (result := _result_block(block)) is not None)
-    results = [(first_of(result, *_IDS, "id"), result_text(result)) for result in blocks]
+    results = [(first_of(result, *_IDS, "id"), result_text(result)) for result in _result_blocks(message)]
     if not results and message["role"] == "tool":
         results = [(first_of(message, *_IDS), text_of(message["content"]))]
     return [(call_id, text) for call_id, text in results if call_id]
@@ -118,9 +117,13 @@ def _call_block(block: dict[str, Any]) -> dict[str, Any] | None:
     return inner if isinstance(inner, dict) else None
 
 
-def _result_block(block: dict[str, Any]) -> dict[str, Any] | None:
-    inner = block if _RESULT.fullmatch(str(block.get("type"))) else first_of(block, *_RESULT_KEYS)
-    return inner if isinstance(inner, dict) else None
+def _result_blocks(message: Message) -> list[dict[str, Any]]:
+    results = []
+    for block in _blocks(message):
+        inner = block if _RESULT.fullmatch(str(block.get("type"))) else first_of(block, *_RESULT_KEYS)
+        if isinstance(inner, dict):
+            results.append(inner)
+    return results
 
 
 def _read_call(call: Any) -> Call:

@@ -6,6 +6,7 @@ from typing import Any
 from autoprompt.data.importers import chat
 from autoprompt.data.importers.conversation import logged_messages, text_of
 from autoprompt.data.importers.episode import Importer, LoggedEpisode, each_record
+from autoprompt.data.importers.swe_agent import task_in_name
 
 _COMMAND = re.compile(
     r"```(?:mswea_bash_command|bash|sh)[ \t]*\n(.*?)\n```|<(?:mswea_)?bash_(?:command|code)>(.*?)</(?:mswea_)?bash_",
@@ -21,8 +22,7 @@ def _recognises(record: dict[str, Any]) -> bool:
 
 def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     episode.domain = "swe"
-    stem, traj, _ = episode.line.path.name.partition(".traj")
-    episode.group = episode.group or (stem if traj else "")
+    episode.group = episode.group or task_in_name(episode.line.path)
     messages = logged_messages(record)
     if any(message.get("tool_calls") for message in messages):
         chat.fill(record, episode)

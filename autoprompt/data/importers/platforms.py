@@ -8,13 +8,12 @@ from typing import Any
 
 from autoprompt.data.importers.episode import Importer, first_of, first_text
 from autoprompt.data.importers.spans import Span, raw_spans, start_of, to_span
-from autoprompt.data.importers.traces import INPUT, KIND, OUTPUT, SESSION, TOOLS, reading_traces
+from autoprompt.data.importers.traces import INPUT, KIND, OUTPUT, SESSION, THREAD_KEYS, TOOLS, reading_traces
 from autoprompt.data.lines import parse_json
 
 _OBSERVATIONS = {"SPAN", "GENERATION", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING"}
 _OBSERVATIONS |= {"GUARDRAIL"}
 _OF_A_TRACE = {"observations", "htmlPath", "html_path", "bookmarked"}
-_THREAD = ("thread_id", "conversation_id", "session_id")
 
 
 def _span(raw: dict[str, Any], trace: str, parent: str, error: str, attributes: dict[str, Any]) -> Span:
@@ -81,7 +80,7 @@ def _langsmith_spans(run: dict[str, Any], parent: Span | None = None) -> Iterato
         KIND: run["run_type"].upper(),
         INPUT: run.get("inputs"),
         OUTPUT: outputs["output"] if isinstance(outputs, dict) and list(outputs) == ["output"] else outputs,
-        SESSION: first_text(run, "thread_id") or first_text(extra.get("metadata"), *_THREAD),
+        SESSION: first_text(run, "thread_id") or first_text(extra.get("metadata"), *THREAD_KEYS),
         TOOLS: (extra.get("invocation_params") or {}).get("tools"),
         "metadata": extra.get("metadata"),
     }

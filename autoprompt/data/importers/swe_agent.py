@@ -1,5 +1,6 @@
 """SWE-agent's `.traj`: `trajectory` lists each command line with what it printed."""
 
+from pathlib import Path
 from typing import Any
 
 from autoprompt.data.importers.conversation import text_of
@@ -15,11 +16,15 @@ def _recognises(record: dict[str, Any]) -> bool:
     )
 
 
+def task_in_name(path: Path) -> str:
+    """The task's id, from a file named `<task>.traj` or `<task>.traj.json`."""
+    stem, traj, _ = path.name.partition(".traj")
+    return stem if traj else ""
+
+
 def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     episode.domain = "swe"
-    # The file is named after its task.
-    stem, traj, _ = episode.line.path.name.partition(".traj")
-    episode.group = episode.group or (stem if traj else "")
+    episode.group = episode.group or task_in_name(episode.line.path)
     history = [message for message in record.get("history") or [] if not message.get("is_demo")]
     # With function calling, `action` is only how the harness ran the call.
     calls: dict[str, list[Any]] = {}

@@ -13,6 +13,7 @@ from autoprompt.data.notes import Notes
 
 KIND, INPUT, OUTPUT, SESSION = "openinference.span.kind", "input.value", "output.value", "session.id"
 TOOLS = "gen_ai.tool.definitions"
+THREAD_KEYS = ("thread_id", "conversation_id", "session_id")
 _ADK_REQUEST = "gcp.vertex.agent.llm_request"
 _LLAMAINDEX = "FunctionTool.task"
 _SESSIONS = (
@@ -242,7 +243,7 @@ def _task_id(span: Span) -> str:
 
 def _session(span: Span) -> str:
     metadata = parse_json(span.get("metadata"))
-    return first_text(span.attributes, *_SESSIONS) or first_text(metadata, "thread_id", "conversation_id", "session_id")
+    return first_text(span.attributes, *_SESSIONS) or first_text(metadata, *THREAD_KEYS)
 
 
 OPENTELEMETRY = Importer(
