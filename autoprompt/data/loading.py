@@ -51,7 +51,8 @@ def load_trajectories(
     paths, notes = [source for source in sources if not isinstance(source, InMemory)], Notes()
     readers, unknown = _read_files(paths, new_reader, without, notes)
     for rows in (source for source in sources if isinstance(source, InMemory)):
-        readers.append(reader := new_reader(Path(key)))
+        reader = new_reader(Path(key))
+        readers.append(reader)
         reader.read(rows.lines(key, reader.notes))
         if not reader.formats and reader.unknown:
             raise InputError(reader.unknown)
@@ -62,11 +63,11 @@ def load_trajectories(
             or "Name files that hold some, or give rows. An iterator gives its own only once."
         )
         seen = f"It was read as {' and '.join(loaded.formats)}. " if loaded.formats else ""
-        raise InputError(f"{', '.join(map(str, paths)) or key}: no trajectories. {seen}{why}{_cure(loaded)}")
+        raise InputError(f"{', '.join(map(str, paths)) or key}: no trajectories. {seen}{why}{_advice(loaded)}")
     return loaded
 
 
-def _cure(loaded: Loaded) -> str:
+def _advice(loaded: Loaded) -> str:
     if loaded.formats.keys() & {"Langfuse", "LangSmith", "MLflow traces", "OpenTelemetry GenAI"}:
         return (
             " Export whole traces, with the inputs and outputs of their tool or model spans. To read the rows as a "

@@ -88,4 +88,5 @@ def _expand(path: Path) -> list[Found]:
     if not matches:
         fault = "no file matches" if any(mark in str(path) for mark in "*?") else "no such file or folder"
         raise InputError(f"{path}: {fault}. Check the path.")
-    return [Found(file.path, False) for match in matches if (root / match).exists() for file in _expand(root / match)]
+    existing = (root / match for match in matches if (root / match).exists())
+    return [Found(file.path, False) for match in existing for file in _expand(match)]

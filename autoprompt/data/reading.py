@@ -99,8 +99,11 @@ class Reader:
     def read_file(self) -> None:
         self.unknown = f"{self.path}: the file holds no records. Add some, or leave it out."
         suffix = suffix_of(self.path)
-        if suffix in (PARQUET, INSPECT):
-            self.read(read_parquet(self.path, self.notes) if suffix == PARQUET else read_eval(self.path))
+        if suffix == PARQUET:
+            self.read(read_parquet(self.path, self.notes))
+            return
+        if suffix == INSPECT:
+            self.read(read_eval(self.path))
             return
         refuse_other_kinds(self.path)
         if suffix not in TABLE_SUFFIXES:
@@ -158,8 +161,10 @@ class Reader:
                 yield name, line
             elif inside := self._inside(line):
                 yield from inside
-            elif (strays := strays + 1) == 1:
-                first, self.unknown = line.place, self._explain_unknown(line)
+            else:
+                if not strays:
+                    first, self.unknown = line.place, self._explain_unknown(line)
+                strays += 1
         # Logs gain new kinds of lines all the time. In the other formats a stray is a mistake.
         if strays and self.formats - self._importers.keys():
             raise InputError(self.unknown)
@@ -190,12 +195,18 @@ class Reader:
         if isinstance(turns, list) and not any(map(is_message, turns)):
             return OURS
         if self.config.kind == "task":
-            return CHAT if messages_of(line.value) else TABLE if is_table_row else None
+            if messages_of(line.value):
+                return CHAT
+            return TABLE if is_table_row else None
         if is_row(keys):
             return ROWS
-        logs = (importer.name for importer in self._readers.importers if importer.recognises(line.value))
+        for importer in self._readers.importers:
+            if importer.recognises(line.value):
+                return str(importer.name)
+        if is_table_row:
+            return TABLE
         # Our own reader can say best what is wrong with any other `turns`.
-        return next(logs, TABLE if is_table_row else OURS if "turns" in keys else None)
+        return OURS if "turns" in keys else None
 
     def _convert(self, name: str, line: Line) -> Trajectory | None:
         config, is_task = self.config, self.config.kind == "task"

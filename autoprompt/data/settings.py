@@ -84,7 +84,8 @@ class SplitShares(Section):
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
-        if abs((total := self.train + self.validation + self.test) - 1) > 0.011:
+        total = self.train + self.validation + self.test
+        if abs(total - 1) > 0.011:
             raise ValueError(f"train, validation and test add up to {total:g}. Make them add up to 1")
         return self
 
@@ -151,7 +152,9 @@ class DataConfig(Section):
     @field_validator("curate", mode="before")
     @classmethod
     def _switch(cls, value: Any) -> Any:
-        return ({} if value else None) if isinstance(value, bool) else value
+        if isinstance(value, bool):
+            return {} if value else None
+        return value
 
     @field_validator("user_message")
     @classmethod

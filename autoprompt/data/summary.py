@@ -69,7 +69,8 @@ def _domain(trajectories: Sequence[Trajectory]) -> DomainSummary:
 def _wholes(trajectories: Sequence[Trajectory]) -> list[Trajectory]:
     """Several benchmark rows are one trajectory, and the longest stands for it."""
     rows = sorted((t for t in trajectories if t.system_prompt is not None), key=lambda t: len(t.turns))
-    return [t for t in trajectories if t.system_prompt is None] + list({(t.unit, t.id): t for t in rows}.values())
+    longest = {(row.unit, row.id): row for row in rows}
+    return [t for t in trajectories if t.system_prompt is None] + list(longest.values())
 
 
 def _lengths(lengths: Iterable[int]) -> Lengths:

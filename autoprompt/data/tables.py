@@ -158,7 +158,7 @@ def _check_header(header: Sequence[str], table: Table, place: str) -> None:
     names = [column_key(name) for name in header]
     for role in table.wanted:
         table.choose(role, dict.fromkeys(names), place)
-    for name in (name for own in (*table.wanted.values(), *Table.of(table.columns).wanted.values()) for name in own):
+    for name in chain(*table.wanted.values(), *Table.of(table.columns).wanted.values()):
         if names.count(name) > 1:
             raise InputError(f"{place}: two columns are called `{name}`. Rename one.")
 

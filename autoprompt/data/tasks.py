@@ -57,8 +57,8 @@ def from_chat(line: Line, config: DataConfig, notes: Notes) -> Trajectory | None
         return None
     spoken = [(_role(message), _text(message["content"])) for message in messages]
     system = spoken.pop(0)[1] if spoken[0][0] == "system" else None
-    for role in sorted({role for role, _ in spoken} - {"system", "user", "assistant"}):
-        notes.add(f"Skipped conversations with the unknown role {role[:30]!r}", line.place)
+    if unknown := {role for role, _ in spoken} - {"system", "user", "assistant"}:
+        notes.add(f"Skipped conversations with the unknown role {min(unknown)[:30]!r}", line.place)
         return None
     if any(role == "system" or text is None for role, text in spoken):
         notes.add("Skipped conversations with more than text, or with a later system message", line.place)
@@ -80,7 +80,13 @@ def from_chat(line: Line, config: DataConfig, notes: Notes) -> Trajectory | None
 
 
 def _trajectory(
-    line: Line, config: DataConfig, notes: Notes, turns: list[tuple[str, str | None]], **fields: Any
+    line: Line,
+    config: DataConfig,
+    notes: Notes,
+    turns: list[tuple[str, str | None]],
+    *,
+    row: Mapping[str, Any],
+    system_prompt: str | None = None,
 ) -> Trajectory:
     """A turn that lacks one of its two messages is only history. The last may take its answer from a column."""
     table, cells = Table.of(config.columns), cells_of(line.value)
@@ -99,8 +105,8 @@ def _trajectory(
         "group": table.group(cells, line.place),
         "targets": None if len(targets) == len(turns) else targets,
         "unanswered": answer is None,
-        "system_prompt": fields.get("system_prompt"),
-        "row_values": {name: None if is_missing(cell) else cell for name, cell in fields["row"].items()},
+        "system_prompt": system_prompt,
+        "row_values": {name: None if is_missing(cell) else cell for name, cell in row.items()},
     }
     return from_record(record, line.place, config.domain or DEFAULT_DOMAIN)
 
@@ -108,7 +114,8 @@ def _trajectory(
 def _expected(table: Table, cells: Mapping[str, Any], place: str, notes: Notes) -> str | None:
     if not table.columns.output and cells.keys().isdisjoint(table.wanted["output"]):
         return None
-    cell = cells[name := table.choose("output", cells, place)]
+    name = table.choose("output", cells, place)
+    cell = cells[name]
     notes.add(f"Rows kept with an empty `{name}`", place, cell == "")
     notes.add(f"Rows whose `{name}` is a boolean, and so expected as true or false", place, isinstance(cell, bool))
     if isinstance(cell, float) and cell.is_integer():  # as pandas holds whole numbers once a column has had a gap

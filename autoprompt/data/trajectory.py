@@ -162,5 +162,8 @@ def by_unit(trajectories: Sequence[Trajectory], max_turns: int | None) -> list[t
     for trajectory in trajectories:
         whole = trajectory.id if trajectory.turns[0].messages else trajectory.key
         units.setdefault(trajectory.unit, {}).setdefault(whole, []).extend(trajectory.samples())
-    groups = (tuple(s for turns in unit.values() for s in spread(turns, max_turns)) for unit in units.values())
-    return [group for group in groups if group]
+    groups = []
+    for unit in units.values():
+        if group := tuple(sample for samples in unit.values() for sample in spread(samples, max_turns)):
+            groups.append(group)
+    return groups

@@ -25,7 +25,10 @@ def imported_files(names: Iterable[str], find: Callable[[str], Path | None]) -> 
     while waiting:
         top = waiting.pop().partition(".")[0]
         place = find(top) if top and top != "autoprompt" else None
-        for file in () if place is None else sorted(place.rglob("*.py")) if place.is_dir() else (place,):
+        if place is None:
+            continue
+        files = sorted(place.rglob("*.py")) if place.is_dir() else [place]
+        for file in files:
             if file not in sources:
                 with suppress(OSError):
                     sources[file] = file.read_bytes()

@@ -25,8 +25,12 @@ _OPENINGS = {
 }
 _SAVING = 0.7
 """Notes for a trajectory's tools are offered if they take less than this share of the notes for all."""
-_RARE, _MANY_RARE, _FOR_ANY_TURN = 3, 0.2, 4
-"""Where this share of the turns are of kinds with fewer turns than that, every turn gets a few common examples."""
+_RARE = 3
+"""A kind with fewer turns than this is rare."""
+_MANY_RARE = 0.2
+"""Where this share of the turns are of rare kinds, every turn also gets examples of the commonest kinds."""
+_FOR_ANY_TURN = 4
+"""How many of those it gets."""
 _GAP = "\n\n"
 
 

@@ -59,11 +59,9 @@ def _insert(blocks: list[Block], at: int, new: Block) -> None:
         new = Block(new.id, new.section, new.source, blocks[-1].gap if blocks else "", new.heading)
     if at:  # a closing `-%}` would swallow the gap
         last = blocks[at - 1]
-        source = (
-            last.source
-            if not last.source.endswith("}") or last.literal
-            else re.sub(r"-([%}#]\})\Z", r"\1", last.source)
-        )
+        source = last.source
+        if source.endswith("}") and not last.literal:
+            source = re.sub(r"-([%}#]\})\Z", r"\1", source)
         blocks[at - 1] = Block(last.id, last.section, source, "\n\n", last.heading)
     blocks.insert(at, new)
 

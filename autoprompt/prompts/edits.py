@@ -23,6 +23,7 @@ WHOLE = "all"
 EXAMPLES, DESCRIPTIONS = "notes.examples", "notes.descriptions"
 """The blocks that notes add. The ways to offer one block are alternatives."""
 
+_BULLETS = re.compile(r"- .*(\n(- .*| .*|))*")
 _RETRIEVED = "{% if demonstrations %}\nExamples from this environment:\n\n{{ demonstrations }}\n{% endif %}"
 _RETRIEVED_IN_TASK = _RETRIEVED.replace(" from this environment", "")
 # Without it, a model would read what follows a plain turn as more of the action.
@@ -94,7 +95,9 @@ class Edit:
     @property
     def bundle(self) -> str:
         """The name that its removals go by. The ways to offer the same notes share one, and so their removals."""
-        return "" if not self.parts else self.block if self.source == "notes" else self.id
+        if not self.parts:
+            return ""
+        return self.block if self.source == "notes" else self.id
 
     def removals(self) -> list["Edit"]:
         """For each part, the edit that leaves it out."""
@@ -150,12 +153,8 @@ def _rewritten(template: Template, section: str) -> tuple[Block, ...]:
 
 def one_rule_each(edit: Edit) -> list[Edit]:
     """An added list of bare bullets as an edit for each, since a weak rule would otherwise ride on a strong one."""
-    if (
-        edit.kind != "add"
-        or edit.block
-        or edit.source != "agent"
-        or not re.fullmatch(r"- .*(\n(- .*| .*|))*", edit.text)
-    ):
+    is_new_rule = edit.kind == "add" and not edit.block and edit.source == "agent"
+    if not is_new_rule or not _BULLETS.fullmatch(edit.text):
         return [edit]
     return [replace(edit, text=text.strip(), parts=()) for text in re.split(r"\n(?=- )", edit.text)]
 

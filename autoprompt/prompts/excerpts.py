@@ -24,9 +24,10 @@ def clip(text: str, limit: int) -> str:
     if len(text) <= limit + _GAP_CHARS:
         return text
     head, tail = text[: limit * 2 // 3], text[len(text) - (limit - limit * 2 // 3) :]
-    if (end := head.rfind("\n")) > max(len(head) - _SNAP_CHARS, len(head) // 2):
+    end, start = head.rfind("\n"), tail.find("\n")
+    if end > max(len(head) - _SNAP_CHARS, len(head) // 2):
         head = head[:end]
-    if 0 <= (start := tail.find("\n")) < min(_SNAP_CHARS, len(tail) // 2):
+    if 0 <= start < min(_SNAP_CHARS, len(tail) // 2):
         tail = tail[start + 1 :]
     return head + _cut(len(text) - len(head) - len(tail)) + tail
 

@@ -135,11 +135,8 @@ class Guards:
             yield f"it is a duplicate of block {twin.id}"
         if edit.kind == "add" and "\n\n" in text and escape(text) in self.seed.source:
             yield "it is a duplicate of what the prompt holds"
-        if (
-            edit.source not in ("demonstration", "notes")
-            and not self.for_judge
-            and (found := self._new(_TO_JUDGE, text))
-        ):
+        may_name_judge = self.for_judge or edit.source in ("demonstration", "notes")
+        if not may_name_judge and (found := self._new(_TO_JUDGE, text)):
             yield f"it is addressed to the judge ('{found}'), not about the environment"
         if edit.source == "agent":
             yield from self._of_model_text(edit, text)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -53,8 +53,10 @@ def of_kind(template: Template, kind: str) -> Template:
 
 def parse_template(text: str, *, jinja: bool = True, origin: str = "template") -> Template:
     settings = {}
-    while setting := (_SETTING.search if jinja else _SETTING.match)(text):
-        settings[setting[1].lower()], text = setting[2].lower(), text[: setting.start()] + text[setting.end() :]
+    find_setting = _SETTING.search if jinja else _SETTING.match
+    while setting := find_setting(text):
+        settings[setting[1].lower()] = setting[2].lower()
+        text = text[: setting.start()] + text[setting.end() :]
     if (layout := settings.get("turns", "agentworld")) not in get_args(Layout):
         raise InputError(f"{origin}: 'turns: {layout}' is not a layout. Write 'plain' or 'agentworld'.")
     source = text if jinja else _plain_source(text)
@@ -140,7 +142,9 @@ def _blocks(source: str, *, bullets: bool) -> Iterator[Block]:
             chunks.append((section, line))
         else:
             chunks[-1] = (section, chunks[-1][1] + line)
-        fresh, fenced, after_blank = False, fenced ^ (line.count("```") % 2 == 1), not line.strip()
+        fresh, after_blank = False, not line.strip()
+        if line.count("```") % 2:
+            fenced = not fenced
     counts: Counter[str] = Counter()
     for section, chunk in chunks:
         counts[section] += 1
@@ -159,7 +163,10 @@ def _with_headings(found: Iterable[Block]) -> tuple[Block, ...]:
             continue
         if title := _HEADING.match(block.source):
             name = "-".join(re.findall(r"[^\W_]+", title[1].lower()))[:60] or "untitled"
-            heading = next(own for n in count(1) if (own := name if n == 1 else f"{name}-{n}") not in taken)
+            heading, number = name, 1
+            while heading in taken:
+                number += 1
+                heading = f"{name}-{number}"
             taken.add(heading)
         blocks[at] = replace(block, heading=heading)
     return tuple(blocks)

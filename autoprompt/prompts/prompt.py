@@ -35,7 +35,8 @@ class Context:
         room = self.max_history_chars
         for index in reversed(range(sample.index)):
             turn = sample.trajectory.turns[index]
-            if (room := room - len(turn.action) - len(turn.observation)) < 0:
+            room -= len(turn.action) + len(turn.observation)
+            if room < 0:
                 return index + 1
         return 0
 
@@ -153,12 +154,10 @@ def _match(pieces: list[str], prompt: str) -> dict[str, str] | None:
         return None
     found, at = {}, len(pieces[0])
     for n in range(1, len(pieces), 2):
-        end = (
-            len(prompt) - len(pieces[-1])
-            if n == len(pieces) - 2
-            else prompt.find(pieces[n + 1].rstrip() or pieces[n + 1], at)
-        )
+        following = pieces[n + 1]
+        is_last = n == len(pieces) - 2
+        end = len(prompt) - len(following) if is_last else prompt.find(following.rstrip() or following, at)
         if end < 0:
             return None
-        found[pieces[n]], at = prompt[at:end], end + len(pieces[n + 1])
+        found[pieces[n]], at = prompt[at:end], end + len(following)
     return found

@@ -80,7 +80,9 @@ class Template:
 
     @property
     def layout(self) -> Layout:
-        return "task" if self.is_task else "plain" if self.plain_turns else "agentworld"
+        if self.is_task:
+            return "task"
+        return "plain" if self.plain_turns else "agentworld"
 
     @cached_property
     def system_part(self) -> "Template":

@@ -49,9 +49,10 @@ def add_message(message: Message, episode: LoggedEpisode) -> None:
         episode.user_said(text_of(typed_parts(message["content"])))
     elif message["role"] == "tool":
         _add_tool_message(message, episode)
-    for kind in {str(block.get("type")) for block in _blocks(message)} if not calls else ():
-        if message["role"] == "assistant" and re.search(r"tool|call|function", kind, re.IGNORECASE):
-            episode.skip(f"blocks of the unknown type {kind[:40]!r}")
+    elif message["role"] == "assistant" and not calls:
+        for kind in {str(block.get("type")) for block in _blocks(message)}:
+            if re.search(r"tool|call|function", kind, re.IGNORECASE):
+                episode.skip(f"blocks of the unknown type {kind[:40]!r}")
 
 
 def calls_in(message: Message) -> list[Call]:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autoprompt.data.lines import Line, parse_json
 from autoprompt.data.notes import Notes
@@ -29,6 +29,15 @@ class ToolCall:
     """Calls that it wrote in one message share this too."""
     shares_result: bool = False
     """One result answers it together with the call before, which holds that result."""
+
+
+class _Unplaced(NamedTuple):
+    """A result that names no known call."""
+
+    text: str
+    name: str
+    """Its tool's, if it gives one."""
+    has_id: bool
 
 
 @dataclass
@@ -54,8 +63,7 @@ class LoggedEpisode:
     latest: list[ToolCall] = field(default_factory=list)
     """The calls of the latest step."""
     _by_id: dict[str, list[ToolCall]] = field(default_factory=dict)
-    _unplaced: list[tuple[str, str, bool]] = field(default_factory=list)
-    """Results that name no known call: the text, the tool's name, and whether it had an id."""
+    _unplaced: list[_Unplaced] = field(default_factory=list)
     _is_waiting: bool = False
     """Nothing has come since the latest call."""
 
@@ -100,18 +108,18 @@ class LoggedEpisode:
         elif self.knows(call_id):
             self.skip("results without a call")
         else:
-            self._unplaced.append((text, name if isinstance(name, str) else "", bool(as_name(call_id))))
+            self._unplaced.append(_Unplaced(text, name if isinstance(name, str) else "", bool(as_name(call_id))))
 
     def settle(self) -> None:
         """Pair the results that have no id: by their tool's name, and then by order where the counts agree."""
         unplaced, self._unplaced = self._unplaced, []
         names = {call.name for call in self.latest} - {""}
-        for name in dict.fromkeys([*(name for _, name, _ in unplaced if name in names), ""]):
-            results = [each for each in unplaced if (each[1] if each[1] in names else "") == name]
-            have_ids = any(has_id for *_, has_id in results)
+        for name in dict.fromkeys([*(each.name for each in unplaced if each.name in names), ""]):
+            results = [each for each in unplaced if (each.name if each.name in names else "") == name]
+            have_ids = any(result.has_id for result in results)
             calls = [call for call in self.latest if call.result is None and name in ("", call.name)]
             calls = [call for call in calls if not (have_ids and call.id) and not call.shares_result]
-            self._pair(calls, [text for text, *_ in results], may_share=not name and not have_ids)
+            self._pair(calls, [result.text for result in results], may_share=not name and not have_ids)
 
     def turn(self, name: str, arguments: Any, result: str | None) -> None:
         self.next_step()

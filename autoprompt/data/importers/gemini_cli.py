@@ -44,14 +44,18 @@ def _read(lines: Iterable[Line], notes: Notes) -> Iterator[LoggedEpisode]:
 
 
 def _add(message: dict[str, Any], episode: LoggedEpisode) -> None:
-    if message["type"] == "user" and not (text := text_of(typed_parts(message["content"]))).startswith(_NOT_THE_TASK):
-        episode.user_said(text)
+    if message["type"] == "user":
+        text = text_of(typed_parts(message["content"]))
+        if not text.startswith(_NOT_THE_TASK):
+            episode.user_said(text)
     for call in message.get("toolCalls") or ():
         parts = call.get("result")
-        parts = parts if isinstance(parts, list) else [] if parts is None else [parts]
+        if not isinstance(parts, list):
+            parts = [] if parts is None else [parts]
         # A session that was saved again has all the results of a step under each of its calls.
         own = [part for part in parts if call.get("id") and _answered_id(part) == call["id"]]
-        parts = own if own and sum(_answered_id(part) is not None for part in parts) > 1 else parts
+        if own and sum(_answered_id(part) is not None for part in parts) > 1:
+            parts = own
         episode.turn(call["name"], call.get("args"), "\n".join(map(_text, parts)) if parts else None)
 
 

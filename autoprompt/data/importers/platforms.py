@@ -11,8 +11,10 @@ from autoprompt.data.importers.spans import Span, raw_spans, start_of, to_span
 from autoprompt.data.importers.traces import INPUT, KIND, OUTPUT, SESSION, THREAD_KEYS, TOOLS, reading_traces
 from autoprompt.data.lines import parse_json
 
-_OBSERVATIONS = {"SPAN", "GENERATION", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING"}
-_OBSERVATIONS |= {"GUARDRAIL"}
+_OBSERVATIONS = {
+    *("SPAN", "GENERATION", "EVENT", "AGENT", "TOOL", "CHAIN"),
+    *("RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
+}
 _OF_A_TRACE = {"observations", "htmlPath", "html_path", "bookmarked"}
 
 

@@ -7,8 +7,10 @@ from typing import Any
 
 from autoprompt.data.importers.episode import first_text
 
-_HOLDERS = ("trace", "data", "batches", "resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "spans")
-_SNAKE_HOLDERS = ("resource_spans", "scope_spans")
+_HOLDERS = (
+    *("trace", "data", "batches", "resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "spans"),
+    *("resource_spans", "scope_spans"),
+)
 _TRACE = ("traceId", "traceID", "trace_id")
 _SPAN = ("spanId", "spanID", "span_id")
 
@@ -43,7 +45,7 @@ def raw_spans(value: Any) -> Iterator[dict[str, Any]]:
         ):
             yield value
         else:
-            for key in (*_HOLDERS, *_SNAKE_HOLDERS):
+            for key in _HOLDERS:
                 yield from raw_spans(value.get(key))
 
 

@@ -44,8 +44,8 @@ def _fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
             episode.initial_state = f"Working directory: {folder}"
         call: Any = calls[command].pop(0) if calls.get(command) else {"name": "bash", "arguments": {"command": command}}
         episode.turn(call["name"], call["arguments"], text_of(step["observation"]) if "observation" in step else None)
-    for message in history[:1]:
-        add_commands(text_of(message.get("content")), episode)
+    if history:
+        add_commands(text_of(history[0].get("content")), episode)
 
 
 IMPORTER = Importer("SWE-agent", _recognises, each_record(_fill))

@@ -43,7 +43,8 @@ def reading_traces(
         traces: dict[str, tuple[Line, dict[object, Span]]] = {}
         for line in lines:
             for span in spans_of(line.value):
-                traces.setdefault(span.trace, (line, {}))[1][span.id or object()] = span  # exports overlap
+                _, by_id = traces.setdefault(span.trace, (line, {}))
+                by_id[span.id or object()] = span  # exports overlap
         for line, by_id in traces.values():
             yield from _episodes(sorted(by_id.values(), key=lambda span: span.start), line, notes)
 
@@ -73,7 +74,10 @@ def _of_agents(spans: Sequence[Span], line: Line, notes: Notes) -> list[LoggedEp
         if _runs_tool(span) and _repeats(span, by_id.get(span.parent)):
             continue
         episode = episodes.setdefault(_agent(span, by_id, with_tools), LoggedEpisode(line, notes))
-        (_add_tool_span if _runs_tool(span) else _add_other_span)(span, episode)
+        if _runs_tool(span):
+            _add_tool_span(span, episode)
+        else:
+            _add_other_span(span, episode)
     for agent in episodes.keys() & by_id.keys():
         caller = next((each for each in (by_id[agent], *_ancestors(by_id[agent], by_id)) if _runs_tool(each)), None)
         if caller and isinstance(_arguments(caller), dict):
@@ -86,9 +90,9 @@ def _of_requests(spans: Sequence[Span], line: Line, notes: Notes) -> list[Logged
     longest: dict[tuple[str, ...], tuple[list[Message], Span]] = {}
     for span in spans:
         asked, answered = _request(span), _reply(span)
-        messages = answered if asked[:1] == answered[:1] else [*asked, *answered]
-        if len(answered) > len(asked):  # a chain gives back the whole conversation
-            messages = answered
+        # A chain gives back the whole conversation.
+        is_whole = asked[:1] == answered[:1] or len(answered) > len(asked)
+        messages = answered if is_whole else [*asked, *answered]
         opening = tuple(text_of(message["content"]) for message in messages if message["role"] == "user")[:1]
         if len(messages) > len(longest.get(opening, ((), span))[0]):
             longest[opening] = messages, span
@@ -166,8 +170,12 @@ def _requested(episode: LoggedEpisode, name: str, call_id: str, arguments: Any) 
     waiting = [call for call in episode.latest if call.result is None and call.name == name]
     named = [call for call in waiting if not (call.id and call_id)]
     # A span may hold only the value of a call's one argument.
-    same = (call for call in named if arguments in (call.arguments, *_only_value(call.arguments)))
-    return next(same, None) or (named[0] if named and (len(named) == 1 or isinstance(arguments, dict)) else None)
+    for call in named:
+        if arguments in (call.arguments, *_only_value(call.arguments)):
+            return call
+    if len(named) == 1 or (named and isinstance(arguments, dict)):
+        return named[0]
+    return None
 
 
 def _only_value(arguments: Any) -> list[Any]:
@@ -229,8 +237,8 @@ def _tools(span: Span) -> list[Any]:
     if not tools and (span.get(KIND) == "LLM" or span.get(_ADK_REQUEST)):
         for key in (INPUT, OUTPUT, _ADK_REQUEST):
             holder = parse_json(span.get(key))
-            holder = holder.get("config") or holder if isinstance(holder, dict) else {}
-            tools = tools or holder.get("tools")
+            if not tools and isinstance(holder, dict):
+                tools = (holder.get("config") or holder).get("tools")
     return tools if isinstance(tools, list) else []
 
 

@@ -90,11 +90,12 @@ def _react(text: str) -> Calls:
 def _fenced(text: str) -> Calls:
     if commands := _COMMAND.findall(text):
         return [("bash", {"command": commands[-1].strip()})]
-    for language, code in _FENCED.findall(text)[-1:]:
-        if language.lower() in _SHELLS:
-            return _named(code) or [("bash", {"command": code.strip()})]
-        return _named(code) or [(language.lower(), {"code": code})]
-    return []
+    if not (blocks := _FENCED.findall(text)):
+        return []
+    language, code = blocks[-1]
+    if language.lower() in _SHELLS:
+        return _named(code) or [("bash", {"command": code.strip()})]
+    return _named(code) or [(language.lower(), {"code": code})]
 
 
 _SYNTAXES: tuple[Callable[[str], Calls], ...] = (_tagged, _functions, _executed, _react, _fenced)
@@ -118,7 +119,9 @@ def _results(message: Message) -> list[tuple[str, str | None]] | None:
     prompt = _SHELL_PROMPT.search(text, max(len(text) - 1000, 0)) if text.rstrip().endswith("bash-$") else None
     if not heading and not prompt:
         return None
-    return [(text[heading.end() if heading else 0 : prompt.start() if prompt else None], heading and heading[1])]
+    start = heading.end() if heading else 0
+    end = prompt.start() if prompt else len(text)
+    return [(text[start:end], heading[1] if heading else None)]
 
 
 def _responder(response: str) -> str | None:
