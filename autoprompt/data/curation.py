@@ -52,7 +52,7 @@ class Curated:
 
 
 def category(turn: Turn) -> str:
-    """One of `KEEP_RATIOS`. The signatures overlap, so the narrower is tested first."""
+    """How the observation relates to the action, as a key of `KEEP_RATIOS`. The narrowest that fits wins."""
     action, observation = bare_action(turn), turn.observation
     asked, answered = _words(action), _words(observation)
     overlap = len(asked & answered) / max(len(asked), 1)

@@ -15,12 +15,12 @@ def is_on_hub(path: Path) -> bool:
 
 
 def hub_name(path: Path) -> str:
-    """As the user wrote it, since a path drops one of the two slashes."""
+    """The `hf://` name as the user wrote it. A `Path` drops one of the two slashes."""
     return f"hf://{'/'.join(path.parts[1:])}"
 
 
 def download(path: Path, suffixes: Sequence[str]) -> Path:
-    """The same place in the hub's cache. Of the files there, only those with these endings are fetched."""
+    """Fetch the files with these endings into the hub's cache, and return where `path` lies in it."""
     parts = path.parts[2:] if path.parts[1:2] == ("datasets",) else path.parts[1:]
     if len(parts) < 2 or ".." in parts:
         raise InputError(f"{hub_name(path)} names no data set. {_FORM}")

@@ -47,7 +47,7 @@ _FIRST_WORD = re.compile(rf"^(?!import |from \S+ import |#|```)\W*({_NAME})", re
 
 
 def kind_of(turn: Turn, domain: str) -> str:
-    """Such as `read_query`, `bash grep`, `git commit` or `click`. Of several calls in one turn, the first counts."""
+    """The kind of a turn's action, such as `read_query`, `bash grep` or `click`. Of several calls, the first's."""
     text = bare_action(turn)
     call = parse_json(text)
     if isinstance(call, list) and call:
@@ -61,7 +61,7 @@ def kind_of(turn: Turn, domain: str) -> str:
 
 
 def kind_of_text(action: str, domain: str) -> str:
-    """For an action without its turn, which may be a benchmark row's."""
+    """The kind of an action that is given as text alone, which may be a benchmark row's."""
     is_of_row = action.startswith("### Turn")
     return kind_of(Turn(action, "", (action, "") if is_of_row else None), domain)
 

@@ -81,7 +81,7 @@ def _advice(loaded: Loaded) -> str:
 def _read_files(
     paths: Sequence[Path], new_reader: Callable[[Path], Reader], without: Path | None, notes: Notes
 ) -> tuple[list[Reader], list[str]]:
-    """Also returns why each of the others is in no known format."""
+    """A reader for each file that held data, and for each file in no known format, the reason."""
     readers: dict[Path, Reader] = {}
     absorbed: set[Path] = set()
     unknown = []
@@ -109,7 +109,10 @@ def _read_files(
 
 
 def _is_stray_parquet(file: Found) -> bool:
-    """A folder's Parquet is often the raw form of what lies beside it, so it counts only where nothing else does."""
+    """Whether it is a Parquet file that was only found in a folder.
+
+    Such a file is often the raw form of what lies beside it, so it is read only where nothing else is.
+    """
     return file.in_folder and suffix_of(file.path) == PARQUET
 
 
@@ -131,7 +134,7 @@ def _gather(readers: Sequence[Reader], notes: Notes) -> Loaded:
 
 
 def _join_groups(trajectories: Sequence[Trajectory], ties: Iterable[tuple[str, str]]) -> list[Trajectory]:
-    """Groups that `ties` connect take the first name among them. Two sessions of one task are such a pair."""
+    """Merge the groups that `ties` connect, such as two sessions of one task, under their first name."""
     parents: dict[str, str] = {}
 
     def root(name: str) -> str:

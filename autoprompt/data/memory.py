@@ -28,6 +28,8 @@ class Row(Line):
 
 
 class InMemory:
+    """A source of data that is a DataFrame or an iterable of rows."""
+
     def __init__(self, rows: Iterable[Any]) -> None:
         frame: Any = rows
         if is_frame(frame) and frame.columns.has_duplicates:
@@ -38,7 +40,7 @@ class InMemory:
         return "(in memory)"
 
     def lines(self, key: str, notes: Notes) -> Iterator[Line]:
-        """`key` is its place in the experiment."""
+        """The rows as records. `key` is the data's place in the experiment, for messages."""
         for number, row in enumerate(self._rows):
             yield plain_row(Row(Path(key), number, row), notes)
 
@@ -48,7 +50,7 @@ def is_frame(value: Any) -> bool:
 
 
 def plain_row(row: Row, notes: Notes) -> Row:
-    """With JSON values alone, as if it had been read from a file."""
+    """The row with JSON values alone, as if it had been read from a file."""
     value = row.value
     if isinstance(value, Trajectory):
         value = _record_of(value, row.place)

@@ -50,7 +50,7 @@ def suffix_of(path: Path) -> str:
 
 
 def refuse_other_kinds(path: Path) -> None:
-    """Say what a file is, where it is plainly no text."""
+    """Raise an `InputError` that names the format, if the file begins as a known binary one does."""
     if not path.is_file():  # a pipe can be read only once
         return
     with suppress(OSError), path.open("rb") as file:
@@ -72,7 +72,7 @@ def find_files(paths: Iterable[Path]) -> list[Found]:
 
 
 def belongs_to_run(path: Path) -> bool:
-    """A run's outcomes hold the test's answers, and must never come back as data."""
+    """Whether a run wrote this file. Its outcomes hold the test's answers, and must never come back as data."""
     return path.name in _RUN_FILES and all((path.parent / name).is_file() for name in _RUN_FILES[:2])
 
 

@@ -68,6 +68,8 @@ def using_readers(readers: LogReaders) -> Iterator[None]:
 
 @dataclass
 class Reader:
+    """Reads one source, and collects its trajectories, its formats and what was skipped."""
+
     path: Path
     """The file, or the key of data in memory."""
     config: DataConfig
@@ -87,7 +89,7 @@ class Reader:
     _readers: LogReaders = field(default_factory=lambda: _READERS.get() or LogReaders())
 
     def read_own(self) -> bool:
-        """False unless the user's importer takes the file."""
+        """Read the file with the user's importer. False if there is none, or it declines the file."""
         lines = _read_with(self.config.importer, self.path, self.notes) if self.config.importer else None
         if lines is None:
             return False
@@ -121,7 +123,7 @@ class Reader:
         return {importer.name: importer for importer in self._readers.importers}
 
     def _is_trace(self, row: Line) -> bool:
-        """Langfuse's CSV has the columns of a table, but its rows are the steps of traces."""
+        """Whether a CSV row is a step of a Langfuse trace. Such an export has the columns of a table too."""
         is_log = self.config.kind != "task" and not self._names_columns and LANGFUSE.name in self._importers
         return is_log and LANGFUSE.recognises(row.value)
 
@@ -265,7 +267,7 @@ class Reader:
 
 
 def _read_with(importer: str, path: Path, notes: Notes) -> Iterator[Line] | None:
-    """The records that it makes of the file, or None if it leaves the file to us. This runs its code."""
+    """Run a user's importer on a file. Returns its records, or None if it declines the file."""
     code = FunctionCode.read(importer)
     function = code.load("importer", "path")
     try:

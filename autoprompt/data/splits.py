@@ -93,7 +93,10 @@ def _clean(trajectories: Sequence[Trajectory], config: DataConfig, warnings: lis
 
 
 def _told_apart(trajectories: Sequence[Trajectory]) -> Iterator[Trajectory]:
-    """Rows with one input that differ in another column all count, as a metric may read it. They stay one unit."""
+    """Give a `variant` to rows that differ only in columns that are not sent, so that none is a duplicate.
+
+    A metric may read those columns. The rows stay one unit.
+    """
     forms: dict[str, set[str]] = {}
     for trajectory in trajectories:
         forms.setdefault(trajectory.key, set()).add(digest(trajectory.row_values))
@@ -107,7 +110,11 @@ def _told_apart(trajectories: Sequence[Trajectory]) -> Iterator[Trajectory]:
 
 
 def _check_apart(parts: dict[str, tuple[Trajectory, ...]]) -> Iterator[str]:
-    """Whatever the test shares with the search would fake a gain. Train and validation only mislead the search."""
+    """Refuse a test that overlaps another split, and yield a warning for each lesser overlap.
+
+    Whatever the test shares with the search would fake a gain. An overlap of train and validation only misleads the
+    search.
+    """
     for first, second in combinations(NAMES, 2):
         seen = {mark for trajectory in parts[first] for mark in (trajectory.key, (trajectory.domain, trajectory.unit))}
         shared = [t for t in parts[second] if t.key in seen or (t.domain, t.unit) in seen]

@@ -62,7 +62,11 @@ class Table:
 
 
 def with_questions(lines: Sequence[Line], table: Table, notes: Notes) -> Sequence[Line]:
-    """In Alpaca's layout `instruction` is the question, and `input` an optional part of it. Elsewhere it is a steer."""
+    """The rows, with `instruction` put before `input` if the table has Alpaca's layout.
+
+    There `instruction` is the question, and `input` an optional part of it. In other tables it is the simulation
+    instruction.
+    """
     rows = [cells_of(line.value) for line in lines]
     instructed = [n for n, cells in enumerate(rows) if cells.get("instruction") and "input" in cells]
     if table.columns.input or not instructed:
@@ -94,6 +98,7 @@ def from_table_row(line: Line, table: Table, domain: str | None, notes: Notes) -
 
 
 def read_parquet(path: Path, notes: Notes) -> Iterator[Line]:
+    """A Parquet file's rows, read a few at a time."""
     import pyarrow
     import pyarrow.parquet
 

@@ -48,7 +48,7 @@ def from_task_row(line: Line, config: DataConfig, notes: Notes) -> Trajectory:
 
 
 def from_chat(line: Line, config: DataConfig, notes: Notes) -> Trajectory | None:
-    """None, with a note, for a conversation that could not be sent again as it was."""
+    """A conversation as a trajectory. None, with a note, if it could not be sent again as it was."""
     messages = messages_of(line.value)
     if any(
         message["role"] == "tool" or message.get("tool_calls") or message.get("function_call") for message in messages

@@ -8,7 +8,10 @@ from autoprompt.data.records import as_text
 
 
 def column_names(template: str) -> list[str]:
-    """Raises `ValueError` unless each field is a bare name: `str.format` would also follow attributes."""
+    """The columns that a template names.
+
+    Raises `ValueError` unless each field is a bare name: `str.format` would also follow attributes.
+    """
     cure = "Write a column as {name}, and double each brace that is meant as text"
     try:
         fields = [(name, spec, kind) for _, name, spec, kind in Formatter().parse(template) if name is not None]

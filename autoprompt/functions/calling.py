@@ -16,7 +16,7 @@ _QUICK_SECONDS = 0.02
 
 
 async def call(function: Callable[..., Any], *arguments: Any, threads: Executor | None = None) -> Any:
-    """A sync function gets a thread, since it may block."""
+    """Call a function and await its result. A sync one gets a thread, since it may block."""
     if inspect.iscoroutinefunction(function):
         result = function(*arguments)
     else:
@@ -26,9 +26,10 @@ async def call(function: Callable[..., Any], *arguments: Any, threads: Executor 
 
 
 class MostlyQuick:
-    """For a function that can be called twice and is usually instant, as a metric is: a thread would cost more than it.
+    """Calls a function that is usually instant, as a metric is, without the cost of a thread.
 
-    It runs on the event loop once it has been quick, and goes back to threads for good if it is slow or fails there.
+    It runs on the event loop once it has been quick, and goes back to threads for good if it is slow or fails there. So
+    the function must be safe to call twice.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:

@@ -48,7 +48,7 @@ class FunctionCode:
         return imported_files(imports_in(self.source), partial(beside, self.path))
 
     def load(self, key: str, *parameters: str) -> Callable[..., Any]:
-        """This runs the file. `key` is the experiment's that names it."""
+        """Run the file, and return the function if it takes `parameters`. `key` is its place in the experiment."""
         function: Callable[..., Any] | None = getattr(_module(self.path, self.source, self._helpers()), self.name, None)
         if not callable(function):
             raise InputError(f"{self.path}: there is no function '{self.name}'. Define it, or correct {key}.")
@@ -65,7 +65,7 @@ _helpers_as_loaded: dict[Path, bytes] = {}
 
 
 def _module(path: Path, source: str, helpers: dict[Path, bytes]) -> ModuleType:
-    """It is run once, and again with its helpers if one of those was edited, as happens beside a notebook."""
+    """The file as a module. It is run once, and again if a file that it imports has been edited since."""
     if any(_helpers_as_loaded.get(file, text) != text for file, text in helpers.items()):
         files = set(map(str, helpers))
         for name, module in list(sys.modules.items()):

@@ -28,7 +28,7 @@ _first_seen: dict[Path, bytes] = {}
 
 
 def fingerprint(function: Callable[..., Any], *, without_state: bool = False) -> str:
-    """`without_state` leaves out all that calling it could change: objects, and the names that it assigns."""
+    """The function's hash. `without_state` leaves out what calling it could change: objects, and names it assigns."""
     return _Walk(function, without_state).hash(function, _LIBRARY_DEPTH)[:12]
 
 
@@ -149,7 +149,7 @@ class _Walk:
             yield from self._named(public, reach - 1)
 
     def _named(self, values: Mapping[str, Any], reach: int) -> Iterator[str]:
-        """A rotated key is no change."""
+        """The hashes of named values, except secrets: a rotated key is no change."""
         for name in sorted(values):
             if not (_SECRET.search(name) and isinstance(values[name], str)):
                 yield f"{name}={self.hash(values[name], reach)}"

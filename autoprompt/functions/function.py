@@ -25,6 +25,8 @@ _after_runs: dict[str, str] = {}
 
 @dataclass(frozen=True)
 class Function:
+    """A user's function, with the name and the version that a run stores of it."""
+
     name: str
     version: str
     call: Callable[..., Any] | None = field(default=None, compare=False, repr=False)
@@ -42,7 +44,7 @@ class Function:
         return f"python:{self.name}@{self.version}"
 
     def loaded(self, key: str) -> Callable[..., Any]:
-        """`key` is its place in the experiment."""
+        """The function itself, or an `InputError` if only its name was stored. `key` is its place in the experiment."""
         if self.call is None:
             raise InputError(
                 f"{key} was the Python function {self.name}, and a run folder holds no function. "
@@ -71,7 +73,7 @@ def is_function(value: Any) -> bool:
 
 
 def taking(*names: str) -> AfterValidator:
-    """For a key that holds a `Function`."""
+    """A validator that checks that a `Function` can be called with these arguments."""
 
     def check(function: Function) -> Function:
         if function.call:
@@ -95,7 +97,7 @@ def check_parameters(call: Callable[..., Any], *names: str, **keywords: Any) -> 
 
 
 def _declared_version(call: Any) -> str:
-    """`functools.wraps` copies it to a wrapper, which is another function."""
+    """Its `autoprompt_version`, unless `functools.wraps` only copied that from the function that it wraps."""
     if "autoprompt_version" not in dir(call):
         return ""
     copied = getattr(getattr(call, "__wrapped__", None), "autoprompt_version", None) == call.autoprompt_version
@@ -134,7 +136,7 @@ def with_current_versions(value: T) -> T:
 
 @contextmanager
 def keeping_versions(section: Section) -> Iterator[None]:
-    """What functions change while a run calls them, such as a counter or a log, does not make them new ones."""
+    """Keep the functions' versions through a run, though calling them changes their state, such as a counter."""
     hashed = [each for each in _functions(section) if each.call and not _declared_version(each.call)]
     before = [(each, each.call, fingerprint(each.call, without_state=True)) for each in hashed if each.call]
     try:
@@ -149,7 +151,7 @@ def keeping_versions(section: Section) -> Iterator[None]:
 
 
 def how_changed(key: str, old: Any, new: Any) -> str:
-    """For a message, if both are stored functions."""
+    """How a stored function has changed, as part of a message. Empty unless both are stored functions."""
     before, now = (_STORED.fullmatch(value) if isinstance(value, str) else None for value in (old, new))
     if not before or not now:
         return ""

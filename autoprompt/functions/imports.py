@@ -19,7 +19,7 @@ def instructions(code: CodeType, *operations: str) -> Iterator[str]:
 
 
 def imported_files(names: Iterable[str], find: Callable[[str], Path | None]) -> dict[Path, bytes]:
-    """Those of the modules, and of all that they import in turn. `find` gives a top module's file or folder."""
+    """The sources of these modules, and of all that they import. `find` gives a top module's file or folder."""
     sources: dict[Path, bytes] = {}
     waiting = list(names)
     while waiting:

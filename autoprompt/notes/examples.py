@@ -19,8 +19,11 @@ _TWIN = 90
 
 
 def choose_examples(kind: Kind, limit: int) -> list[Sample]:
-    """The most telling first. Further ones of the usual form alternate with the other forms, since a model that saw
-    mostly errors would predict them. `limit` is the length of an action or observation that can be shown whole."""
+    """A kind's examples, the most telling first.
+
+    The usual form alternates with the other forms, since a model that saw mostly errors would predict them. `limit` is
+    the length of an action or observation that can be shown whole.
+    """
     usual, *others = (_varied(samples, limit) for samples in kind.forms.values())
     pairs = zip_longest(usual, (own[0] for own in others))
     return [sample for pair in pairs for sample in pair if sample][:MOST_EXAMPLES]

@@ -44,7 +44,10 @@ class Kind:
 
 
 def group_by_kind(train: Iterable[Trajectory]) -> list[Kind]:
-    """The commonest first. Turns that a model wrote, or that an instruction steered, teach nothing of the real one."""
+    """The turns of `train` by kind of action, the commonest kind first.
+
+    Turns that a model wrote, or that an instruction steered, are left out: they teach nothing of the real environment.
+    """
     found: dict[str, dict[Form, list[Sample]]] = {}
     for trajectory in train:
         if trajectory.simulated or trajectory.instruction:
@@ -82,7 +85,7 @@ def error_line(sample: Sample) -> str:
 
 
 def _result(sample: Sample) -> str:
-    """Of a terminal, without the prompt and the echo."""
+    """The observation, and of a terminal without the prompt and the echo."""
     result = strip_marker(sample.observation)
     return "\n".join(split_screen(sample.action, result).body) if sample.trajectory.domain == "terminal" else result
 

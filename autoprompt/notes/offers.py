@@ -79,7 +79,7 @@ class Notes:
         return show_example(sample, self.layout, self._whole_chars)
 
     def _for_any_turn(self) -> list[str]:
-        """Where many turns are of rare kinds, as in a shell, a turn's own kind has too little to show, or nothing."""
+        """Examples that every turn gets where many turns are of rare kinds, which have little of their own to show."""
         rare = sum(kind.count for kind in self.kinds if kind.count < _RARE)
         if rare < _MANY_RARE * sum(kind.count for kind in self.kinds):
             return []
@@ -115,7 +115,10 @@ class Notes:
             )
 
     def _fitted(self, texts: Mapping[str, Sequence[str]], per: Per, room: int) -> tuple[Part, ...]:
-        """No request gets more than `room`. A common kind gets more texts, but a rare one's first comes early."""
+        """The texts that fit, as a part for each kind, so that no request gets more than `room` characters.
+
+        A common kind gets more texts, but a rare kind's first text is chosen early.
+        """
         counts = {kind.name: kind.count for kind in self.kinds}
         queue = [(kind, number) for kind, own in texts.items() for number in range(len(own))]
         queue.sort(key=lambda entry: (entry[1] + 0.5) ** 2 / counts[entry[0]])
@@ -157,7 +160,7 @@ class Notes:
 
     @cached_property
     def _has_long_histories(self) -> bool:
-        """Notes that change with the turn would then cost the prefix cache, if they came before the history."""
+        """Whether histories are so long that notes for the turn must follow them, to keep the prefix cache."""
         lengths = (sum(len(turn.action) + len(turn.observation) for turn in each.turns[:-1]) for each in self.train)
         return fmean(lengths) / 2 > LONG_HISTORY
 

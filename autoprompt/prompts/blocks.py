@@ -31,7 +31,7 @@ def index_of(blocks: list[Block], name: str) -> int:
 
 
 def _open_further_rules(blocks: list[Block]) -> None:
-    """Under a heading, if the prompt has others."""
+    """Add the heading "Further rules", if the prompt has other headings and lacks this one."""
     if any(block.heading == FURTHER_RULES for block in blocks):
         return
     marks = (re.match(r"\s*(#+) ", block.source) for block in blocks if block.heading)
@@ -41,7 +41,7 @@ def _open_further_rules(blocks: list[Block]) -> None:
 
 
 def append(blocks: list[Block], new: Block) -> None:
-    """As a paragraph at the end of its section. A new section goes last."""
+    """Add a block as a paragraph at the end of its section. A new section goes last."""
     if new.section == FURTHER_RULES:
         _open_further_rules(blocks)
     own = [at for at, block in enumerate(blocks) if new.section in (block.section, block.heading)]

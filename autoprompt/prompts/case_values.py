@@ -50,7 +50,7 @@ def _tools_used(trajectory: Trajectory) -> Iterator[str]:
 
 
 def _names(places: Iterable[dict[str, str]], counts: Counter[str]) -> Iterator[str]:
-    """A name looks like any word. It is known by standing where other trajectories have words of their own."""
+    """Proper names: rare capitalised words that stand where other trajectories have rare words of their own."""
     for words in places:
         rare = {word: unit for word, unit in words.items() if counts[word] == 1 and word.lower() not in counts}
         if len(set(rare.values())) >= _NAMES_IN_A_PLACE:

@@ -49,7 +49,10 @@ class Retriever:
         return self.write_retrieved(self.find(sample, retrieval), layout)
 
     def find(self, sample: Sample, retrieval: Retrieval) -> tuple[Sample, ...]:
-        """Reads no observation and no later action, and never draws on the sample's own trajectory or group."""
+        """The train turns most like the sample, from other trajectories and groups.
+
+        The search reads no observation and no later action.
+        """
         if not self._pool:
             return ()
         own = sample.trajectory

@@ -88,7 +88,7 @@ class Edit:
         return self.section == AFTER_HISTORY or (self.kind == "retrieve" and template.retrieves_after_history)
 
     def claims(self, template: Template) -> frozenset[str]:
-        """Edits that claim one block are alternatives."""
+        """The ids of the blocks that it changes or adds. Edits that claim one block are alternatives."""
         touched = () if self.kind == "add" else self.touches(template)
         return frozenset(block.id for block in touched) or frozenset({self.added.id})
 
@@ -160,7 +160,7 @@ def one_rule_each(edit: Edit) -> list[Edit]:
 
 
 def apply_edits(template: Template, edits: Iterable[Edit]) -> Template:
-    """Edits name the blocks of `template`, so no edit changes what another one added."""
+    """The template with these edits. They name its own blocks, so no edit changes what another one added."""
     in_system: list[Edit] = []
     after_history: list[Edit] = []
     retrieval = template.retrieval

@@ -18,7 +18,7 @@ _BEFORE_ANSWER = {"task": "\nOutput: ", "plain": "\nassistant\n", "agentworld": 
 
 
 def show_turns(turns: Iterable[Turn], layout: Layout) -> str:
-    """Plain turns read as the chat itself does, since a model would copy headings and fences."""
+    """Turns as the text of an example. Plain ones get no headings or fences, which a model would copy."""
     if layout == "task":
         return "\n\n".join(f"Input: {turn.action}\nOutput: {turn.observation}" for turn in turns)
     if layout == "plain":
@@ -56,7 +56,7 @@ def is_shown(sample: Sample, template: Template) -> bool:
 
 
 def _bare(sample: Sample) -> Turn:
-    """A row's action text also holds a heading, and may hold a whole screen."""
+    """The sample's turn with only its action. A row's action text also holds a heading, and may hold a screen."""
     turn = sample.trajectory.turns[sample.index]
     return Turn(bare_action(turn), turn.observation) if turn.messages else turn
 

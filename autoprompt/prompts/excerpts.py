@@ -33,7 +33,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def share_out(wants: Sequence[int], total: int, weights: Sequence[float] | None = None) -> list[int]:
-    """Each gets what it wants, or else its weight's share of what the more modest ones leave."""
+    """Divide `total` by weighted max-min fairness: each gets its want, or its share of what smaller wants leave."""
     weights = weights or [1] * len(wants)
     shares, left, weight = [0] * len(wants), max(total, 0), sum(weights)
     for n in sorted(range(len(wants)), key=lambda n: wants[n] / weights[n]):
@@ -68,7 +68,7 @@ def changed_lines(old: str, new: str) -> str | None:
 
 
 def new_lines(old: str, new: str) -> list[str]:
-    """Those that the old screen did not have, wherever they stood and whatever their ids were."""
+    """The lines of `new` that `old` lacks, whatever their places and the numbers in them."""
 
     def element(line: str) -> str:
         return re.sub(r"\d+", "", line.strip())[:_ALIKE_CHARS]

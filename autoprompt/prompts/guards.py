@@ -57,6 +57,8 @@ _NEAR_DROPPED = 90
 
 @dataclass(frozen=True)
 class Guards:
+    """The checks that an edit of `seed` must pass before it is tested."""
+
     seed: Template
     locked: Collection[str] = ()
     max_edit_chars: int | None = None
@@ -86,11 +88,11 @@ class Guards:
         return next(self._faults(edit, tried), None)
 
     def refusal_of_text(self, edit: Edit) -> str | None:
-        """For a text that goes into another edit."""
+        """As `refusal`, but checks the text alone. It is for a text that goes into another edit."""
         return next(self._of_text(edit), None)
 
     def too_long(self, template: Template) -> str | None:
-        """A seed that is over the limit already may stay as long as it is."""
+        """Why the template is too long, or None. A seed that is over the limit may stay as long as it is."""
         if self.max_prompt_chars and template.length > max(self.max_prompt_chars, self.seed.length):
             return f"the prompt would be {template.length} characters long, over the limit of {self.max_prompt_chars}"
         return None

@@ -42,12 +42,12 @@ def builtin_template(domain: str) -> Template:
 
 
 def literal_template(text: str) -> Template:
-    """With no slots and no settings."""
+    """A template that renders as `text`, with no slots and no settings."""
     return Template(_with_headings(_blocks(escape(text), bullets=False)), origin="prompt")
 
 
 def of_kind(template: Template, kind: str) -> Template:
-    """Under the experiment's `kind`."""
+    """The template as an experiment of this `kind` uses it: a task's turns are plain."""
     return _checked(replace(template, plain_turns=True, is_task=True)) if kind == "task" else template
 
 
@@ -95,7 +95,7 @@ def _plain_source(text: str) -> str:
 
 
 def _inlined(path: Path, parents: tuple[Path, ...]) -> str:
-    """Includes are copied in, so that their rules can be edited and a tuned template stands alone."""
+    """A file's text with its includes copied in, so that their rules can be edited and the result stands alone."""
     text = read_text(path)
     try:
         SANDBOX.from_string(text)

@@ -14,9 +14,9 @@ class NotPlainError(Exception):
 
 
 def plain_text(template: Template, fillings: Sequence[Mapping[str, Any]]) -> str:
-    """A template as plain text, where that gives the very same system prompts.
+    """The template as plain text that renders the same under each of `fillings`.
 
-    Text that loads back as a template which renders as this one does, under each of `fillings`.
+    Raises `NotPlainError` if none does.
     """
     if template.has_after_history:
         raise NotPlainError("part of it follows the history, and plain text is only a system prompt")

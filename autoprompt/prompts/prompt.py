@@ -130,10 +130,7 @@ def _tool_lines(tools: Sequence[Mapping[str, Any]]) -> str:
 
 
 def recover_slots(template: Template, values: Mapping[str, Any], prompt: str) -> dict[str, Any] | None:
-    """Reading a row's slots back out of its own system prompt.
-
-    Values for which `template` renders as `prompt`, outer white space apart; None if there are none.
-    """
+    """The values for which `template` renders as a row's `prompt`, outer white space apart, or None."""
     used = [slot for slot in SLOTS if slot in template.names]
     # An empty slot can take its heading with it, so each choice of filled slots has its own frame.
     for count in range(len(used), -1, -1):

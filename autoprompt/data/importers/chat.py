@@ -31,7 +31,7 @@ class Call:
 
 
 def add_message(message: Message, episode: LoggedEpisode) -> None:
-    """`message` is tidy."""
+    """Add the calls, results or task in a message, which has been through `tidy`."""
     if calls := calls_in(message):
         if message["role"] == "user":
             episode.skip("calls that the user made", len(calls))
@@ -64,7 +64,7 @@ def calls_in(message: Message) -> list[Call]:
 
 
 def results_in(message: Message) -> list[tuple[Any, str]]:
-    """Those that name their call, each with its id."""
+    """The call's id and the text of each result in a message that names its call."""
     results = [(first_of(result, *_IDS, "id"), result_text(result)) for result in _result_blocks(message)]
     if not results and message["role"] == "tool":
         results = [(first_of(message, *_IDS), text_of(message["content"]))]

@@ -140,7 +140,7 @@ def _of_langchain(value: dict[str, Any]) -> Message | None:
 
 
 def tidy(message: Any) -> Message:
-    """With `role` and `content`, whatever the log calls them."""
+    """The message with `role` and `content`, whatever the log calls them."""
     if not isinstance(message, dict):
         return {"role": "", "content": None}
     if "role" not in message:
@@ -158,7 +158,7 @@ def tidy(message: Any) -> Message:
 
 
 def typed_parts(parts: Any) -> Any:
-    """Gemini's and Bedrock's blocks have no `type`: their one key says what they are."""
+    """Give a `type` to Gemini's and Bedrock's blocks, which only say by their one key what they are."""
     if not isinstance(parts, list):
         return parts
     return [_typed_part(part) if isinstance(part, dict) and "type" not in part else part for part in parts]

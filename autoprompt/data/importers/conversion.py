@@ -75,7 +75,10 @@ def _keep_turns(episode: LoggedEpisode) -> bool:
 
 
 def _without_beginnings(episodes: list[LoggedEpisode]) -> list[LoggedEpisode]:
-    """A log of requests holds a conversation again at each step. Its beginnings could land in other splits."""
+    """Drop each episode that is the beginning of a longer one.
+
+    A log of requests holds a conversation again at each step, and the copies could land in other splits.
+    """
     begun: set[int] = set()
     whole = {}
     for episode in episodes:

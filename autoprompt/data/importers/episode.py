@@ -42,6 +42,8 @@ class _Unplaced(NamedTuple):
 
 @dataclass
 class LoggedEpisode:
+    """One agent's calls and results, as an importer finds them in a log."""
+
     line: Line
     notes: Notes
     id: str = ""
@@ -74,7 +76,10 @@ class LoggedEpisode:
         self._is_waiting = False
 
     def next_message(self, call_ids: Iterable[Any] = ()) -> None:
-        """Some logs give each parallel call a message of its own. An id that is used again means a new try."""
+        """Begin an assistant message, and a new step unless it only adds parallel calls to the latest.
+
+        Some logs give each parallel call a message of its own. An id that is used again means a new try.
+        """
         if self._is_waiting and not {call.id for call in self.latest if call.id} & set(map(as_name, call_ids)):
             self._message += 1
         else:
@@ -96,7 +101,10 @@ class LoggedEpisode:
         return as_name(call_id) != "" and as_name(call_id) in self._by_id
 
     def open_call(self, call_id: Any) -> ToolCall | None:
-        """Ids can be reused, so the latest step with a match wins, and within it the earliest call."""
+        """The unanswered call with this id.
+
+        Ids can be reused, so it is the earliest of the latest step that has one.
+        """
         same = self._by_id[as_name(call_id)] if self.knows(call_id) else []
         return next((call for call in same if call.step == same[-1].step and call.result is None), None)
 

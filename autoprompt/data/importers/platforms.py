@@ -75,7 +75,7 @@ def _is_langsmith(record: dict[str, Any]) -> bool:
 
 
 def _langsmith_spans(run: dict[str, Any], parent: Span | None = None) -> Iterator[Span]:
-    """Its `session_id` is the project, and not a conversation."""
+    """A run and its children as spans. A run's `session_id` is its project, and not a conversation."""
     extra = parse_json(run.get("extra")) or {}
     outputs = parse_json(run.get("outputs")) or None
     attributes = {

@@ -123,7 +123,7 @@ def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
 
 
 def _repeats(span: Span, parent: Span | None) -> bool:
-    """Two layers of instrumentation may each record one call, and Google's ADK sums up parallel ones."""
+    """Whether a tool span repeats another: a second layer of instrumentation, or ADK's sum of parallel calls."""
     if _tool_name(span).startswith("(merged"):
         return True
     if parent is None or not _runs_tool(parent):

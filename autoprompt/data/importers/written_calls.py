@@ -131,7 +131,10 @@ def _responder(response: str) -> str | None:
 
 
 def _syntax(messages: Sequence[Message]) -> Callable[[str], Calls] | None:
-    """Any chat may hold a code block, so that counts only where something marks the next message as its output."""
+    """The parser for the way that a conversation writes its calls, or None if it has none.
+
+    Any chat may hold a code block, so that counts only where something marks the next message as its output.
+    """
     replies = [(n, _said(message)) for n, message in enumerate(messages) if message["role"] == "assistant"]
     answered = {n - 1 for n, m in enumerate(messages) if m["role"] in ("user", "tool") and _results(m) is not None}
     for syntax in _SYNTAXES:
@@ -189,7 +192,7 @@ def _add_definitions(text: str, episode: LoggedEpisode) -> None:
 
 
 def add_commands(system_prompt: str, episode: LoggedEpisode) -> None:
-    """SWE-agent's shell has commands of its own, and no model could play it without their manual."""
+    """Copy SWE-agent's manual of its own commands into the initial state. No model could simulate them without it."""
     if (found := _COMMANDS.search(system_prompt)) and found[1].strip():
         manual = f"The shell also has these commands:\n{found[1].strip()}"
         episode.initial_state = f"{episode.initial_state}\n\n{manual}".strip()
