@@ -11,17 +11,23 @@ from autoprompt.data.trajectory import Sample, Trajectory, Turn
 
 OTHER = "other"
 """The kind of an action that names none."""
+ASSIGNMENT = "assignment"
+"""The kind of a shell command that only sets variables."""
 
 _NAME = r"[^\W\d][\w.-]{0,79}"
 _TOOL_KEYS = ("name", "tool", "action_type", "action", "type")
 _COMMAND_KEYS = ("command", "cmd")
 _VERB_KEYS = ("tool_name", "action", "operation")
 """Arguments that choose what a general tool does."""
-# What may stand before a shell's real command: a comment, `cd` or `export` before another, a variable, a wrapper.
+# What may stand before a shell's real command: a comment, `cd` or `export` before another, a wrapper.
+_EXPORT = r"""export\s(?:\\.|"[^"]*"|'[^']*'|\([^()]*\)|[^\n;&|])*+"""
 _PRELUDE = re.compile(
-    r"(?>(?:\s+|#[^\n]*\n|[({]|(?:cd|export|source)\s[^\n;&|]*(?:&&|;|\n)(?=\s*\S)|\w+=\S*\s(?=\s*\S)"
+    rf"(?>(?:\s+|#[^\n]*\n|[({{]|(?:(?:cd|source)\s[^\n;&|]*|{_EXPORT})(?:&&|;|\n)(?=\s*\S)"
     r"|(?:sudo|time|env|nohup|timeout\s+\S+)\s)*)"
 )
+_ASSIGNED_NAME = re.compile(r"\w+(?:\[[^\]\n]*\])?\+?=")
+_AFTER_VALUE = re.compile(r"(?:[\s;&|)}]|\\\n|#[^\n]*)*")
+_CLOSERS = {"'": "'", '"': '"', "`": "`", "(": ")", "{": "}"}
 _PROGRAM = re.compile(rf"(?:[\w.~/-]*/)?({_NAME})(?:[ \t]+([a-z][a-z-]*)(?!\S))?")
 _MODULE = re.compile(rf" +-m +({_NAME})")
 _WITH_SUBCOMMANDS = frozenset(
@@ -106,11 +112,40 @@ def _first_name(fields: Mapping[str, Any], keys: Iterable[str]) -> str:
 
 
 def _of_command(command: str) -> str:
-    prelude = _PRELUDE.match(command)
-    found = _PROGRAM.match(command, prelude.end() if prelude else 0)
+    at = _skip(_PRELUDE, command, 0)
+    while name := _ASSIGNED_NAME.match(command, at):
+        at = _skip(_AFTER_VALUE, command, _end_of_word(command, name.end()))
+        if at == len(command):
+            return ASSIGNMENT
+        at = _skip(_PRELUDE, command, at)
+    found = _PROGRAM.match(command, at)
     if not found:
         return OTHER
     program, subcommand = found.groups()
     if program.startswith("python") and (module := _MODULE.match(command, found.end(1))):
         return f"{program} -m {module[1]}"
     return f"{program} {subcommand}" if subcommand and program in _WITH_SUBCOMMANDS else program
+
+
+def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
+    found = pattern.match(text, at)
+    return found.end() if found else at
+
+
+def _end_of_word(command: str, at: int) -> int:
+    """Where the shell word at `at` ends. Quotes, brackets and substitutions may hold spaces and each other."""
+    closers = [""]
+    while at < len(command):
+        char, closer = command[at], closers[-1]
+        if char == closer:
+            closers.pop()
+        elif not closer and char in " \t\r\n;&|)":
+            return at
+        elif char == "\\" and closer != "'":
+            at += 1
+        elif char in _CLOSERS and closer != "'":
+            is_substitution = char == "`" or command[at - 1 : at + 1] in ("$(", "${")
+            if closer != '"' or is_substitution:
+                closers.append(_CLOSERS[char])
+        at += 1
+    return len(command)

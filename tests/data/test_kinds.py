@@ -45,6 +45,41 @@ def test_the_kind_of_an_action(domain, action, kind):
     assert kind_of(Turn(action, ""), domain) == kind
 
 
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        ("count=3", "assignment"),
+        ("count=", "assignment"),
+        ('msg="good morning"', "assignment"),
+        ("msg='good morning'  # a greeting", "assignment"),
+        (r"msg=good\ morning", "assignment"),
+        ('msg="never closed', "assignment"),
+        ("x=$(ls)", "assignment"),
+        ("x=`ls src`", "assignment"),
+        ('x="$(grep "a b" notes | wc -l) lines"', "assignment"),
+        ("n=$((n + 1)); n+=1", "assignment"),
+        ("ports=(north south) ports[2]=east", "assignment"),
+        ("cd src && (x=${y:-no name})", "assignment"),
+        ("A=1 make", "make"),
+        ("A=\"it's (so\" B='c\\' git commit", "git commit"),
+        (r'A="a \" b" make', "make"),
+        ("env CFLAGS='-O2 -g' sudo make", "make"),
+        ("A=1 \\\n  make", "make"),
+        ("x=1;echo hi", "echo"),
+        ("x=$(ls src) && echo $x", "echo"),
+        ('A=1 "$EDITOR"', "other"),
+        ("export A=1", "export"),
+        ('export A="b;c"', "export"),
+        ("export A=$(date; pwd) && ls", "ls"),
+        ("dd if=/dev/zero", "dd"),
+    ],
+)
+def test_a_variables_name_or_value_is_never_the_kind(command, kind):
+    assert kind_of(Turn(keys(f"{command}\n"), ""), "terminal") == kind
+    assert kind_of(Turn(command, ""), "terminal") == kind
+    assert kind_of(Turn(call("bash", command=command), ""), "swe") == f"bash {kind}".removesuffix(" other")
+
+
 def test_a_rows_action_is_found_under_its_heading():
     text = f"### Turn 2\n**Action:**\n```json\n{call('list_tables')}\n```"
     assert kind_of(Turn(text, "", (text, "")), "mcp") == "list_tables"
