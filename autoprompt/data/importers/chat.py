@@ -15,6 +15,7 @@ from autoprompt.data.lines import parse_json
 # Tools that run on the server have a prefix, as in `mcp_tool_use` and `web_search_tool_result`.
 _CALL = re.compile(r"\w*tool_use|tool[_-]?[cC]all|function_call|custom_tool_call")
 _RESULT = re.compile(r"\w*tool[_-]result|tool_call_response|function_result|(?:function|custom_tool)_call_output")
+_TOOL_DECLARE = re.compile(r"tool_declare<\|im_middle\|>(.*?)(?:<\|im_end\|>|\Z)", re.DOTALL)
 _CALL_KEYS = ("toolUse", "functionCall", "function_call")
 _RESULT_KEYS = ("toolResult", "functionResponse", "function_response")
 _IDS = ("tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "call_id")
@@ -139,7 +140,16 @@ def _read_call(call: Any) -> Call:
 def fill(record: dict[str, Any], episode: LoggedEpisode) -> None:
     describe(record, episode)
     for message in logged_messages(record):
+        if message["role"] == "system" and not episode.tools:
+            episode.tools = _declared_in(text_of(message["content"]))
         add_message(message, episode)
+
+
+def _declared_in(system_prompt: str) -> list[Any]:
+    """The tool definitions that Kimi's chat template puts into a system message, as Toucan's logs keep them."""
+    found = _TOOL_DECLARE.search(system_prompt)
+    tools = parse_json(found[1]) if found else None
+    return tools if isinstance(tools, list) else []
 
 
 def has_calls(record: dict[str, Any]) -> bool:

@@ -107,3 +107,16 @@ def test_a_codex_sub_agent_shares_its_parents_group(tmp_path):
     spawned = {"subagent": {"thread_spawn": {"parent_thread_id": "parent"}}}
     parent, child = read(tmp_path, *session(id="parent"), *session(id="child", source=spawned)).trajectories
     assert child.group == (parent.group or parent.id) == "parent"
+
+
+def test_toucans_tools_are_declared_in_its_system_message(tmp_path):
+    tool = {"name": "tide", "description": "The height of high water."}
+    declared = json.dumps([{"type": "function", "function": tool}])
+    messages = [
+        {"role": "system", "content": f"<|im_system|>tool_declare<|im_middle|>{declared}<|im_end|>"},
+        ASKED,
+        {"role": "assistant", "content": "", "function_call": {"name": "tide", "arguments": '{"port": "Northby"}'}},
+        {"role": "function", "content": "4.1 m"},
+    ]
+    (found,) = read(tmp_path, {"messages": json.dumps(messages)}).trajectories
+    assert (pairs(found), list(found.tools), found.tools_inferred) == ([TIDE], [tool], False)
