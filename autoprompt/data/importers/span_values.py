@@ -53,6 +53,20 @@ def result_of(value: Any) -> tuple[str, Any]:
     return text_of(value), None
 
 
+def smolagents_tool(span: Span) -> dict[str, Any] | None:
+    """The definition that a tool span of smolagents holds. Its code agent sends the model none."""
+    call, inputs = parse_json(span.get("input.value")), parse_json(span.get("tool.parameters"))
+    if not isinstance(call, dict) or "sanitize_inputs_outputs" not in call or not isinstance(inputs, dict):
+        return None
+    properties = {}
+    for name, about in inputs.items():
+        properties[name] = dict(about) if isinstance(about, dict) else {}
+        if properties[name].get("type") in ("any", "image", "audio"):  # JSON Schema has no such types
+            del properties[name]["type"]
+    parameters = {"type": "object", "properties": properties}
+    return {"name": span.get("tool.name"), "description": span.get("tool.description"), "parameters": parameters}
+
+
 def messages_in(value: Any) -> list[Message]:
     """A model's request or reply, however it is held."""
     value = parse_json(value)

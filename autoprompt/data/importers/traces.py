@@ -6,7 +6,14 @@ from typing import Any
 from autoprompt.data.importers import chat
 from autoprompt.data.importers.conversation import Message, text_of
 from autoprompt.data.importers.episode import TASK_KEYS, Importer, LoggedEpisode, ToolCall, first_text, task_id
-from autoprompt.data.importers.span_values import arguments_of, messages_in, numbered, question_in, result_of
+from autoprompt.data.importers.span_values import (
+    arguments_of,
+    messages_in,
+    numbered,
+    question_in,
+    result_of,
+    smolagents_tool,
+)
 from autoprompt.data.importers.spans import Span, raw_spans, to_span
 from autoprompt.data.lines import Line, parse_json
 from autoprompt.data.notes import Notes
@@ -82,7 +89,16 @@ def _of_agents(spans: Sequence[Span], line: Line, notes: Notes) -> list[LoggedEp
         caller = next((each for each in (by_id[agent], *_ancestors(by_id[agent], by_id)) if _runs_tool(each)), None)
         if caller and isinstance(_arguments(caller), dict):
             episodes[agent].task = episodes[agent].task or question_in(_arguments(caller))
+    for episode in episodes.values():
+        episode.tools = episode.tools or _tools_that_ran(spans, episode)
     return list(episodes.values())
+
+
+def _tools_that_ran(spans: Sequence[Span], episode: LoggedEpisode) -> list[Any]:
+    """The definitions in tool spans, if they cover every call. They are sorted, to give no order of calls away."""
+    tools = {tool["name"]: tool for tool in map(smolagents_tool, spans) if tool}
+    called = {call.name for call in episode.calls}
+    return [tools[name] for name in sorted(called)] if called <= tools.keys() else []
 
 
 def _of_requests(spans: Sequence[Span], line: Line, notes: Notes) -> list[LoggedEpisode]:

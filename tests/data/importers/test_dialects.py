@@ -120,3 +120,21 @@ def test_toucans_tools_are_declared_in_its_system_message(tmp_path):
     ]
     (found,) = read(tmp_path, {"messages": json.dumps(messages)}).trajectories
     assert (pairs(found), list(found.tools), found.tools_inferred) == ([TIDE], [tool], False)
+
+
+def test_smolagents_tools_are_described_in_their_own_spans(tmp_path):
+    def tool(id, name, inputs):
+        given = {"args": [], "sanitize_inputs_outputs": False, "kwargs": {"port": "Northby"}}
+        attributes = {"openinference.span.kind": "TOOL", "input.value": json.dumps(given), "output.value": "4.1 m"}
+        about = {"tool.name": name, "tool.description": f"The {name}.", "tool.parameters": json.dumps(inputs)}
+        return span(id, "SimpleTool", attributes | about)
+
+    def definition(name, **properties):
+        return {"name": name, "description": f"The {name}.", "parameters": {"type": "object", "properties": properties}}
+
+    wind, tide = tool("1", "wind", {"port": {"type": "any"}}), tool("2", "tide", {"port": {"type": "string"}})
+    (found,) = read(tmp_path, wind, tide).trajectories
+    assert list(found.tools) == [definition("tide", port={"type": "string"}), definition("wind", port={})]
+    del wind["attributes"]["tool.parameters"]
+    (found,) = read(tmp_path, wind, tide).trajectories
+    assert found.tools_inferred
