@@ -53,6 +53,16 @@ def result_of(value: Any) -> tuple[str, Any]:
     return text_of(value), None
 
 
+def claude_sdk_text(tool: str, result: Any) -> Any:
+    """The text inside the Claude Agent SDK's record of a command or a sub-agent. Any other result is left as it is."""
+    record = parse_json(result) if tool in ("Bash", "Agent", "Task") else None
+    if not isinstance(record, dict):
+        return result
+    if record.keys() >= {"stdout", "stderr"} and record.get("interrupted") is False and not record.get("isImage"):
+        return "\n".join(text_of(record[stream]) for stream in ("stdout", "stderr") if record[stream])
+    return text_of(record["content"]) if record.keys() >= {"content", "totalTokens"} else result
+
+
 def smolagents_tool(span: Span) -> dict[str, Any] | None:
     """The definition that a tool span of smolagents holds. Its code agent sends the model none."""
     call, inputs = parse_json(span.get("input.value")), parse_json(span.get("tool.parameters"))

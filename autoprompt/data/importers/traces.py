@@ -8,6 +8,7 @@ from autoprompt.data.importers.conversation import Message, text_of
 from autoprompt.data.importers.episode import TASK_KEYS, Importer, LoggedEpisode, ToolCall, first_text, task_id
 from autoprompt.data.importers.span_values import (
     arguments_of,
+    claude_sdk_text,
     messages_in,
     numbered,
     question_in,
@@ -171,7 +172,7 @@ def _add_tool_span(span: Span, episode: LoggedEpisode) -> None:
     name, arguments, result = _tool_name(span), _arguments(span), span.get(*_RESULT)
     if result is None or (result == "" and span.error):
         result = span.events.get("gen_ai.choice", {}).get("message", span.error or None)
-    text, wrapped_id = (None, None) if result is None else result_of(result)
+    text, wrapped_id = (None, None) if result is None else result_of(claude_sdk_text(name, result))
     call_id = str(span.get(*_ID) or wrapped_id or "")
     call = _requested(episode, name, call_id, arguments) or episode.call(name, arguments, call_id)
     if isinstance(arguments, dict) or (arguments is not None and not call.arguments):

@@ -138,3 +138,17 @@ def test_smolagents_tools_are_described_in_their_own_spans(tmp_path):
     del wind["attributes"]["tool.parameters"]
     (found,) = read(tmp_path, wind, tide).trajectories
     assert found.tools_inferred
+
+
+def test_the_claude_agent_sdks_results_are_the_text_inside_its_records(tmp_path):
+    def observation(name, **result):
+        attributes = {"openinference.span.kind": "TOOL", "tool.name": name, "output.value": json.dumps(result)}
+        ((_, text),) = turns(tmp_path, span("1", name, attributes | {"input.value": '{"command": "ls"}'}))
+        return text
+
+    ran = {"stdout": "a", "stderr": "no b", "interrupted": False}
+    assert observation("Bash", **ran) == "a\nno b"
+    assert observation("Bash", stdout="", stderr="", interrupted=False) == ""
+    assert observation("Agent", content=[{"type": "text", "text": "4.1 m"}], totalTokens=9) == "4.1 m"
+    assert observation("run", **ran) == json.dumps(ran)
+    assert json.loads(observation("Bash", **ran | {"interrupted": True}))["interrupted"]
