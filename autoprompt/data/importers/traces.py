@@ -90,16 +90,12 @@ def _of_agents(spans: Sequence[Span], line: Line, notes: Notes) -> list[LoggedEp
         caller = next((each for each in (by_id[agent], *_ancestors(by_id[agent], by_id)) if _runs_tool(each)), None)
         if caller and isinstance(_arguments(caller), dict):
             episodes[agent].task = episodes[agent].task or question_in(_arguments(caller))
+    described = {tool["name"]: tool for tool in map(smolagents_tool, filter(_runs_tool, spans)) if tool}
     for episode in episodes.values():
-        episode.tools = episode.tools or _tools_that_ran(spans, episode)
+        called = {call.name for call in episode.calls}
+        if not episode.tools and called <= described.keys():
+            episode.tools = [described[name] for name in sorted(called)]  # sorted, to give no order of calls away
     return list(episodes.values())
-
-
-def _tools_that_ran(spans: Sequence[Span], episode: LoggedEpisode) -> list[Any]:
-    """The definitions in tool spans, if they cover every call. They are sorted, to give no order of calls away."""
-    tools = {tool["name"]: tool for tool in map(smolagents_tool, spans) if tool}
-    called = {call.name for call in episode.calls}
-    return [tools[name] for name in sorted(called)] if called <= tools.keys() else []
 
 
 def _of_requests(spans: Sequence[Span], line: Line, notes: Notes) -> list[LoggedEpisode]:
