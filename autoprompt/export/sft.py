@@ -19,11 +19,9 @@ from autoprompt.files import replacing
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.models.gateway import Gateway
-from autoprompt.models.ledger.ledger import Ledger
-from autoprompt.models.ledger.salvage import mend
 from autoprompt.prompts.examples import is_shown
 from autoprompt.run.blocking import run_blocking
-from autoprompt.run.folder import RunFolder, locked
+from autoprompt.run.folder import RunFolder, locked_ledger
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import RunUsage
 from autoprompt.run.session import reusable_ledger, scoring_models
@@ -59,12 +57,11 @@ def export_sft(
     """Calls are kept in `<run>/exports`: the same call again resumes, and another threshold costs nothing."""
     source = open_run(run, experiment)
     scoring_models(source.experiment)
-    deployments, own = trainable(source, Path(output)), RunFolder(source.file("exports"))
+    deployments = trainable(source, Path(output))
     with ExitStack() as stack:
-        stack.enter_context(locked(own.path))
+        ledger = stack.enter_context(locked_ledger(source.file("exports")))
         reuse = [stack.enter_context(reusable_ledger(Path(run)))] if RunFolder(Path(run)).ledger.is_file() else []
-        mend(own.ledger)
-        gateway = Gateway(stack.enter_context(Ledger(own.ledger)), source.experiment.budget, reuse=reuse)
+        gateway = Gateway(ledger, source.experiment.budget, reuse=reuse)
         export = _Export(source, gateway, stack.enter_context(Progress(shown=progress)), threshold, rollouts)
         try:
             return run_blocking(export.run(deployments, limit, Path(output)))

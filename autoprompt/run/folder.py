@@ -16,6 +16,8 @@ from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest, inside, open_text, read_text, replacing, write_text
 from autoprompt.models.ledger.database import EmptyDatabaseError
+from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.ledger.salvage import mend
 from autoprompt.run.journal import Journal
 from autoprompt.run.manifest import FORMAT, Manifest
 from autoprompt.run.result import Trial
@@ -40,6 +42,16 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def locked_ledger(folder: Path) -> Iterator[Ledger]:
+    """Lock a folder and open its ledger, which is first mended if it is damaged."""
+    with locked(folder):
+        file = RunFolder(folder).ledger
+        mend(file)
+        with Ledger(file) as ledger:
+            yield ledger
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """`rubric audit`: a finished test's gain, corrected by the scores of people or of a costlier judge."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +16,9 @@ from autoprompt.experiment import ExperimentSource
 from autoprompt.files import write_text
 from autoprompt.models.batch import run_all
 from autoprompt.models.gateway import Gateway
-from autoprompt.models.ledger.ledger import Ledger
-from autoprompt.models.ledger.salvage import mend
 from autoprompt.reporting.report import write_html
 from autoprompt.run.blocking import run_blocking
-from autoprompt.run.folder import RunFolder, locked, to_json
+from autoprompt.run.folder import RunFolder, locked_ledger, to_json
 from autoprompt.run.inputs import Inputs
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import Comparison, RunUsage
@@ -112,12 +110,8 @@ def _by_judge(source: Source, pairs: Pairs, predictions: int, progress: bool) ->
     if not source.experiment.models.judge:
         raise InputError("--judge: that experiment has no models.judge. Add the judge that is to audit this run.")
     sides = [side for pair, _ in draw_pairs(pairs, predictions) for side in pair.to_score]
-    own = RunFolder(source.file("audits"))
-    with ExitStack() as stack:
-        stack.enter_context(locked(own.path))
-        mend(own.ledger)
-        gateway = Gateway(stack.enter_context(Ledger(own.ledger)), source.experiment.budget)
-        shown = stack.enter_context(Progress(shown=progress))
+    with locked_ledger(source.file("audits")) as ledger, Progress(shown=progress) as shown:
+        gateway = Gateway(ledger, source.experiment.budget)
         shown.total = len(sides)
         return run_blocking(_judge_all(source, gateway, sides, shown))
 
