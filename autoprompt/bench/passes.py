@@ -19,7 +19,7 @@ from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.notices import redraw_warnings
 from autoprompt.models.settings import PACING_KEYS, Budget, ModelSpec
 from autoprompt.models.usage import Spend
-from autoprompt.run.folder import RunFolder, locked
+from autoprompt.run.folder import locked_ledger
 from autoprompt.run.progress import Progress
 
 # The time allowed for a call grows with --max-tokens.
@@ -117,7 +117,7 @@ class Pass:
 async def open_pass(
     folder: Path, spec: ModelSpec, role: Role, api_key: str | None, *, progress: bool
 ) -> AsyncIterator[Pass]:
-    with locked(folder), Ledger(RunFolder(folder).ledger) as ledger, row_queue(folder) as rows:
+    with locked_ledger(folder) as ledger, row_queue(folder) as rows:
         async with Gateway(ledger, Budget()) as gateway:
 
             def spent() -> Spend:

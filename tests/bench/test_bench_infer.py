@@ -71,6 +71,18 @@ def test_rows_keep_their_order_and_fields_but_not_an_earlier_judgement(tmp_path)
     ]
 
 
+def test_a_damaged_ledger_keeps_the_replies_that_can_be_read(tmp_path, caplog):
+    save(tmp_path, [make_row(name) for name in "abc"])
+    ledger = tmp_path / "out" / "ledger.sqlite"
+    with ScriptedServer(echo) as server:
+        run(*words(tmp_path, server))
+        whole = predictions(tmp_path)
+        ledger.write_bytes(ledger.read_bytes().replace(b'{"text":', b'{"text"?', 1))
+        assert run(*words(tmp_path, server)).exit_code == 0
+    assert (predictions(tmp_path), len(server.requests)) == (whole, 4)
+    assert "2 calls could be read" in caplog.text
+
+
 def test_says_why_a_gen_is_empty_and_asks_again_only_where_that_can_help(tmp_path, caplog):
     replies = {"cut": Answer("half", finish="length"), "null": Answer(None, "hmm"), "down": Fault(400), "ok": "fine"}
     save(tmp_path, [*map(make_row, replies), make_row("long", system_str="x" * 9000)])
