@@ -25,7 +25,8 @@ async def run_all(items: Iterable[Item], work: Callable[[Item], Awaitable[Result
         nonlocal failed
         try:
             while not failed and (entry := next(pending, None)):
-                results[entry[0]] = await work(entry[1])
+                index, item = entry
+                results[index] = await work(item)
                 # Work that the ledger answers never waits, and would otherwise shut out Ctrl-C and progress.
                 await asyncio.sleep(0)
         except BaseException:

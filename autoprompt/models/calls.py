@@ -30,7 +30,7 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Request:
-    """Sampling settings come from the model's spec."""
+    """What one call asks. Sampling settings come from the model's spec."""
 
     messages: tuple[Message, ...]
     schema: Mapping[str, Any] | None = None
@@ -44,6 +44,10 @@ class Request:
     shared: tuple[int, ...] = ()
     """Places in the messages' joined text up to which later requests are likely to repeat it."""
     dialect: Dialect = Dialect()
+
+    @property
+    def characters(self) -> int:
+        return sum(len(message.content) for message in self.messages)
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Arrival:
     """How a streamed reply is coming in. The times are those of `time.monotonic`."""
 
     last_sign: float = field(default_factory=time.monotonic)
-    """Of life: text, or a keep-alive."""
+    """When anything last came: text, or a keep-alive."""
     last_text: float | None = None
 
 

@@ -1,6 +1,7 @@
 """Reading a chat completion, streamed or whole. No failure may ever be stored as an empty or a short reply."""
 
 import json
+import math
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -104,11 +105,10 @@ class Completion:
             or details.get("cache_creation_tokens")
         )
         # A server that reports no usage must still count against the limits.
-        characters = sum(len(message.content) for message in self._request.messages)
-        prompt = _count(usage.get("prompt_tokens")) or characters // BYTES_A_TOKEN
+        prompt = _count(usage.get("prompt_tokens")) or self._request.characters // BYTES_A_TOKEN
         completion = _count(usage.get("completion_tokens"))
         if not usage.get("prompt_tokens") and not completion:
-            completion = -(-(len(text) + len(reasoning)) // BYTES_A_TOKEN)
+            completion = math.ceil((len(text) + len(reasoning)) / BYTES_A_TOKEN)
         cached = min(cached, prompt)
         return Reply(
             text=text,

@@ -27,7 +27,7 @@ def check_unstarted(spec: ModelSpec) -> None:
 
 
 class Connections:
-    """Roles that name one embedded or served model share it, so that its weights are loaded once."""
+    """The open transports. Roles that name one embedded or served model share it, so its weights are loaded once."""
 
     def __init__(self, logs: Path | None) -> None:
         self._logs = logs

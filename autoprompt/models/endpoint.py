@@ -54,6 +54,8 @@ class Pace:
 
 
 class Endpoint:
+    """One model's replicas, with the slots, timeouts and retries of its calls."""
+
     def __init__(
         self, spec: ModelSpec, explainer: Explainer, connections: Connections, notify: Callable[[str], None]
     ) -> None:
@@ -123,8 +125,10 @@ class Endpoint:
             if fault.kind in PASSING and not slot.replica.is_healthy and self._has_healthy_replica():
                 continue  # The replica's fault, not the call's.
             # Being told to slow down is no failure of the call, so it takes four to use up a retry.
-            throttles += fault.kind is Kind.THROTTLED
-            tries += fault.kind is not Kind.THROTTLED
+            if fault.kind is Kind.THROTTLED:
+                throttles += 1
+            else:
+                tries += 1
             if fault.kind in REFUSALS or tries + throttles / 4 > self._spec.retries:
                 raise self._give_up(slot, fault, tries + throttles)
             pause = min(FIRST_PAUSE * 2 ** min(tries + throttles - 1, 16), LONGEST_PAUSE) * random.uniform(0.5, 1)
@@ -150,13 +154,15 @@ class Endpoint:
         if spec.function and not spec.timeout:
             return await sending  # Giving up would not stop its thread.
         sharing = self._scheduler.sharing
-        expected = sharing.expect(slot, sum(len(message.content) for message in request.messages))
+        expected = sharing.expect(slot, request.characters)
         started = time.monotonic()
         try:
             reply = await self._timeout.wait(sending, arrival, spec, timeouts)
         except FaultError as fault:
             is_late = fault.kind in (Kind.BROKEN, Kind.GARBLED) and time.monotonic() - started > SLOW_FAILURE
-            fault.is_cut |= not (spec.function or fault.billed) and (arrival.last_text is not None or is_late)
+            was_at_work = arrival.last_text is not None or is_late
+            if was_at_work and not spec.function and not fault.billed:
+                fault.is_cut = True
             raise
         sharing.observe(expected * reply.prompt_tokens, reply.cached_tokens)
         return reply
@@ -217,6 +223,7 @@ class Endpoint:
             logger.warning(f"%s: %s {news}", self.explainer.key(key), where, self.explainer.said(fault))
 
     def _stop_if_hopeless(self, slot: Slot, fault: FaultError, tries: int) -> None:
+        """Raise the error that ends the run, if every call would meet this fault."""
         index = slot.replica.index
         if self._spec.function:
             hopeless = not self.is_proven and tries >= 3
@@ -242,7 +249,8 @@ class Endpoint:
     def _give_up(self, slot: Slot, fault: FaultError, attempts: int) -> Exception:
         """One call's failure, or the run's if nothing gets through any more."""
         index = slot.replica.index
-        self._failed_calls += fault.kind not in REFUSALS or not self.is_proven
+        if fault.kind not in REFUSALS or not self.is_proven:
+            self._failed_calls += 1
         all_fail = self._failed_calls >= max(2 * self._spec.concurrency, 50)
         if all_fail and fault.kind in REFUSALS:
             return self.explainer.mistake(fault, index)
@@ -254,7 +262,7 @@ class Endpoint:
             )
         if fault.kind in REFUSALS:
             return RefusedError(f"{where} refused a call ({said}).")
-        cure = f" If it stays silent for longer, raise {self.explainer.key('timeout')}." * (
-            fault.kind is Kind.TIMED_OUT
-        )
-        return CallError(f"{where} failed a call in {attempts} attempt{'s' * (attempts > 1)} ({said}).{cure}")
+        message = f"{where} failed a call in {attempts} attempt{'s' if attempts > 1 else ''} ({said})."
+        if fault.kind is Kind.TIMED_OUT:
+            message += f" If it stays silent for longer, raise {self.explainer.key('timeout')}."
+        return CallError(message)

@@ -15,7 +15,7 @@ _KEY_SHAPE = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )\S{8,}|(?<=[?&]key=)[\w-]+
 
 
 class Explainer:
-    """`names` gives the user's own word for a key of the spec, such as a flag."""
+    """Writes one model's error messages. `names` gives the user's own word for a key of the spec, such as a flag."""
 
     def __init__(self, spec: ModelSpec, role: str, names: Mapping[str, str], api_key: str | None) -> None:
         self._spec = spec
@@ -66,11 +66,11 @@ class Explainer:
         return text.rstrip(".") if len(text) <= 300 else f"{text[:300]}…"
 
     def mistake(self, fault: FaultError, replica: int) -> InputError:
-        """For a fault that every call would meet."""
+        """The error for a fault that every call would meet. It names the setting to change."""
         spec, where, said = self._spec, self.where(replica), self.said(fault)
         if spec.function:
             return InputError(f"{self.section}: {where} fails ({said}). Correct it, and run again.")
-        address = "base_url" if spec.base_url else "serve" if spec.serve else "model"
+        address = self._address_key()
         if fault.kind is Kind.BAD_KEY:
             cure = "Give a valid key."
             if "api_key_env" not in self._names:
@@ -108,3 +108,8 @@ class Explainer:
         keys = dict.fromkeys(self._spec.extra_body, "extra_body")
         keys |= {name: name for name in ("temperature", "stop") if getattr(self._spec, name) not in (None, ())}
         return next((key for word, key in keys.items() if re.search(rf"\b{re.escape(word)}\b", fault.text)), None)
+
+    def _address_key(self) -> str:
+        if self._spec.base_url:
+            return "base_url"
+        return "serve" if self._spec.serve else "model"

@@ -19,13 +19,15 @@ from autoprompt.models.notices import add_notice, call_warnings, cut_keys
 from autoprompt.models.paid_call import PaidCall
 from autoprompt.models.prices import find_price, nanodollars
 from autoprompt.models.secrets import secrets_in, with_secrets, without_secrets
-from autoprompt.models.settings import Budget, ModelSpec, Price
+from autoprompt.models.settings import Budget, ModelSpec
 from autoprompt.models.single_flight import SingleFlight
 from autoprompt.models.usage import Usage, total_usage
 
 
 class Gateway:
-    """Nothing is started or contacted until a call misses the ledger. Under `replay` a miss is a `CallError`.
+    """Gives out models whose calls share one ledger and one budget.
+
+    Nothing is started or contacted until a call misses the ledger. Under `replay` a miss is a `CallError`.
 
     Calls found in a `reuse` ledger are copied into this one, free of charge. A served model's log goes into `logs`,
     by default beside a ledger that is a file. `old_secrets` are values of `extra_body` that a format-1 ledger's keys
@@ -70,20 +72,15 @@ class Gateway:
         """`names` is for messages: `{"base_url": "--judge-base-url"}` stands in for `models.judge.base_url`."""
         return self._model(spec, role, api_key, names)
 
-    async def check(
-        self, spec: ModelSpec, role: Role, *, api_key: str | None = None, names: Mapping[str, str] | None = None
-    ) -> None:
+    async def check(self, spec: ModelSpec, role: Role) -> None:
         """Raise the `InputError` that a run would meet, for a few tokens at most. It loads and serves no model,
         and calls no function, which may expect a real request.
         """
-        model = self._model(spec, role, api_key, names)
+        model = self._model(spec, role)
         if spec.serve or is_embedded(spec):
             await asyncio.to_thread(check_unstarted, spec)
         elif not spec.function:
             await model.endpoint.check()
-
-    def price(self, spec: ModelSpec) -> Price | None:
-        return find_price(spec)
 
     def usage(self) -> Usage:
         return total_usage(self._ledger.tallies(), self._ledger.failures())
@@ -98,20 +95,22 @@ class Gateway:
             from autoprompt.models.local.weights import known_context
 
             return known_context(spec.model.removeprefix("local/"))
-        return self._model(spec, role, None, None).endpoint.context
+        return self._model(spec, role).endpoint.context
 
     def paces(self) -> dict[str, Pace]:
         """By role, that of its slowest model in this process."""
         endpoints = sorted(self._endpoints.items(), key=lambda entry: entry[1].pace.slowest)
         return {role: replace(endpoint.pace) for (role, *_), endpoint in endpoints}
 
-    def _model(self, spec: ModelSpec, role: Role, api_key: str | None, names: Mapping[str, str] | None) -> "_Model":
+    def _model(
+        self, spec: ModelSpec, role: Role, api_key: str | None = None, names: Mapping[str, str] | None = None
+    ) -> "_Model":
         # Specs that differ only in sampling, as in a sweep, share their slots.
         place = (role, api_key, spec.model_dump_json(exclude={"temperature", "max_tokens", "stop", "extra_body"}))
         if place not in self._endpoints:
             explainer = Explainer(spec, role, names or {}, api_key)
             if self._budget.usd is not None and not self._replay:
-                self._put_price(spec, explainer)  # Now, and not once another role has spent its share.
+                self._require_price(spec, explainer)  # Now, and not once another role has spent its share.
             self._endpoints[place] = Endpoint(spec, explainer, self._connections, partial(add_notice, self._ledger))
         return _Model(self, spec, role, self._endpoints[place])
 
@@ -155,7 +154,8 @@ class Gateway:
         call = PaidCall(key, request, model.spec, model.role, self._ledger, self._limits, self._flights, explainer)
         return to_reply(await model.endpoint.call(request, call.attempt))
 
-    def _put_price(self, spec: ModelSpec, explainer: Explainer) -> None:
+    def _require_price(self, spec: ModelSpec, explainer: Explainer) -> None:
+        """Refuse a model with no known price, and charge for its calls that were stored without one."""
         price = find_price(spec)
         if price is None:
             raise InputError(

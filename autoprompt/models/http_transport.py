@@ -132,7 +132,8 @@ async def _read_events(pieces: AsyncIterable[bytes], completion: Completion) -> 
     try:
         async for piece in pieces:
             completion.hear()
-            _refuse_endless(size := size + len(piece))
+            size += len(piece)
+            _refuse_endless(size)
             *lines, rest = (rest + piece).split(b"\n")
             for line in lines:
                 read(line)

@@ -38,11 +38,15 @@ class Need:
 
 @dataclass(frozen=True)
 class Grant:
+    """A call's reservation in the ledger, and the longest reply that it covers."""
+
     hold: str
     reply_tokens: int
 
 
 class Limits:
+    """Holds calls to the budget, across all the workers of a run."""
+
     def __init__(self, account: Account, budget: Budget) -> None:
         self._account = account
         self._budget = budget
@@ -92,10 +96,11 @@ class Limits:
         else:
             money = (self._nanodollars, spent.nanodollars, most.nanodollars, lost.nanodollars)
             key, amounts = "usd", [f"${n / NANO:,.{2 if n >= NANO else 4}f}" for n in money]
-        cut_short = f" {balance.lost_calls} calls that were cut short count as {amounts[3]}." * bool(balance.lost_calls)
+        limit, used, next_call, unread = amounts
+        cut_short = f" {balance.lost_calls} calls that were cut short count as {unread}." if balance.lost_calls else ""
         return LimitReachedError(
-            f"Paused at budget.{key} ({amounts[0]}): {amounts[1]} spent, and the next {need.role} call could take "
-            f"{amounts[2]}.{cut_short} Raise budget.{key} and run the same command again: finished calls are kept."
+            f"Paused at budget.{key} ({limit}): {used} spent, and the next {need.role} call could take "
+            f"{next_call}.{cut_short} Raise budget.{key} and run the same command again: finished calls are kept."
         )
 
     def _allow(self, need: Need, balance: Balance) -> int:

@@ -22,7 +22,10 @@ from autoprompt.models.timeouts import USUAL_MAX_TOKENS
 
 @dataclass(frozen=True)
 class PaidCall:
-    """Nothing is awaited between a reply and its storing, so no cancellation can fall between them."""
+    """A call that the ledger does not hold.
+
+    Nothing is awaited between a reply and its storing, so no cancellation can fall between them.
+    """
 
     key: str
     request: Request
@@ -46,7 +49,8 @@ class PaidCall:
         try:
             with self.flights.sending():
                 reply = await send(self._within(grant, capacity))
-                if reply.finish == "length" and reply.completion_tokens >= grant.reply_tokens < need.reply_tokens:
+                is_shortened = grant.reply_tokens < need.reply_tokens
+                if is_shortened and reply.finish == "length" and reply.completion_tokens >= grant.reply_tokens:
                     # The limit cut it off. Storing it would let a limit change a result.
                     self.ledger.account.settle(self.role, self._entry(reply).cost, grant.hold)
                     raise self.limits.reached(need, self.ledger.account.balance())
@@ -56,13 +60,16 @@ class PaidCall:
             raise
         except BaseException as error:
             with suppress(RunError):  # The hold then expires by itself.
-                (self.ledger.account.abandon if _may_be_billed(error) else self.ledger.account.release)(grant.hold)
+                if _may_be_billed(error):
+                    self.ledger.account.abandon(grant.hold)
+                else:
+                    self.ledger.account.release(grant.hold)
             raise
         finally:
             self.limits.forget(grant)
 
     def _pay_for(self, fault: FaultError, longest_reply: int, hold: str | None) -> None:
-        """A provider may finish a cut call and bill all of it, and the calls that are cut are mostly the longest."""
+        """Charge for a failed attempt. A cut one counts in full: a provider may finish it, and it is mostly long."""
         if not fault.billed and not fault.is_cut:
             if hold:
                 self.ledger.account.release(hold)

@@ -72,7 +72,7 @@ class Slot:
     """It left while an earlier call of its lane was in flight."""
 
 
-class Sharing:
+class PrefixSharing:
     """Learns whether a server shares a prefix between calls in flight. vLLM does, and hosted caches do not."""
 
     def __init__(self) -> None:
@@ -95,7 +95,9 @@ class Sharing:
 
 
 class Scheduler:
-    """Calls with one affinity go to one replica, in order, so that their prefix is computed once.
+    """Gives each call a slot on a replica.
+
+    Calls with one affinity go to one replica, in order, so that their prefix is computed once.
 
     Calls of an earlier step go before those of a later one. A slot is never left empty while a call waits.
 
@@ -108,7 +110,7 @@ class Scheduler:
 
     def __init__(self, replicas: int, concurrency: int) -> None:
         self.replicas = [Replica(index) for index in range(replicas)]
-        self.sharing = Sharing()
+        self.sharing = PrefixSharing()
         self._concurrency = concurrency
         self._window = float(concurrency)
         """The calls allowed in flight: cut at a 429, and regained with each success."""
@@ -204,11 +206,13 @@ class Scheduler:
         for replica in sorted(ready, key=lambda each: each.load):
             lane = next((each for each in replica.lanes if not (each.load and self.sharing.is_absent)), None)
             is_outranked = lane and self._homeless and self._homeless[0].priority < lane.priority
-            if (lane is None or is_outranked) and (lane := self._spare_lane(replica, ready)):
-                lane.home = replica
-                lane.move(replica.lanes)
-            if lane := lane or next(iter(replica.lanes), None):
-                return replica, lane
+            if lane is None or is_outranked:
+                lane = self._spare_lane(replica, ready)
+                if lane:
+                    lane.home = replica
+                    lane.move(replica.lanes)
+            if lane or replica.lanes:
+                return replica, lane or replica.lanes[0]
         return None
 
     def _spare_lane(self, replica: Replica, ready: list[Replica]) -> Lane | None:

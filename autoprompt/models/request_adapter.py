@@ -10,7 +10,7 @@ from autoprompt.files import digest
 from autoprompt.models.calls import Arrival, Dialect, Reply, Request, Transport
 from autoprompt.models.faults import FaultError, Kind
 from autoprompt.models.settings import ModelSpec
-from autoprompt.models.truncation import fills_a_context, is_ollama, shortfall
+from autoprompt.models.truncation import check_truncation
 
 _REPLY_LIMIT = re.compile(
     r"supports at most (\d+) completion tokens|max_tokens: \d+ > (\d+)"
@@ -82,8 +82,10 @@ class RequestAdapter:
                     request = simpler
                 elif request.schema is None or (vague_refusals and schema in self._taken_schemas):
                     raise
-                elif (vague_refusals := vague_refusals + 1) > 1:
-                    request = replace(request, schema=None)  # once could have been chance
+                else:
+                    vague_refusals += 1
+                    if vague_refusals > 1:  # once could have been chance
+                        request = replace(request, schema=None)
         # Only the success shows that what we gave up was the cause.
         self._learn_dialect(first.dialect, request.dialect, spec)
         if request.schema is not None:
@@ -92,7 +94,7 @@ class RequestAdapter:
             self._doubts[schema] += 1 if vague_refusals > 1 else _DOUBTS
             if self._doubts[schema] >= _DOUBTS:
                 self._notify(f"{spec.model} refuses structured output, so it is asked without a schema.")
-        self._check_length(request, reply, spec)
+        check_truncation(request, reply, spec, self._notify)
         return reply
 
     def _learn_dialect(self, first: Dialect, last: Dialect, spec: ModelSpec) -> None:
@@ -107,20 +109,6 @@ class RequestAdapter:
             self._notify(f"{spec.model} does not stream, so `timeout` bounds a whole reply, as may a proxy.")
         if last.most_logprobs == 0:
             self._notify(f"{spec.model} gives no log probabilities, so it is asked without them.")
-
-    def _check_length(self, request: Request, reply: Reply, spec: ModelSpec) -> None:
-        if spec.function or spec.model.startswith("local/") or reply.finish == "too_long":
-            return
-        is_suspect = is_ollama(spec, reply.fingerprint)
-        evidence = shortfall(request, reply, is_suspect=is_suspect)
-        if not evidence and not (is_suspect and fills_a_context(reply.prompt_tokens, 0.999)):
-            return
-        if evidence and (is_suspect or fills_a_context(reply.prompt_tokens, 0.97)):
-            raise FaultError(Kind.PROMPT_CUT, evidence, billed=reply)
-        self._notify(
-            f"{spec.model} reports prompts as shorter than they seem. If its server drops a part of long "
-            "prompts, the scores are wrong: give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
-        )
 
     def _fit(self, spec: ModelSpec) -> ModelSpec:
         if spec.max_tokens is None:

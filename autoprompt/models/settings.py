@@ -47,7 +47,7 @@ def _check_cluster(text: str) -> str:
 
 
 def _check_extra_body(fields: dict[str, Any]) -> dict[str, Any]:
-    for name in sorted(fields.keys() & _OWN_FIELDS.keys()):
+    if name := min(fields.keys() & _OWN_FIELDS.keys(), default=None):
         raise ValueError(f"'{name}' cannot be set here. {_OWN_FIELDS[name]}")
     try:
         plain: dict[str, Any] = json.loads(json.dumps(fields, allow_nan=False))

@@ -1,4 +1,4 @@
-"""Calls in flight: equal ones share a task, and an error that dooms the run reaches them all."""
+"""Calls in flight: equal ones share a task, and an error that ends the run reaches them all."""
 
 import asyncio
 import time
@@ -32,7 +32,7 @@ class SingleFlight:
         if self._fatal_error and key not in self:
             raise await self._wind_down(self._fatal_error)
         if key not in self:
-            self._tasks[key] = asyncio.create_task(self._fly(fetch))
+            self._tasks[key] = asyncio.create_task(self._run(fetch))
         task = self._tasks[key]
         self._waiting[task] += 1
         try:
@@ -72,7 +72,7 @@ class SingleFlight:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _fly(self, fetch: Callable[[], Coroutine[Any, Any, Reply]]) -> Reply:
+    async def _run(self, fetch: Callable[[], Coroutine[Any, Any, Reply]]) -> Reply:
         try:
             return await fetch()
         except AutoPromptError as error:

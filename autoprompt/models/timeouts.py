@@ -20,8 +20,10 @@ REPLIES_TO_LEARN = 8
 
 
 class AdaptiveTimeout:
-    """The wait follows the server's pace for a token, not its time for a reply. Cutting off replies for being
-    unusually long would draw them again until they came out short, and so bias the scores."""
+    """A timeout that follows the server's pace for a token, not its time for a reply.
+
+    Cutting off unusually long replies would draw them again until they came out short, and so bias the scores.
+    """
 
     def __init__(self) -> None:
         self._replies = self._tokens = 0

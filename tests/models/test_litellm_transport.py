@@ -4,6 +4,7 @@ import pytest
 
 from autoprompt.errors import InputError, LimitReachedError, RunError
 from autoprompt.models.litellm_transport import listed_price
+from autoprompt.models.prices import find_price
 from autoprompt.models.settings import ModelSpec
 from tests.support.calls import ask, ask_all, echo, open_gateway
 from tests.support.server import Answer, Fault, ScriptedServer
@@ -33,7 +34,7 @@ async def test_a_hosted_call_is_fitted_read_and_priced(gateway, server):
     (body,) = server.requests
     assert (body["model"], body["seed"], body["response_format"]["type"]) == ("gpt-4o", 7, "json_schema")
     assert body["max_tokens"] == 16384
-    price = gateway.price(spec)
+    price = find_price(spec)
     assert gateway.usage().usd == pytest.approx((price.input + price.cached_input + price.output) / 1e6)
 
 

@@ -70,7 +70,9 @@ class Tally:
 
 
 class Ledger:
-    """`where` is a SQLite file or a SQLAlchemy URL. `run` keeps runs apart in a shared database.
+    """A run's stored calls and records.
+
+    `where` is a SQLite file or a SQLAlchemy URL. `run` keeps runs apart in a shared database.
 
     Nothing in it is ever overwritten: the first writer wins, and every writer gets back what is stored.
     Any number of threads and processes may use one ledger. One that is `read_only` must exist, and is left as it is.

@@ -20,7 +20,10 @@ _MOST_GAP = 5000
 
 
 def mend(file: Path, *, name: Path | None = None) -> None:
-    """If the ledger is damaged, put a new one with its readable calls in its place. `name` is of a copy's original."""
+    """If the ledger is damaged, put a new one with its readable calls in its place.
+
+    If `file` is a copy, `name` is the original, which the warning names.
+    """
     if not file.is_file() or (fault := damage(file)) is None:
         return
     mended = file.with_name(f".{file.name}.mended")
@@ -31,7 +34,8 @@ def mend(file: Path, *, name: Path | None = None) -> None:
         for row in _rows(old, RECORDS):
             with suppress(ValueError, TypeError):
                 ledger.close_record(row["name"], json.loads(row["value"]))
-    aside = next(path for n in count(1) if not (path := file.with_name(f"{file.name}.damaged-{n}")).exists())
+    places = (file.with_name(f"{file.name}.damaged-{n}") for n in count(1))
+    aside = next(path for path in places if not path.exists())
     for suffix in ("-wal", "-shm", ""):
         with suppress(FileNotFoundError):
             Path(f"{file}{suffix}").rename(f"{aside}{suffix}")
@@ -66,8 +70,10 @@ def _rows(connection: sqlite3.Connection, table: Table) -> Iterator[dict[str, An
     query = f"SELECT {', '.join(table.c.keys())} FROM {table.name} WHERE rowid = ?"
     with suppress(sqlite3.Error):
         connection.execute("PRAGMA writable_schema = ON")  # lets it read a file that was cut short
-    number = last = 0
-    while (number := number + 1) < last + _MOST_GAP:
+    last = 0
+    for number in count(1):
+        if number >= last + _MOST_GAP:
+            return
         try:
             row = connection.execute(query, (number,)).fetchone()
         except sqlite3.Error:

@@ -16,22 +16,23 @@ from autoprompt.models.settings import ModelSpec
 if TYPE_CHECKING:
     from autoprompt.models.local.engine import Engine
 
-LANES = 2
+THREADS = 2
 """Calls worked on at once. A second one uses the cores that the first leaves idle between its large products."""
 
 
-class _Workshop:
+class _Runtime:
     """What all local models share, as they share the cores and the memory. It lasts while a transport is open."""
 
     def __init__(self) -> None:
-        self.lanes = ThreadPoolExecutor(LANES, "autoprompt-local")
+        self.threads = ThreadPoolExecutor(THREADS, "autoprompt-local")
         self._prefixes = Prefixes(_prefix_bytes())
         self._engines: dict[Path, Future[Engine]] = {}
 
     def engine(self, name: str) -> "Future[Engine]":
         key = Path(name).expanduser().resolve()
         with _LOCK:
-            if (loading := self._engines.get(key)) is None or (loading.done() and loading.exception()):
+            loading = self._engines.get(key)
+            if loading is None or (loading.done() and loading.exception()):
                 loading = self._engines[key] = Future()
                 loading.set_running_or_notify_cancel()  # one caller's cancellation is not the others'
                 # A daemon, so that Ctrl-C does not wait for a download.
@@ -47,7 +48,7 @@ def _prefix_bytes() -> int:
 
 
 _LOCK = threading.Lock()
-_OPEN: weakref.WeakSet[_Workshop] = weakref.WeakSet()
+_OPEN: weakref.WeakSet[_Runtime] = weakref.WeakSet()
 
 
 def _load(name: str, prefixes: Prefixes, loading: "Future[Engine]") -> None:
@@ -60,22 +61,22 @@ def _load(name: str, prefixes: Prefixes, loading: "Future[Engine]") -> None:
 
 
 class LocalTransport:
-    """`name` is a model on Hugging Face or a folder. Nothing is fetched or loaded before the first call."""
+    """Runs `name`, a model on Hugging Face or a folder. Nothing is fetched or loaded before the first call."""
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._workshop: _Workshop | None = None
+        self._runtime: _Runtime | None = None
 
     async def send(self, request: Request, spec: ModelSpec, arrival: Arrival | None = None) -> Reply:
         with _LOCK:
-            workshop = self._workshop = next(iter(_OPEN), None) or _Workshop()
-            _OPEN.add(workshop)
-        engine = await asyncio.wrap_future(workshop.engine(self._name))
+            runtime = self._runtime = next(iter(_OPEN), None) or _Runtime()
+            _OPEN.add(runtime)
+        engine = await asyncio.wrap_future(runtime.engine(self._name))
         cancelled = threading.Event()
         try:
-            return await asyncio.wrap_future(workshop.lanes.submit(engine.answer, request, spec, cancelled))
+            return await asyncio.wrap_future(runtime.threads.submit(engine.answer, request, spec, cancelled))
         finally:
             cancelled.set()
 
     async def close(self) -> None:
-        self._workshop = None
+        self._runtime = None

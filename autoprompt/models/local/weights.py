@@ -80,7 +80,7 @@ def _files_to_fetch(name: str) -> dict[str, int]:
 
 
 def known_context(name: str) -> int | None:
-    """Of a model that is on this machine already."""
+    """The context length in tokens, if the model is on this machine already."""
     folder = _present(name)
     return read_architecture(folder / "config.json", name).context if folder else None
 

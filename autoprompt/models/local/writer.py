@@ -14,7 +14,7 @@ from autoprompt.models.settings import ModelSpec
 
 
 class Writer:
-    """The schema, the stop texts and the logprobs are the answer's. Thinking is free of them."""
+    """One reply being written. The schema, the stop texts and the logprobs apply to its answer, not its thinking."""
 
     def __init__(self, chat: Chat, prompt: list[int], request: Request, spec: ModelSpec, extras: Extras) -> None:
         self.tokens = list(prompt)

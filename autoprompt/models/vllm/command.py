@@ -27,8 +27,8 @@ def vllm_arguments(spec: ModelSpec) -> tuple[str, ...]:
     """Our flags and the model's preset, then the user's, which replace ours of the same name."""
     serve = spec.serve or Serve()
     given = _flags(serve.args)
-    for flag in sorted(given.keys() & _OURS.keys()):
-        raise InputError(f"serve.args of {spec.model}: remove {flag}. {_OURS[flag]}")
+    if ours := min(given.keys() & _OURS.keys(), default=None):
+        raise InputError(f"serve.args of {spec.model}: remove {ours}. {_OURS[ours]}")
     if "--port" in given and (serve.replicas > 1 or serve.ray):
         raise InputError(f"serve.args of {spec.model}: remove --port. Each replica gets a free one.")
     defaults = [word for flag in (*_ALWAYS, *_preset(spec.model)) if flag[0] not in given for word in flag]

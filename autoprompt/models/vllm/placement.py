@@ -57,13 +57,14 @@ class _RayServer:
 
     async def state(self) -> State | None:
         try:
-            state, self._deaths = State(*await self._actor.state.remote()), 0
+            state = State(*await self._actor.state.remote())
         except self._errors.RayError as error:
             # A call to an actor that Ray starts again waits for it, so only one that is gone for good keeps failing.
             self._deaths += isinstance(error, self._errors.ActorDiedError)
             if getattr(error, "actor_init_failed", False) or self._deaths > _MOST_DEATHS:
                 return State("", "", 0, False, 1, str(error).encode())
             return None
+        self._deaths = 0
         return state
 
     async def restart(self) -> bool:
@@ -86,7 +87,8 @@ def check_local(spec: ModelSpec) -> None:
 @asynccontextmanager
 async def local_servers(spec: ModelSpec, environment: Mapping[str, str]) -> AsyncIterator[Sequence[Server]]:
     check_local(spec)
-    arguments, port, started = vllm_arguments(spec), wanted_port(spec), []
+    arguments, port = vllm_arguments(spec), wanted_port(spec)
+    started = []
     try:
         for gpus in local_environments(spec):
             started.append(VllmProcess(_guard_source(), arguments, {**ENVIRONMENT, **environment, **gpus}, port=port))

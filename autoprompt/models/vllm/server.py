@@ -18,7 +18,7 @@ from autoprompt.models.vllm.process import LOOPBACK, State, is_healthy
 SILENCE_SECONDS = 3600
 """A start has no time limit, since it may download 70 GB, but one that logs nothing for this long has hung."""
 REACH_SECONDS = 60
-"""For which a replica may be healthy on its own node and out of our reach."""
+"""How long a replica may be healthy on its own node and out of our reach."""
 POLL_SECONDS = 0.2
 _SHOWN_LINES = 30
 
@@ -27,7 +27,10 @@ logger = logging.getLogger(__name__)
 
 def check_serve(spec: ModelSpec) -> None:
     """Refuse what could not be started, without starting it."""
-    (check_ray if spec.serve and spec.serve.ray else check_local)(spec)
+    if spec.serve and spec.serve.ray:
+        check_ray(spec)
+    else:
+        check_local(spec)
 
 
 @asynccontextmanager
@@ -43,7 +46,8 @@ async def serve_vllm(spec: ModelSpec, log: Path | None = None, api_key: str | No
     environment = {"VLLM_API_KEY": api_key} if api_key and serve.ray else {}
     served = Served(spec, api_key, log)
     logger.info("Starting vllm serve %s%s", spec.model, f" (log: {log})" if log else "")
-    async with (ray_servers if serve.ray else local_servers)(spec, environment) as servers:
+    start_servers = ray_servers if serve.ray else local_servers
+    async with start_servers(spec, environment) as servers:
         watchers = [asyncio.create_task(served.watch(index, server)) for index, server in enumerate(servers)]
         try:
             await served.wait_for_one()
