@@ -22,6 +22,8 @@ def tool_call(name: str, arguments: Any) -> str:
 
 @dataclass(frozen=True)
 class ActionForm:
+    """How the data writes an action: as keystrokes, as a tool call, or else as plain text."""
+
     duration: float | None = None
     """The usual wait, if actions are keystrokes."""
     calls: bool = False
@@ -34,7 +36,7 @@ class ActionForm:
         return forms.most_common(1)[0][0] if forms else cls()
 
     def action(self, line: str) -> str:
-        """A line that has the form already is sent as it is. A JSON string stands for its text, line breaks and all."""
+        """A typed line in this form, unless it has one already. A JSON string stands for its text, breaks and all."""
         if line.startswith('"') and self.duration is None:  # in a shell, the quotes are part of the command
             with suppress(ValueError):
                 return str(json.loads(line))
@@ -52,5 +54,6 @@ class ActionForm:
         if not isinstance(first, dict):
             return cls()
         if "keystrokes" in first:
-            return cls(duration=wait if isinstance(wait := first.get("duration"), int | float) else 1.0)
+            wait = first.get("duration")
+            return cls(duration=wait if isinstance(wait, int | float) else 1.0)
         return cls(calls="name" in first)

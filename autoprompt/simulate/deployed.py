@@ -96,9 +96,9 @@ def load_prompt(run: RunPath, *, domain: str | None = None, which: Which = "best
     name = source.choose_domain(domain)
     deployed, result = source.deploy(name), source.results[name]
     source.require_same_data(name)
-    best = result.prompt_file if isinstance(result, TunedDomain) else None
+    best = result.prompt_file if which == "best" and isinstance(result, TunedDomain) else None
     if which != "recommended":
-        file = (best if which == "best" else None) or result.seed_file or ""
+        file = best or result.seed_file or ""
         deployed = replace(deployed, prompt=deployed.domain.prompt(source.template(file)))
     if which == "best" and isinstance(result, TunedDomain) and result.verdict != "improved":
         logging.getLogger(__name__).warning("Warning: the best prompt for %s is not proven better than the seed.", name)

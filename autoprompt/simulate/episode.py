@@ -31,19 +31,19 @@ class Episode:
     """Replies to the next turn that held no observation. The ledger would give each of them again."""
 
     @property
-    def struck(self) -> dict[int, str]:
+    def perturbed(self) -> dict[int, str]:
         """The kinds of the perturbations so far, by turn from 1."""
         kinds = {turn: self.perturbations.at(self.seed, turn) for turn in range(1, len(self.turns) + 1)}
         return {turn: kind for turn, kind in kinds.items() if kind}
 
     def trajectory(self, *, name_turn: bool = False) -> Trajectory:
-        """With its controls written into the state and the instruction. Without any, those are left to the letter."""
+        """The episode so far, with any facts and perturbations written into its state and its instruction."""
         state, instruction = self.start.initial_state, self.start.instruction
         if self.facts:
             state = render("state", initial_state=state, facts=self.facts)
-        faults = [(turn, perturbation_texts()[kind]) for turn, kind in self.struck.items()]
+        faults = [(turn, perturbation_texts()[kind]) for turn, kind in self.perturbed.items()]
         if faults or self.facts:
-            now = len(self.turns) if name_turn and len(self.turns) in self.struck else None
+            now = len(self.turns) if name_turn and len(self.turns) in self.perturbed else None
             instruction = render(
                 "instruction", instruction=instruction, fictional=bool(self.facts), perturbations=faults, now=now
             )

@@ -33,7 +33,7 @@ def build_server(name: str, tools: Tools, step: Callable[[str], Awaitable[Episod
             # An error of the protocol, so that our own failure never passes for the tool's answer.
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
         text = episode.turns[-1].observation.encode(errors="replace").decode()
-        failed = is_error(text) or episode.struck.get(len(episode.turns)) in FAILURES
+        failed = is_error(text) or episode.perturbed.get(len(episode.turns)) in FAILURES
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
     return Server(name, on_list_tools=list_tools, on_call_tool=call_tool)

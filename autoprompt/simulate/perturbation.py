@@ -25,7 +25,10 @@ class Perturbations:
             raise InputError("Perturbations are named, but their rate is 0. Set perturb too, such as 0.2.")
 
     def at(self, seed: int, turn: int) -> str | None:
-        """The action has no say, so agents that share a seed meet the same faults. A higher rate only adds to them."""
+        """The kind of fault at a turn, if any.
+
+        The action has no say, so agents that share a seed meet the same faults. A higher rate only adds to them.
+        """
         if fraction("perturb", seed, turn) >= self.rate:
             return None
         kinds = sorted(set(self.kinds or perturbation_texts()))

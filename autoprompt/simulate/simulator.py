@@ -53,22 +53,15 @@ class Simulator:
             opened.require_same_data(self.domain)  # only then does the data shape a request
         for warning in (*opened.caveats(self.domain), *opened.changed_world()):
             logging.getLogger(__name__).warning("Warning: %s", warning)
-        world, optimizer = self._deployed.world or opened.experiment.world_model(), opened.experiment.models.optimizer
-        world = opened.usable(world)
+        world = opened.usable(self._deployed.world or opened.experiment.world_model())
         self._out = None if out is None else as_path(out, "out").absolute()
         self._background = BackgroundGateway(opened.experiment.budget, self._out)
         self._world = self._background.gateway.model(world, "world")
-        self._usable, self._optimizer = opened.usable, optimizer
+        self._usable, self._optimizer = opened.usable, opened.experiment.models.optimizer
         self._starts, self._seeds = Starts(self._deployed), count()
-        self._turn = asyncio.Lock()
+        self._step_lock = asyncio.Lock()
         self._episode: Episode | None = None
         self._saves = False
-
-    def _author(self) -> Model:
-        """Asked for late, since most episodes need no fact sheet and so no key for it."""
-        if self._optimizer is None:
-            return self._world
-        return self._background.gateway.model(self._usable(self._optimizer), "optimizer")
 
     def __enter__(self) -> Self:
         return self
@@ -122,7 +115,7 @@ class Simulator:
     def fork(self) -> Self:
         """A copy that goes its own way. What it answers to an action is what this one will, at no further cost."""
         fork = copy(self)
-        fork._turn, fork._saves = asyncio.Lock(), False
+        fork._step_lock, fork._saves = asyncio.Lock(), False
         if episode := self._episode:
             fork._episode = replace(episode, start=replace(episode.start, id=_new_id()))
         return fork
@@ -139,7 +132,7 @@ class Simulator:
     @property
     def perturbed(self) -> dict[int, str]:
         """The kind of each perturbation so far, by turn from 1."""
-        return self._current().struck
+        return self._current().perturbed
 
     @property
     def usage(self) -> Usage:
@@ -162,17 +155,24 @@ class Simulator:
     async def _astep(self, action: Action) -> Episode:
         return await self._background.acall(partial(self._step, action))
 
+    def _author(self) -> Model:
+        """The model that writes fact sheets. It is opened late, since most episodes need neither it nor its key."""
+        if self._optimizer is None:
+            return self._world
+        return self._background.gateway.model(self._usable(self._optimizer), "optimizer")
+
     async def _with_facts(self, episode: Episode) -> Episode:
         if episode.facts or not episode.fiction:
             return episode
-        return replace(episode, facts=await fact_sheet(self._author(), episode.fiction))
+        return replace(episode, facts=await _write_fact_sheet(self._author(), episode.fiction))
 
     async def _step(self, action: Action) -> Episode:
         text = action if isinstance(action, str) else json.dumps(action, ensure_ascii=False)
-        async with self._turn:  # steps that arrive together become turns in their order
+        async with self._step_lock:  # steps that arrive together become turns in their order
             before, saves = self._current(), self._saves
             try:
-                after = await (await self._with_facts(before)).step(self._world, self._deployed.prompt, text)
+                ready = await self._with_facts(before)
+                after = await ready.step(self._world, self._deployed.prompt, text)
             except NoObservationError:
                 self._advance(before, replace(before, failures=before.failures + 1))
                 raise
@@ -190,8 +190,8 @@ def _new_id() -> str:
     return f"episode-{uuid4().hex[:12]}"
 
 
-async def fact_sheet(author: Model, subject: str) -> str:
-    """A fictional world, in which an agent must search because it cannot know the answer.
+async def _write_fact_sheet(author: Model, subject: str) -> str:
+    """The facts of a fictional world, in which an agent must search because it cannot know the answer.
 
     The request depends on the subject alone, so the ledger gives every episode the one sheet.
     """

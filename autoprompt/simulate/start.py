@@ -25,7 +25,7 @@ def overridden(start: Trajectory, tools: Iterable[Mapping[str, Any]] | None, **t
 
 @dataclass(frozen=True)
 class Starts:
-    """Each is a trajectory with no turns."""
+    """The starts that a domain's data offers. A start is a trajectory with no turns."""
 
     deployed: Deployment
 

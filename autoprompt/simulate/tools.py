@@ -1,6 +1,6 @@
 """The tool definitions that a simulator is given."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +24,18 @@ def given_tools(definitions: Iterable[Any]) -> Tools:
     return _checked(("tools", dict(one) if isinstance(one, Mapping) else one) for one in definitions)
 
 
-def _definitions(value: Any) -> Iterator[Any]:
+def _definitions(value: Any) -> list[Any]:
     holder = value.get("result", value) if isinstance(value, dict) else None
-    yield from holder["tools"] if isinstance(holder, dict) and isinstance(holder.get("tools"), list) else [value]
+    if isinstance(holder, dict) and isinstance(holder.get("tools"), list):
+        return list(holder["tools"])
+    return [value]
 
 
 def _checked(definitions: Iterable[tuple[str, Any]]) -> Tools:
     tools: dict[str, Mapping[str, Any]] = {}
     for number, (place, definition) in enumerate(definitions, 1):
         tool = next(iter(declared_tools([definition])), None)
-        # With no name, its `type` stands in.
-        if tool is None or tool["name"] == parse_json(definition).get("type") in ("function", "object"):
+        if tool is None or _is_nameless(tool, definition):
             raise InputError(f"{place}: tool {number} has no name. Give each an object with `name` and `parameters`.")
         if not isinstance(tool.get("parameters", {}), dict):
             raise InputError(
@@ -43,3 +44,9 @@ def _checked(definitions: Iterable[tuple[str, Any]]) -> Tools:
         if tools.setdefault(tool["name"], tool) != tool:
             raise InputError(f"{place}: two different tools are named '{tool['name']}'. Rename or remove one.")
     return tuple(tools.values())
+
+
+def _is_nameless(tool: Mapping[str, Any], definition: Any) -> bool:
+    """Whether the definition's `type` stands in for a name that it lacks."""
+    kind = parse_json(definition).get("type")
+    return kind in ("function", "object") and tool["name"] == kind
