@@ -20,11 +20,12 @@ from autoprompt.models.settings import ModelSpec
 
 _PATTERN = "*_test.jsonl"
 _STALE = JUDGED_FIELDS | {"gen_partial", "gen_error"}
-
-log = logging.getLogger(__name__)
 _BLOCK_TOKENS = 256
 """Caches work in blocks, so a small shortfall is no loss."""
 _CROWDED, _NO_SHARING = 0.05, 0.5
+"""Shares of the tokens that should have been cached and were not."""
+
+log = logging.getLogger(__name__)
 
 
 class CacheWatch:
@@ -46,7 +47,8 @@ class CacheWatch:
         self._turns = self._expected = self._lost = 0
 
     def see(self, unit: str, reply: Reply) -> None:
-        expected, self._last_prompt[unit] = self._last_prompt.get(unit, 0), reply.prompt_tokens
+        expected = self._last_prompt.get(unit, 0)
+        self._last_prompt[unit] = reply.prompt_tokens
         self._has_cache |= reply.cached_tokens > 0
         if not 0 < expected < reply.prompt_tokens or unit in self._begun_before:
             return
@@ -96,7 +98,8 @@ async def infer(
         async def work(line: Line, copy: int) -> Fields:
             fields = await _predict(run, cache, sample_of(line, need_truth=False), copy)
             statuses[fields["gen_status"]] += 1
-            errors.update([fields["gen_error"]] if "gen_error" in fields else [])
+            if "gen_error" in fields:
+                errors[fields["gen_error"]] += 1
             return fields
 
         await run.each_row(work, "predicting", crowded=lambda: cache.is_crowded)
@@ -166,8 +169,9 @@ def _warnings(statuses: Counter[str], errors: Counter[str], spec: ModelSpec) -> 
         ),
         "empty": "replies were empty, and count as 0.",
     }
-    for error, _ in errors.most_common(1):
+    if errors:
+        error = errors.most_common(1)[0][0]
         advice["call_failed"] = f"calls failed, and the same command tries them again. Most often: {error}"
-    yield from (
-        f"{statuses[status]} of {statuses.total()} {text}" for status, text in advice.items() if statuses[status]
-    )
+    for status, text in advice.items():
+        if statuses[status]:
+            yield f"{statuses[status]} of {statuses.total()} {text}"

@@ -74,7 +74,8 @@ async def judge(
                 return {"failed": 1.0, "error_message": f"Nothing to judge: {cause}."}
             prompt = prompts[sample.trajectory.domain]
             judgement = await _assess(run, prompt, sample, shown, copy, attempts)
-            errors.update([judgement.error] if judgement.error else [])
+            if judgement.error:
+                errors[judgement.error] += 1
             origin = {"judge_model": spec.model, "judge_rubric": prompt.name, "judge_rubric_hash": prompt.hash}
             return {**_fields(judgement, prompt, shown), **origin}
 
@@ -82,7 +83,8 @@ async def judge(
         path = output_dir / "judged.jsonl"
         with replacing(path) as file:
             scores = summarize(judged_rows(_written(run.rows.finished(), file), path))
-        for error, _ in errors.most_common(1):
+        if errors:
+            error = errors.most_common(1)[0][0]
             log.warning("The judge failed on %d of %d rows. Most often: %s", errors.total(), len(run.rows), error)
         return Judged(**dict(scores), judged=path, usage=run.usage())
 
@@ -132,7 +134,8 @@ async def _assess(run: Pass, prompt: _Prompt, sample: Sample, shown: str, copy: 
     if isinstance(prompt, ReferencePrompt):  # Its messages must stay as they are, so a retry sends them anew.
         judge, draws = Judge(model, prompt, attempts=1), attempts
     else:  # Our rubrics' retries say what was wrong.
-        judge, draws, shown = Judge(model, prompt, attempts=attempts, verbatim=True), 1, strip_marker(shown)
+        judge, draws = Judge(model, prompt, attempts=attempts, verbatim=True), 1
+        shown = strip_marker(shown)
     for draw in islice(run.draws.of(copy, prompt.hash, sample.id, shown), draws):
         judgement = await judge.assess(sample, shown, draw.repeat)
         if not judgement.error or model.reply is None:  # A failed call has had the gateway's retries.
@@ -147,9 +150,11 @@ async def _assess(run: Pass, prompt: _Prompt, sample: Sample, shown: str, copy: 
 
 @dataclass
 class _Watched:
+    """A model that remembers its last reply."""
+
     model: Model
     reply: Reply | None = None
-    """To the last call, unless that failed."""
+    """None if the last call failed."""
 
     @property
     def spec(self) -> ModelSpec:

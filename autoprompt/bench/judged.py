@@ -109,7 +109,8 @@ def _unit_and_turn(line: Line) -> tuple[str, int]:
     except InputError:  # Scores are often shared without the long prompts.
         unit = next((line.value[key] for key in ("group", "id") if line.value.get(key) not in (None, "")), None)
         turn = str(line.value.get("turn_idx"))
-        return f"line {line.number}" if unit is None else str(unit), int(turn[:9]) if turn.isdecimal() else 1
+        name = f"line {line.number}" if unit is None else str(unit)
+        return name, int(turn[:9]) if turn.isdecimal() else 1
     return sample.trajectory.unit, sample.index + 1
 
 

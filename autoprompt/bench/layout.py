@@ -83,4 +83,5 @@ def _notes(scores: BenchScores) -> Iterator[str]:
         notes.append(f"The rows were judged by {len(scores.judges)} different models (see `judge_model`).")
     if scores.comparable is False:
         notes.append(NOT_COMPARABLE)
-    yield from ("", *notes) if notes else ()
+    if notes:
+        yield from ("", *notes)

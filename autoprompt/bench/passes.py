@@ -35,7 +35,7 @@ _PER_COPY = 2**16
 
 @dataclass(frozen=True)
 class Draw:
-    """Asking afresh where the ledger holds a reply that is of no use."""
+    """One try at a request. Once it is discarded, the next asks afresh and leaves its stored reply unused."""
 
     repeat: int
     """For the request."""
@@ -48,7 +48,10 @@ class Draw:
 
 
 class Draws:
-    """The ledger keeps every reply, even an unreadable judgement or a context error from a server since enlarged."""
+    """Numbers the tries at each request, past those that were discarded.
+
+    The ledger keeps every reply, even an unreadable judgement or a context error from a server since enlarged.
+    """
 
     def __init__(self, ledger: Ledger, spec: ModelSpec) -> None:
         self._ledger = ledger
@@ -86,6 +89,8 @@ class PassUsage(BaseModel):
 
 @dataclass(frozen=True)
 class Pass:
+    """One run of `infer` or `judge` over the rows."""
+
     model: Model
     draws: Draws
     rows: RowQueue

@@ -29,7 +29,7 @@ class Mix:
 def other_mix(
     folder: RunFolder, name: str, result: DomainResult, with_edits: Sequence[str], without_edits: Sequence[str]
 ) -> Mix | None:
-    """None if it is the best prompt after all."""
+    """The best prompt with some edits added and others removed. None if that changes nothing."""
     if not with_edits and not without_edits:
         return None
     if not isinstance(result, TunedDomain) or not result.edits:
@@ -51,6 +51,7 @@ def other_mix(
     if (edits := pool.mix(best, added, removed)) == best:
         return None
     prefix = f"{name}/" if len(folder.result(OptimizeResult).domains) > 1 else ""
-    flags = [word for flag, own in (("--keep", added), ("--drop", removed)) for e in own for word in (flag, prefix + e)]
+    flags = [word for edit in added for word in ("--keep", prefix + edit)]
+    flags += [word for edit in removed for word in ("--drop", prefix + edit)]
     words = ["autoprompt", "optimize", "EXPERIMENT", "--from", str(folder.path), *flags, "--no-search", "--out", "NEW"]
     return Mix(pool.template(edits), edits, shlex.join(words))

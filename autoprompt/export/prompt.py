@@ -26,6 +26,7 @@ from autoprompt.run.stored import load_audit
 
 _JINJA = {name: getattr(SANDBOX, name) for name in ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")}
 _TOGETHER = "The gain is proven for the domains together, and for none alone."
+_KEEP_THE_SEED = "Keep the seed, or add --force to export this prompt all the same."
 _TAKE_ALL = "To take it, export with --force the prompt of every domain where it is not worse."
 
 
@@ -79,13 +80,17 @@ def export_prompt(
     with_edits: Sequence[str] = (),
     without_edits: Sequence[str] = (),
 ) -> Provenance:
-    """As Jinja2 if `output` ends in .j2 or .jinja, else as plain text. One not recommended needs `force`."""
+    """Write a run's best prompt: as Jinja2 if `output` ends in .j2 or .jinja, else as plain text.
+
+    One that the run does not recommend needs `force`.
+    """
     source, output = open_run(run, experiment), Path(output)
     check_output(source, output)
-    result = source.results[name := source.choose_domain(domain)]
+    name = source.choose_domain(domain)
+    folder, result = RunFolder(Path(run)), source.results[name]
     tuned = result if isinstance(result, TunedDomain) else None
     edits = best_of(tuned)[1] if tuned else frozenset()
-    if mix := other_mix(RunFolder(Path(run)), name, result, with_edits, without_edits):
+    if mix := other_mix(folder, name, result, with_edits, without_edits):
         protected = _protected_doubts(tuned, mix.edits, force=force) if tuned else []
         template, edits, tuned = mix.template, mix.edits, None
         test = Comparison(reason="This mix of edits was never tested, so it has no verdict.")
@@ -94,7 +99,7 @@ def export_prompt(
         template = source.template((tuned and tuned.prompt_file) or result.seed_file or "")
         test = Comparison(**dict(tuned)) if tuned else Comparison(reason="`evaluate` tunes nothing.")
         is_chosen = bool(with_edits or without_edits) and not (tuned and tuned.broken)
-        doubts = _doubts(RunFolder(Path(run)), name, test, tuned, force=force or is_chosen)
+        doubts = _doubts(folder, name, test, tuned, force=force or is_chosen)
     jinja = output.suffix.lower() in (".j2", ".jinja", ".jinja2")
     try:
         text = template.source if jinja else plain_text(template, _fillings(source, name, template))
@@ -103,7 +108,7 @@ def export_prompt(
             f"Plain text cannot hold this prompt: {error}. Give -o a name that ends in .j2, or render its requests "
             "with `autoprompt.load_prompt`. `search.plain_text` keeps a search to plain text."
         ) from None
-    manifest = RunFolder(Path(run)).manifest()
+    manifest = folder.manifest()
     # As it was tested, whatever `experiment` says now.
     world = open_run(run).best_world(name)
     provenance = Provenance(
@@ -143,20 +148,21 @@ def _doubts(folder: RunFolder, name: str, test: Comparison, tuned: TunedDomain |
     together = test.verdict == "inconclusive" and folder.result(OptimizeResult).proven_only_together
     evidence = [text for text in (outlook(test, "this prompt"), _TOGETHER if together else "") if text]
     caveats = [f"It breaks a protected case: {case.label}." for case in (tuned.broken if tuned else ())]
-    if (audit := load_audit(folder)) and (caveat := audit.caveat(name)):
+    audit = load_audit(folder)
+    if audit and (caveat := audit.caveat(name)):
         if audit.overturns(name) and not force:
-            raise InputError(f"{caveat} Keep the seed, or add --force to export this prompt all the same.")
+            raise InputError(f"{caveat} {_KEEP_THE_SEED}")
         caveats.append(caveat)
     if (not tuned or tuned.recommended == "seed") and not force:
-        cure = _TAKE_ALL if together else "Keep the seed, or add --force to export this prompt all the same."
+        cure = _TAKE_ALL if together else _KEEP_THE_SEED
         raise InputError(" ".join((doubt, test.reason, *evidence, *caveats[:3], cure)))
-    return (
-        caveats if test.verdict == "improved" else [" ".join((doubt, "It is not proven better.", *evidence)), *caveats]
-    )
+    if test.verdict == "improved":
+        return caveats
+    return [" ".join((doubt, "It is not proven better.", *evidence)), *caveats]
 
 
 def _protected_doubts(tuned: TunedDomain, edits: Collection[str], *, force: bool) -> list[str]:
-    """Of another mix than the best."""
+    """What protected cases say against another mix. An edit that breaks one is refused, unless forced."""
     known = [f"Edit {edit.id} breaks a protected case." for edit in tuned.edits if edit.breaks and edit.id in edits]
     if known and not force:
         raise InputError(f"{known[0]} Leave it out, or add --force to export this mix all the same.")

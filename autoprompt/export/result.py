@@ -12,7 +12,7 @@ from autoprompt.run.source import Source
 
 
 class Kept(Stored):
-    """Of turns; in `rl`, of trajectories."""
+    """How many turns an export kept; in `rl`, how many trajectories."""
 
     offered: int
     kept: int
@@ -38,7 +38,7 @@ class ExportResult(Stored):
 
 
 def check_output(source: Source, output: Path) -> None:
-    """An export must not take the place of what it is made from."""
+    """Refuse an output that would take the place of what the export is made from."""
     place, run = output.resolve(), source.file("").resolve()
     if output.is_dir():
         raise InputError(f"{output} is a folder. Give -o a file's name.")
@@ -46,7 +46,8 @@ def check_output(source: Source, output: Path) -> None:
         raise InputError(f"{output} belongs to the run. Give -o another place.")
     stored = source.folder.experiment() if source.folder else source.experiment
     for key in ("template", "row_template", "rubric"):
-        names = choice.values() if isinstance(choice := getattr(stored, key), dict) else [choice]
+        choice = getattr(stored, key)
+        names = choice.values() if isinstance(choice, dict) else [choice]
         if any(isinstance(name, str) and Path(name).resolve() == place for name in names):
             raise InputError(f"{output} is the experiment's {key}, which a replay needs. Give -o another place.")
     for path in (path for path in source.experiment.paths if not is_on_hub(path)):

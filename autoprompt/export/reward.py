@@ -42,15 +42,16 @@ class Completion:
             raise InputError("reward_model.ground_truth holds no trajectory. Train on a file that `export rl` wrote.")
         trajectory = from_record(truth["trajectory"], "reward_model.ground_truth")
         text = message.get("content") or ""
-        found = read_reply(text, is_task=bool(truth.get("is_task")))
+        prediction = read_reply(text, is_task=bool(truth.get("is_task")))
         # Without tags, an empty reply is how silence is written.
-        silent = truth.get("plain_turns") and not text.strip() and not message.get("reasoning_content")
-        prediction = None if found is None and not silent else found or ""
+        is_silent = truth.get("plain_turns") and not text.strip() and not message.get("reasoning_content")
+        if prediction is None and is_silent:
+            prediction = ""
         return cls(Sample(trajectory, len(trajectory.turns) - 1), None if is_unfinished else prediction)
 
 
 def hybrid_reward(score: Score, *, by_metric: bool = False) -> float | None:
-    """`score` is under the objective `rubric`, or else the metric's alone. None if the judge failed."""
+    """The reward for a score under the objective `rubric`, or for a metric's alone. None if the judge failed."""
     if score.value is None:
         return None
     share = (score.rules or 0) / 100 if by_metric else score.passed
@@ -135,12 +136,8 @@ class Reward:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A trainer's worker gets a reward of its own, with its own counts."""
-        options: dict[str, Any] = {
-            "on_failure": self.on_failure,
-            "out": self._out,
-            "thinking": self._thinking.is_opened,
-        }
-        return partial(type(self), **options), (self._source,)
+        build = partial(type(self), on_failure=self.on_failure, out=self._out, thinking=self._thinking.is_opened)
+        return build, (self._source,)
 
     def _open_gateway(self) -> BackgroundGateway:
         budget, name = self._experiment.budget, self._experiment.name
@@ -170,7 +167,8 @@ class Reward:
         if completion.prediction is None:
             self.model_failed += 1
             return 0.0
-        if (domain := completion.sample.trajectory.domain) not in self._scorers:
+        domain = completion.sample.trajectory.domain
+        if domain not in self._scorers:
             self._scorers[domain] = self._source.scoring(domain).scorer(self._judges)
         shortcut = self._experiment.judging.reference_repo is None
         scorer = self._scorers[domain]

@@ -54,9 +54,12 @@ def export_sft(
     experiment: ExperimentSource | None = None,
     progress: bool = False,
 ) -> ExportResult:
-    """Calls are kept in `<run>/exports`: the same call again resumes, and another threshold costs nothing."""
+    """Write each sample's best rollout, if its score reaches `threshold`.
+
+    Calls are kept in `<run>/exports`: the same call again resumes, and another threshold costs nothing.
+    """
     source = open_run(run, experiment)
-    scoring_models(source.experiment)
+    scoring_models(source.experiment)  # refuses an experiment that lacks one
     deployments = trainable(source, Path(output))
     with ExitStack() as stack:
         ledger = stack.enter_context(locked_ledger(source.file("exports")))
@@ -91,7 +94,8 @@ class _Export:
             scorers = {name: self.source.scoring(name).scorer(judges) for name in worlds}
             found: dict[str, list[_Best]] = {}
             for deployed, own in zip(deployments, samples, strict=True):
-                self.progress.phase(f"rolling out {(name := deployed.domain.name)}")
+                name = deployed.domain.name
+                self.progress.phase(f"rolling out {name}")
                 work = partial(self._best, deployed, worlds[name], scorers[name])
                 found[name] = await run_all(own, work, limit=worlds[name].spec.concurrency)
                 _require_coverage(name, found[name])
@@ -124,7 +128,8 @@ class _Export:
             return _Best(job, dropped="model failed", cause=outcomes[0].cause)
         best = max(scores, key=scores.__getitem__)
         varied = len({(outcome.prediction, outcome.completion_tokens) for outcome in outcomes}) > 1
-        return _Best(jobs[best], scores[best], "under the threshold" * (scores[best] < self.threshold), varied=varied)
+        dropped = "under the threshold" if scores[best] < self.threshold else ""
+        return _Best(jobs[best], scores[best], dropped, varied=varied)
 
     async def _write(self, found: Mapping[str, Sequence[_Best]], worlds: Mapping[str, Model], output: Path) -> int:
         kept = [(worlds[name], best) for name, own in found.items() for best in own if not best.dropped]
@@ -139,7 +144,8 @@ class _Export:
         with replacing(output) as file:
             for world, best in kept:
                 job = best.job
-                row = turn_row(job.prompt, job.sample, rollout_answer((await predict(world, job)).reply))
+                prediction = await predict(world, job)
+                row = turn_row(job.prompt, job.sample, rollout_answer(prediction.reply))
                 file.write(to_line(row | {"score": best.score, "template": job.prompt.template.hash}))
         return len(kept)
 

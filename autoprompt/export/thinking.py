@@ -18,7 +18,10 @@ _TELLING_SHARE = 0.1
 
 @dataclass
 class Thinking:
-    """`is_opened` says whether the template opens it. With None, the prompts and the completions show that."""
+    """Finds the completions that stop inside their thinking.
+
+    `is_opened` says whether the chat template opens it. With None, the prompts and the completions show that.
+    """
 
     is_opened: bool | None
     _seen: int = 0

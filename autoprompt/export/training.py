@@ -1,5 +1,6 @@
 """`export cpt` and `export rl`, which call no model."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -36,23 +37,24 @@ def export_cpt(
     domains: dict[str, Kept] = {}
 
     def rows(deployed: Deployment) -> Iterator[Row]:
+        prompt = deployed.prompt
         count, masked = 0, Counter[str]()
         for trajectory in map(_whole, _by_trajectory(deployed)):
             kept = []
             for sample in trajectory.samples():
                 if sample.expected is None:
                     masked["no expected output"] += 1
-                elif is_shown(sample, deployed.prompt.template):
+                elif is_shown(sample, prompt.template):
                     masked[SHOWN] += 1
-                elif deployed.prompt.template.is_task or in_loss(sample):
+                elif prompt.template.is_task or in_loss(sample):
                     kept.append(sample)
                 else:
                     masked[f"masked {category(trajectory.turns[sample.index])}"] += 1
             count += len(kept)
-            prompt = deployed.prompt
-            yield from (
-                whole_rows(prompt, kept) if whole else (turn_row(prompt, s, real_answer(prompt, s)) for s in kept)
-            )
+            if whole:
+                yield from whole_rows(prompt, kept)
+            else:
+                yield from (turn_row(prompt, sample, real_answer(prompt, sample)) for sample in kept)
         domains[deployed.domain.name] = Kept.of(count, masked)
 
     deployments = trainable(source, Path(output))
@@ -80,7 +82,7 @@ def export_rl(
 ) -> ExportResult:
     """One turn of each trajectory, drawn from those whose prompt has at most `max_tokens`."""
     source = open_run(run, experiment)
-    deployments, tokens = trainable(source, Path(output)), token_counter(tokenizer)
+    deployments, tokens = trainable(source, Path(output)), _token_counter(tokenizer)
     domains: dict[str, Kept] = {}
     longest = 0
 
@@ -100,10 +102,12 @@ def export_rl(
 
     cure = f"No prompt fits in {max_tokens:,} tokens. Raise --max-tokens."
     written = _write(output, chain.from_iterable(map(rows, deployments)), cure)
-    guess = f"Lengths were estimated at {BYTES_A_TOKEN} bytes a token, and some are near the cap. Add --tokenizer."
-    near = not tokenizer and BYTES_A_TOKEN * longest > max_tokens
-    warnings = (*source.caveats(*domains), *[guess] * near)
-    return ExportResult(output=str(output), rows=written, domains=domains, warnings=warnings)
+    warnings = list(source.caveats(*domains))
+    if not tokenizer and BYTES_A_TOKEN * longest > max_tokens:
+        warnings.append(
+            f"Lengths were estimated at {BYTES_A_TOKEN} bytes a token, and some are near the cap. Add --tokenizer."
+        )
+    return ExportResult(output=str(output), rows=written, domains=domains, warnings=tuple(warnings))
 
 
 def trainable(source: Source, output: Path) -> list[Deployment]:
@@ -121,7 +125,7 @@ def trainable(source: Source, output: Path) -> list[Deployment]:
 
 
 def _by_trajectory(deployed: Deployment) -> list[list[Sample]]:
-    """Benchmark rows of one trajectory count as one, since they share a prefix."""
+    """The samples of each trajectory. Benchmark rows of one trajectory count as one, since they share a prefix."""
     found: dict[tuple[str, str], list[Sample]] = {}
     for one in deployed.domain.splits.all:
         found.setdefault((one.unit, one.id if one.turns[0].messages else one.key), []).extend(one.samples())
@@ -129,7 +133,7 @@ def _by_trajectory(deployed: Deployment) -> list[list[Sample]]:
 
 
 def _whole(samples: Sequence[Sample]) -> Trajectory:
-    """A benchmark row asks for one turn, but the latest row of a trajectory holds all the real ones before it."""
+    """The samples' trajectory. A benchmark row asks for one turn, but the latest holds all the real ones before it."""
     latest = max(samples, key=lambda sample: sample.index).trajectory
     return replace(latest, targets=None) if latest.turns[0].messages else latest
 
@@ -140,16 +144,22 @@ def _write(output: Path | str, rows: Iterator[Row], if_none: str) -> int:
     return write_lines(Path(output), chain([first], rows))
 
 
-def token_counter(tokenizer: str | None) -> Callable[[Sequence[Message]], int]:
+def _token_counter(tokenizer: str | None) -> Callable[[Sequence[Message]], int]:
     """How long a prompt is for the model that will be trained.
 
     `tokenizer` is a tokenizer.json, a folder with one, or a model's name on Hugging Face.
     """
-    count = _exact(tokenizer) if tokenizer else lambda data: -(-len(data) // BYTES_A_TOKEN)
-    return lambda messages: (
-        sum(count(message.content.encode(errors="replace")) for message in messages)
-        + _AROUND_A_MESSAGE * (len(messages) + 1)
-    )
+    count = _exact(tokenizer) if tokenizer else _estimated
+
+    def tokens(messages: Sequence[Message]) -> int:
+        contents = sum(count(message.content.encode(errors="replace")) for message in messages)
+        return contents + _AROUND_A_MESSAGE * (len(messages) + 1)
+
+    return tokens
+
+
+def _estimated(data: bytes) -> int:
+    return math.ceil(len(data) / BYTES_A_TOKEN)
 
 
 def _exact(name: str) -> Callable[[bytes], int]:

@@ -16,12 +16,15 @@ Row = dict[str, Any]
 
 
 def in_loss(sample: Sample) -> bool:
-    """The same draw as `curate.keep_ratios` makes, so that data curated with it is not thinned twice."""
+    """Whether a turn is trained on. The draw is that of `curate.keep_ratios`, so curated data is not thinned twice."""
     return fraction("keep", sample.id) < KEEP_RATIOS[category(sample.trajectory.turns[sample.index])]
 
 
 def turn_row(prompt: Prompt, sample: Sample, answer: str) -> Row:
-    """TRL has no mask for single messages, but trains on `completion` alone. LLaMA-Factory needs `mask_history`."""
+    """A row that trains on one answer.
+
+    TRL has no mask for single messages, but trains on `completion` alone. LLaMA-Factory needs `mask_history`.
+    """
     request, completion = prompt.messages(sample), Message("assistant", answer)
     return {
         "messages": [*(_weighted(message, False) for message in request), _weighted(completion, True)],
@@ -52,12 +55,18 @@ def whole_rows(prompt: Prompt, kept: Sequence[Sample]) -> Iterator[Row]:
         earlier = range(prompt.context.first_turn(last), last.index)
         answered = [n for n in earlier if last.trajectory.turns[n].observation or not prompt.template.is_task]
         turns = iter((*answered, last.index))
-        weighted = [_weighted(m, m.role == "assistant" and left.pop(next(turns), None) is not None) for m in messages]
+        weighted = []
+        for message in messages:
+            sample = left.pop(next(turns), None) if message.role == "assistant" else None
+            weighted.append(_weighted(message, sample is not None))
         yield {"messages": weighted, **_origin(last)}
 
 
 def rl_row(prompt: Prompt, sample: Sample) -> Row:
-    """`ground_truth` is text, so that its nested values need no common type in Arrow. It holds no later turn."""
+    """A turn's request, with what `Reward` needs to score an answer to it.
+
+    `ground_truth` is text, so that its nested values need no common type in Arrow. It holds no later turn.
+    """
     trajectory = sample.trajectory
     so_far = replace(
         trajectory,
@@ -89,5 +98,8 @@ def _plain(messages: Sequence[Message]) -> list[Row]:
 
 
 def _weighted(message: Message, counts: bool) -> Row:
-    """ms-swift drops `weight`, and reads `loss`."""
-    return _plain([message])[0] | ({"weight": int(counts), "loss": counts} if message.role == "assistant" else {})
+    """A message that says, if it is an answer, whether it is in the loss. ms-swift drops `weight`, and reads `loss`."""
+    (row,) = _plain([message])
+    if message.role == "assistant":
+        row |= {"weight": int(counts), "loss": counts}
+    return row

@@ -78,7 +78,8 @@ def _by_people(folder: RunFolder, inputs: Inputs, files: Sequence[Path], pairs: 
     experiment = folder.experiment()
     labels = load_labels(files, inputs.domains, experiment.calibration.label_scale, needs_texts=False)
     wanted = [[key_of(side) for side in pair.to_score] for own in pairs.values() for pair in own if pair.differs]
-    tested, scores = {key for keys in wanted for key in keys}, {}
+    tested = {key for keys in wanted for key in keys}
+    scores = {}
     for domain in inputs.domains:
         own, scale, prompt = labels.of(domain.name), label_scale(experiment, domain), domain.scoring.prompt
         check_scale(own.ratings, scale, cure="Correct it, or write its scale, such as `0 to 10`, in a column `scale`.")
@@ -93,17 +94,16 @@ def _by_people(folder: RunFolder, inputs: Inputs, files: Sequence[Path], pairs: 
             f"`autoprompt rubric label {folder.path} --audit -o FILE`."
         )
     sides = [[set(scores.get(key, ())) for key in keys] for keys in wanted]
-    faults = {
-        "{} labels are not of this run's test, and are left out.": sum(r.key not in tested for r in labels.ratings),
-        "{} samples were scored on one side only, or on other dimensions, and are left out.": sum(
-            any(own) and not set.intersection(*own) for own in sides
-        ),
-        "{} labels have no `chance`. The audit holds only if their samples were chosen at random.": sum(
-            r.key in tested and not r.chance for r in labels.ratings
-        ),
-    }
-    warnings = (*labels.warnings, *(text.format(count) for text, count in faults.items() if count))
-    return _Scored("people", scores, warnings)
+    warnings = list(labels.warnings)
+    if count := sum(rating.key not in tested for rating in labels.ratings):
+        warnings.append(f"{count} labels are not of this run's test, and are left out.")
+    if count := sum(any(own) and not set.intersection(*own) for own in sides):
+        warnings.append(f"{count} samples were scored on one side only, or on other dimensions, and are left out.")
+    if count := sum(rating.key in tested and not rating.chance for rating in labels.ratings):
+        warnings.append(
+            f"{count} labels have no `chance`. The audit holds only if their samples were chosen at random."
+        )
+    return _Scored("people", scores, tuple(warnings))
 
 
 def _by_judge(source: Source, pairs: Pairs, predictions: int, progress: bool) -> _Scored:
