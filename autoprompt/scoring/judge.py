@@ -23,8 +23,6 @@ class Judgement:
     """From 0 to 100, or None if the judge failed."""
     scores: Mapping[str, float] = field(default_factory=dict)
     """By dimension, on the rubric's own scale: the expected values where those were asked for."""
-    stated: Mapping[str, float] = field(default_factory=dict)
-    """The scores as the judge wrote them."""
     strengths: tuple[str, ...] = ()
     weaknesses: tuple[str, ...] = ()
     raw: str = ""
@@ -40,7 +38,10 @@ class Judgement:
 
 
 class Judge:
-    """A `verbatim` judge, like any with the reference prompts, neither shortens a history nor marks it for a cache."""
+    """A model that scores predictions by one rubric, or by the reference prompts.
+
+    A `verbatim` judge, like any with the reference prompts, neither shortens a history nor marks it for a cache.
+    """
 
     def __init__(
         self,
@@ -96,13 +97,12 @@ class Judge:
         score = prompt.scale.percent(combine(scores, prompt.weights))
         failures = (f"It fails the criterion {name}: {prompt.criteria[name].check.strip()}" for name in reading.failed)
         return Judgement(
-            apply_criteria(score, find_criteria(prompt, [reading.failed])),
-            scores,
-            reading.scores,
-            reading.strengths,
-            (*reading.weaknesses, *failures),
-            answer.raw,
-            answer.attempts,
+            score=apply_criteria(score, find_criteria(prompt, [reading.failed])),
+            scores=scores,
+            strengths=reading.strengths,
+            weaknesses=(*reading.weaknesses, *failures),
+            raw=answer.raw,
+            attempts=answer.attempts,
             analysis=reading.analysis,
             failed=reading.failed,
             shortened=answer.shortened,

@@ -1,4 +1,4 @@
-"""A judge choosing between two observations, asked in both orders since judges favour a position."""
+"""A judge picking the real one of two observations. It is asked in both orders, since judges favour a position."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,16 +17,16 @@ from autoprompt.scoring.thinking import after_thinking
 from autoprompt.scoring.wording import render
 
 Side = Literal["first", "second", "tie"]
+_ATTEMPTS = 3
 _CHANCE_OF_A = {"a": 1.0, "b": 0.0, "tie": 0.5}
 
 
 @dataclass(frozen=True)
 class Preference:
-    """`first` and `second` are the arguments, wherever they were shown."""
+    """A judge's choice between the real observation, `first`, and a simulated one, `second`."""
 
     leanings: tuple[float, ...] = ()
     """How far the judge chose `first`, from 0 to 1: when it was shown first, then when it was shown last."""
-    attempts: int = 2
     error: str = ""
     """Why there are no leanings."""
 
@@ -34,11 +34,6 @@ class Preference:
     def choices(self) -> tuple[Side, ...]:
         """The choice in each order."""
         return tuple(_side(leaning) for leaning in self.leanings)
-
-    @property
-    def winner(self) -> Side | None:
-        """Over both orders, so a judge that follows the position gives a tie. None if the judge failed."""
-        return _side(sum(self.leanings) / 2) if self.leanings else None
 
     @property
     def first_position(self) -> float | None:
@@ -50,44 +45,39 @@ class Preference:
 
 
 def _side(leaning: float) -> Side:
-    return "tie" if abs(leaning - 0.5) < 1e-9 else "first" if leaning > 0.5 else "second"
+    if abs(leaning - 0.5) < 1e-9:
+        return "tie"
+    return "first" if leaning > 0.5 else "second"
 
 
 class PairwiseJudge:
-    """With `expected_value`, a leaning is the choice's probability by the logprobs, where the server sends them."""
+    """The judge of a blind Turing test.
 
-    def __init__(self, model: Model, rubric: Rubric, *, expected_value: bool = False, attempts: int = 3) -> None:
+    With `expected_value`, a leaning is the choice's probability by the logprobs, where the server sends them.
+    """
+
+    def __init__(self, model: Model, rubric: Rubric, *, expected_value: bool = False) -> None:
         self.model = model
         self.rubric = rubric
         self.expected_value = expected_value
-        self.attempts = attempts
-
-    async def compare(self, sample: Sample, first: str, second: str, repeat: int = 0) -> Preference:
-        """Which of two predictions is closer to the real observation?"""
-        return await self._both_orders(sample, first, second, repeat, blind=False)
 
     async def spot_real(self, sample: Sample, simulated: str, repeat: int = 0) -> Preference:
-        """Which observation is the real one? It is `first`, so that is the right answer."""
-        return await self._both_orders(sample, strip_marker(sample.observation), simulated.strip(), repeat, blind=True)
-
-    async def _both_orders(self, sample: Sample, first: str, second: str, repeat: int, *, blind: bool) -> Preference:
-        async def choose(pair: tuple[str, str]) -> Asked[float]:
-            return await self._choose(sample, *pair, repeat, blind=blind)
-
-        forward, backward = await run_all([(first, second), (second, first)], choose, limit=2)
-        attempts = forward.attempts + backward.attempts
+        """Asks which observation is the real one. The right answer is `first`."""
+        real, simulated = strip_marker(sample.observation), simulated.strip()
+        orders = [(real, simulated), (simulated, real)]
+        forward, backward = await run_all(orders, lambda pair: self._choose(sample, *pair, repeat), limit=2)
         if forward.value is None or backward.value is None:
-            return Preference((), attempts, forward.error or backward.error)
-        return Preference((forward.value, 1 - backward.value), attempts)
+            return Preference(error=forward.error or backward.error)
+        return Preference((forward.value, 1 - backward.value))
 
-    async def _choose(self, sample: Sample, a: str, b: str, repeat: int, *, blind: bool) -> Asked[float]:
-        truth = "" if blind else strip_marker(sample.observation)
+    async def _choose(self, sample: Sample, a: str, b: str, repeat: int) -> Asked[float]:
         wording = self.rubric.wording
         analysis = {"analysis": {"type": "string"}} if self.rubric.reasoning else {}
-        choice = {"type": "string", "enum": ["A", "B"] if blind else ["A", "B", "tie"]}
+        choice = {"type": "string", "enum": ["A", "B"]}
 
         def write(shown: Sample) -> Request:
-            values = {**self.rubric.values(shown), "blind": blind, "truth": truth, "a": a, "b": b}
+            # The wording that runs have stored names `blind` and `truth`.
+            values = {**self.rubric.values(shown), "blind": True, "truth": "", "a": a, "b": b}
             system, user = render(wording.pairwise_system, values), render(wording.pairwise_user, values)
             messages = Message("system", system), Message("user", user)
             return Request(
@@ -99,7 +89,7 @@ class PairwiseJudge:
                 shared=shared_places(messages, sample.action, a),
             )
 
-        question = Question(write, lambda reply: self._chance_of_a(reply, f"{a}\n{b}"), self.attempts, wording)
+        question = Question(write, lambda reply: self._chance_of_a(reply, f"{a}\n{b}"), _ATTEMPTS, wording)
         return await question.ask(self.model, sample)
 
     def _chance_of_a(self, reply: Reply, shown: str) -> float:

@@ -80,7 +80,7 @@ async def test_expected_value_weighs_each_digit_by_its_probability(tmp_path, thi
     reply = Answer('{"form": 4, "facts": 1}', logprobs=tokens)
     result, _ = await assess(tmp_path, in_turn(reply), TWO, expected_value=True)
     assert result.scores == pytest.approx({"form": 4.5, "facts": 1.5})
-    assert (result.stated, result.score) == ({"form": 4, "facts": 1}, pytest.approx(50))
+    assert result.score == pytest.approx(50)
 
 
 async def test_without_logprobs_the_stated_scores_count_and_the_user_is_told(tmp_path, caplog):

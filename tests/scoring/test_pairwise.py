@@ -19,46 +19,44 @@ def prefers(text):
     return lambda body: '{"analysis": "Plain to see.", "choice": "%s"}' % ("A" if is_a(text, body) else "B")
 
 
-async def test_a_sound_judge_picks_the_same_one_in_both_orders(tmp_path):
+async def test_a_judge_without_position_bias_picks_the_same_one_in_both_orders(tmp_path):
     async with judges(tmp_path, prefers("good")) as (requests, model):
-        result = await PairwiseJudge(model, RUBRIC).compare(SAMPLE, "bad", "good")
-    assert (result.winner, result.choices, result.first_position) == ("second", ("second", "second"), 0.5)
-    assert all("Real observation:\n```\nthe truth" in request["messages"][1]["content"] for request in requests)
+        result = await PairwiseJudge(model, RUBRIC).spot_real(SAMPLE, "good")
+    assert (result.choices, result.first_position) == (("second", "second"), 0.5)
     assert all("Trust no round number." in request["messages"][0]["content"] for request in requests)
 
 
 async def test_the_blind_test_does_not_say_which_is_real(tmp_path):
     async with judges(tmp_path, prefers("the truth")) as (requests, model):
         result = await PairwiseJudge(model, RUBRIC).spot_real(SAMPLE, "a guess")
-    assert result.winner == "first"
+    assert result.choices == ("first", "first")
     one, other = sorted(request["messages"][1]["content"] for request in requests)
     assert one.replace("a guess", "X").replace("the truth", "a guess").replace("X", "the truth") == other
-    assert "Trust no round number." in requests[0]["messages"][0]["content"]
 
 
 @pytest.mark.parametrize(
-    ("reply", "winner", "first_position"),
+    ("reply", "choices", "first_position"),
     [
-        ('{"choice": "A"}', "tie", 1),
-        ("B.", "tie", 0),
-        ("Hard to say.\n**Choice:** Observation B", "tie", 0),
-        ('{"choice": "tie"}', "tie", 0.5),
-        ('{"choice": "A or B"}', None, None),
-        ("A cat sat on it.", None, None),
+        ('{"choice": "A"}', ("first", "second"), 1),
+        ("B.", ("second", "first"), 0),
+        ("Hard to say.\n**Choice:** Observation B", ("second", "first"), 0),
+        ('{"choice": "tie"}', ("tie", "tie"), 0.5),
+        ('{"choice": "A or B"}', (), None),
+        ("A cat sat on it.", (), None),
     ],
 )
-async def test_following_the_position_is_a_tie_and_no_answer_is_an_error(tmp_path, reply, winner, first_position):
+async def test_following_the_position_shows_and_no_answer_is_an_error(tmp_path, reply, choices, first_position):
     async with judges(tmp_path, in_turn(reply)) as (_, model):
-        result = await PairwiseJudge(model, RUBRIC).compare(SAMPLE, "one", "other")
-    assert (result.winner, result.first_position, bool(result.error)) == (winner, first_position, winner is None)
+        result = await PairwiseJudge(model, RUBRIC).spot_real(SAMPLE, "a guess")
+    assert (result.choices, result.first_position, bool(result.error)) == (choices, first_position, not choices)
 
 
 async def test_logprobs_show_a_preference_beneath_a_position_bias(tmp_path):
     def respond(body):
-        chance = 0.9 if is_a("good", body) else 0.6
+        chance = 0.9 if is_a("the truth", body) else 0.6
         tokens = [('{"choice": "', {}), ("A", {"A": log(chance), "B": log(1 - chance)}), ('"}', {})]
         return Answer('{"choice": "A"}', logprobs=tokens)
 
     async with judges(tmp_path, respond) as (_, model):
-        result = await PairwiseJudge(model, RUBRIC, expected_value=True).compare(SAMPLE, "good", "bad")
-    assert (result.winner, result.leanings, result.first_position) == ("first", pytest.approx((0.9, 0.4)), 1)
+        result = await PairwiseJudge(model, RUBRIC, expected_value=True).spot_real(SAMPLE, "a guess")
+    assert (result.leanings, result.first_position) == (pytest.approx((0.9, 0.4)), 1)
