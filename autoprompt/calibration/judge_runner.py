@@ -10,7 +10,7 @@ from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model, Reply, Request
 from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.excerpts import clip
-from autoprompt.scoring.judge import Judge
+from autoprompt.scoring.judge import Judge, mean_dimensions
 from autoprompt.scoring.pairwise import PairwiseJudge, Preference
 from autoprompt.scoring.rubric import JudgePrompt, Rubric
 from autoprompt.scoring.settings import Judging
@@ -106,7 +106,7 @@ class JudgeRunner:
             return Grade(None, asked_again=asked_again, error=judgement.error)
         return Grade(
             fmean(each.score or 0 for each in judgements),
-            {name: prompt.scale.percent(fmean(each.scores[name] for each in judgements)) for name in prompt.dimensions},
+            mean_dimensions(prompt, judgements),
             " ".join(judgement.weaknesses),
             asked_again,
             analysis=clip(judgement.analysis, _ANALYSIS_CHARS),

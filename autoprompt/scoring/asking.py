@@ -1,6 +1,6 @@
 """Asking a judge until its reply can be read, with as much of the history as it takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Generic, TypeVar
@@ -19,6 +19,8 @@ NEXT_DRAW = 2**40
 
 @dataclass(frozen=True)
 class Asked(Generic[T]):
+    """What was read from a judge's reply. If nothing was, `value` is None and `error` says why."""
+
     value: T | None
     raw: str
     attempts: int
@@ -32,17 +34,20 @@ class Asked(Generic[T]):
 
 @dataclass(frozen=True)
 class Question(Generic[T]):
+    """How to write a request to a judge, and how to read its reply."""
+
     write: Callable[[Sample], Request]
     read: Callable[[Reply], T]
     attempts: int
     wording: Wording
 
     async def ask(self, model: Model, sample: Sample, *, shorten: bool = True) -> Asked[T]:
-        """The ledger keeps unreadable replies too. Where it has nothing else, the judge is asked afresh."""
+        """Asks the judge. If the ledger holds only unreadable replies from an earlier command, it asks afresh."""
         failed: Asked[T] | None = None
         for draw in count():
+            samples = _ever_shorter(sample) if shorten else [sample]
             try:
-                asked = await self._ask_fitting(model, shorter(sample) if shorten else iter([sample]), draw)
+                asked = await self._ask_fitting(model, samples, draw)
             except CallError as error:
                 if failed and isinstance(error, NotStoredError):
                     return failed
@@ -52,7 +57,8 @@ class Question(Generic[T]):
             failed = asked
         return asked
 
-    async def _ask_fitting(self, model: Model, samples: Iterator[Sample], draw: int) -> Asked[T]:
+    async def _ask_fitting(self, model: Model, samples: Iterable[Sample], draw: int) -> Asked[T]:
+        """Asks about the first of these samples that fits the judge's context."""
         for cuts, sample in enumerate(samples):
             request = self.write(sample)
             asked = await self._ask_correcting(model, replace(request, repeat=request.repeat + draw * NEXT_DRAW))
@@ -83,7 +89,7 @@ class Question(Generic[T]):
         return Asked(None, raw, self.attempts, error, is_old=reply.is_old)
 
 
-def shorter(sample: Sample) -> Iterator[Sample]:
+def _ever_shorter(sample: Sample) -> Iterator[Sample]:
     """The sample, then with the later half of its history, then with the later half of that, down to none.
 
     The steps are coarse, so that two predictions of one turn are nearly always judged beside the same history.
@@ -96,7 +102,8 @@ def shorter(sample: Sample) -> Iterator[Sample]:
 
 
 def with_latest_turns(sample: Sample, kept: int) -> Sample:
-    if not (dropped := sample.index - kept):
+    dropped = sample.index - kept
+    if not dropped:
         return sample
     gap = Turn(f"[The first {dropped} turns are left out here. The simulator saw them.]", "")
     turns = (gap, *sample.trajectory.turns[dropped : sample.index + 1])

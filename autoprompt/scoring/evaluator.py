@@ -31,7 +31,7 @@ class Prediction:
 
 
 async def predict(world: Model, job: Job) -> Prediction:
-    """Raises `CallError` if the call failed."""
+    """Asks the world model for the job's observation. Raises `CallError` if the call failed."""
     messages = job.prompt.messages(job.sample)
     # Turns of one trajectory share a prefix only under one system prompt.
     affinity = f"{job.sample.trajectory.unit} {hash(messages[0].content)}"
@@ -76,11 +76,16 @@ class Evaluator:
         except CallError as error:
             return unscored(job, str(error))
         if prediction.failure:
-            checked = any(check.turn == job.sample.index + 1 for check in job.sample.trajectory.checks)
-            zeros = {"rubric": None if self.objective == "rules" else 0, "obeyed": 0 if checked else None}
-            zeros["rules"] = 0 if self.scorer.has_rules(job.sample) else None
-            known = _predicted_facts(job, prediction)
-            return Outcome(**known, **zeros, status="model_failed", cause=prediction.failure, score=0)
+            has_checks = any(check.turn == job.sample.index + 1 for check in job.sample.trajectory.checks)
+            return Outcome(
+                **_predicted_facts(job, prediction),
+                status="model_failed",
+                cause=prediction.failure,
+                score=0,
+                rules=0 if self.scorer.has_rules(job.sample) else None,
+                rubric=None if self.objective == "rules" else 0,
+                obeyed=0 if has_checks else None,
+            )
         # It may wait long for the judge, and the model's thinking is most of its size.
         return replace(prediction, reply=replace(prediction.reply, text="", reasoning=""))
 

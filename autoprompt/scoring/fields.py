@@ -6,14 +6,15 @@ from autoprompt.scoring.loose_json import Object, Scalar, Value
 from autoprompt.scoring.rubric_schema import plain_key
 
 
-def states(found: Object, keys: Sequence[str]) -> bool:
+def has_any_key(found: Object, keys: Sequence[str]) -> bool:
     return any(values_of(found, key) for key in keys)
 
 
 def values_of(found: Object, key: str) -> list[Value]:
     """What an object states for a key. A `scores` part outranks the rest, which may hold prose under the same names."""
     parts = [part for part in _under(found, "scores") if not isinstance(part, Scalar)]
-    return [value for part in parts for value in _under(part, plain_key(key))] or list(_under(found, plain_key(key)))
+    in_scores = [value for part in parts for value in _under(part, plain_key(key))]
+    return in_scores or list(_under(found, plain_key(key)))
 
 
 def texts_of(found: Object, key: str) -> tuple[str, ...]:
@@ -44,7 +45,8 @@ def all_texts(value: Value, *, keys: bool) -> Iterator[str]:
         yield value.text
     elif isinstance(value, Object):
         for name, inner in value.pairs:
-            yield from [name] if keys else []
+            if keys:
+                yield name
             yield from all_texts(inner, keys=keys)
     else:
         for item in value:

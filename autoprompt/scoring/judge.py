@@ -2,8 +2,9 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
@@ -35,6 +36,11 @@ class Judgement:
     """The criteria that it fails. `score` has their cost, and `weaknesses` names them."""
     shortened: bool = False
     """The history was too long for the judge, which saw only its latest turns."""
+
+
+def mean_dimensions(prompt: JudgePrompt, judgements: Sequence[Judgement]) -> dict[str, float]:
+    """Each dimension's mean over several judgements of one prediction, from 0 to 100."""
+    return {name: prompt.scale.percent(fmean(each.scores[name] for each in judgements)) for name in prompt.dimensions}
 
 
 class Judge:

@@ -19,7 +19,7 @@ Measure = Callable[[Sample, str], Awaitable[Finding]]
 
 @dataclass(frozen=True)
 class Metric:
-    """As data that a run can keep."""
+    """A metric, as data that a run can keep. `load` gives the function that scores."""
 
     name: str
     version: str = ""
@@ -51,13 +51,17 @@ class Metric:
             return str(self.function)
         if self.code:
             return f"{self.name}@{self.version}"
-        return f"{self.name} within {self.tolerance:g}{' relative' * self.relative}" if self.tolerance else self.name
+        if not self.tolerance:
+            return self.name
+        return f"{self.name} within {self.tolerance:g}" + (" relative" if self.relative else "")
 
     def load(self) -> Measure:
-        """This runs the user's file."""
+        """The function that scores. Loading it runs the user's file."""
         if self.code:
             return partial(self._users, MostlyQuick(self.code.load("metric", "sample", "prediction")))
-        return partial(self._users, MostlyQuick(self.function.loaded("metric"))) if self.function else self._builtin
+        if self.function:
+            return partial(self._users, MostlyQuick(self.function.loaded("metric")))
+        return self._builtin
 
     def check(self, samples: Iterable[Sample]) -> None:
         """Refuses an expected output that would score 0 whatever was predicted."""

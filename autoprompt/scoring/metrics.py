@@ -77,9 +77,9 @@ def unusable(metric: str, expected: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Without case, punctuation and English articles. A number keeps its sign and its point."""
+    """A text's words, without case, punctuation and English articles. A number keeps its sign and its point."""
     text = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold().replace("−", "-"))
-    kept = "".join(char if _counts(text, at) else " " * (char not in "'’.") for at, char in enumerate(text))
+    kept = "".join(_normalized_char(text, at) for at in range(len(text)))
     found = re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", kept)
     # In "A, B" and "vitamin A" it is no article. An answer of punctuation alone is not empty.
     pairs = zip(found, [*found[1:], ""], strict=False)
@@ -96,7 +96,7 @@ def canonical_json(text: str) -> str:
 
 
 def last_number(text: str) -> Decimal | None:
-    """The last, since an answer follows its working."""
+    """The last number in a text, since an answer follows its working."""
     if not (found := _NUMBER.findall(text)):
         return None
     sign, digits, exponent, denominator = found[-1]
@@ -104,7 +104,14 @@ def last_number(text: str) -> Decimal | None:
     return value / Decimal(denominator) if denominator else value
 
 
-def _counts(text: str, at: int) -> bool:
+def _normalized_char(text: str, at: int) -> str:
+    """Punctuation parts words, but for apostrophes and points, which are dropped."""
+    if _is_content(text, at):
+        return text[at]
+    return "" if text[at] in "'’." else " "
+
+
+def _is_content(text: str, at: int) -> bool:
     char = text[at]
     if char in _KEPT_MARKS or not (char == "`" or unicodedata.category(char).startswith("P")):
         return True

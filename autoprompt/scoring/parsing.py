@@ -6,7 +6,7 @@ from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from autoprompt.scoring.fields import all_texts, states, texts_of, values_of
+from autoprompt.scoring.fields import all_texts, has_any_key, texts_of, values_of
 from autoprompt.scoring.loose_json import Object, Scalar, Value, find_objects
 from autoprompt.scoring.rubric_schema import Scale, plain_key
 from autoprompt.scoring.thinking import with_think_tags
@@ -48,7 +48,7 @@ class Reading:
     weaknesses: tuple[str, ...] = ()
     analysis: str = ""
     failed: tuple[str, ...] = ()
-    """Criteria."""
+    """The names of the criteria that the prediction failed."""
 
 
 def read_judgement(
@@ -65,13 +65,7 @@ def read_judgement(
     scores, offsets, problems = {}, {}, []
     for name in dimensions:
         try:
-            stated = [_stated(value, name) for value in values_of(answer, name)]
-            numbers = {_number(value.text, name, scale) for value in stated}
-            for holder in (answer, *values_of(answer, name)):
-                _check_top(holder, name, scale, dimensions)
-            if len(numbers) != 1:
-                raise UnreadableError(f"'{name}' has {'several different scores' if numbers else 'no score'}")
-            scores[name], offsets[name] = numbers.pop(), stated[-1].start
+            scores[name], offsets[name] = _read_score(answer, name, scale, dimensions)
         except UnreadableError as error:
             problems.append(str(error))
     passes = {name: _passes(answer, name) for name in criteria}
@@ -83,8 +77,21 @@ def read_judgement(
     return Reading(scores, offsets, strengths, weaknesses, " ".join(analysis), failed)
 
 
+def _read_score(answer: Object, name: str, scale: Scale, dimensions: Sequence[str]) -> tuple[float, int]:
+    """One dimension's score, and where in the reply it stands."""
+    values = values_of(answer, name)
+    stated = [_stated(value, name) for value in values]
+    numbers = {_number(value.text, name, scale) for value in stated}
+    for holder in (answer, *values):
+        if isinstance(holder, Object):
+            _check_top(holder, name, scale, dimensions)
+    if len(numbers) != 1:
+        raise UnreadableError(f"'{name}' has {'several different scores' if numbers else 'no score'}")
+    return numbers.pop(), stated[-1].start
+
+
 def _passes(answer: Object, name: str) -> bool | None:
-    """A number is not taken for an answer, since 1 is both the worst score and true."""
+    """Whether a criterion passed, or None if that is unclear. A number is unclear: 1 is the worst score, and true."""
     stated = {_PASSES.get(plain_key(v.text)) if isinstance(v, Scalar) else None for v in values_of(answer, name)}
     return stated.pop() if len(stated) == 1 else None
 
@@ -94,11 +101,11 @@ def final_answer(reply: str, keys: Sequence[str], *, shown: str = "", cut_off: b
     reply = with_think_tags(reply)
     objects = find_objects(reply)
     start = _end_of_thinking(reply, objects, cut_off)
-    stated = [found for found in objects if found.start >= start and states(found, keys)]
+    stated = [found for found in objects if found.start >= start and has_any_key(found, keys)]
     if not stated and not cut_off and (lines := _as_lines(reply, start, keys, objects)):
         stated = [lines]
     quotes = Quotes(shown, keys)
-    own = [found for found in map(quotes.removed_from, stated) if states(found, keys) and not quotes.holds(found)]
+    own = [found for found in map(quotes.removed_from, stated) if has_any_key(found, keys) and not quotes.holds(found)]
     after_tag = {match.end() for match in _TAG_OPEN.finditer(reply, start)}
     tagged = [found for found in own if found.start in after_tag]
     if cut_off:
@@ -135,13 +142,13 @@ def _number(text: str, name: str, scale: Scale) -> float:
     return float(match[1])
 
 
-def _check_top(holder: Value, name: str, scale: Scale, dimensions: Sequence[str]) -> None:
+def _check_top(holder: Object, name: str, scale: Scale, dimensions: Sequence[str]) -> None:
     """An object may say which scale its scores are on, as in `{"score": 4, "max": 10}`."""
     keys = set(map(plain_key, _TOP_KEYS)) - set(map(plain_key, dimensions))
-    for key, value in holder.pairs if isinstance(holder, Object) else ():
-        numbers = (
-            re.findall(r"\d+(?:\.\d+)?", value.text) if plain_key(key) in keys and isinstance(value, Scalar) else ()
-        )
+    for key, value in holder.pairs:
+        if plain_key(key) not in keys or not isinstance(value, Scalar):
+            continue
+        numbers = re.findall(r"\d+(?:\.\d+)?", value.text)
         if numbers and max(map(float, numbers)) != scale.high:
             raise UnreadableError(f"'{name}' is on another scale than {scale.low} to {scale.high}")
 
@@ -212,7 +219,7 @@ class Quotes:
 
     def _claimed(self, found: Object) -> list[bool]:
         stated = ((key, value) for key in self._keys for value in values_of(found, key) if isinstance(value, Scalar))
-        return [(key, "".join(_WORD.findall(value.text.casefold())[:1])[:20]) in self._claims for key, value in stated]
+        return [(key, _first_word(value.text)) in self._claims for key, value in stated]
 
     def removed_from(self, found: Object) -> Object:
         """Without the quotations nested in it. Its `scores` are its own, even if the data asked for the same."""
@@ -223,10 +230,17 @@ class Quotes:
     def _cleared(self, value: Value) -> Value:
         if isinstance(value, tuple):
             return tuple(map(self._cleared, value))
-        if isinstance(value, Scalar) or not states(value, self._keys):
+        if isinstance(value, Scalar) or not has_any_key(value, self._keys):
             return value
         return () if self.holds(value) else self.removed_from(value)
 
 
+def _first_word(text: str) -> str:
+    word = _WORD.search(text.casefold())
+    return word[0][:20] if word else ""
+
+
 def _unescaped(escape: re.Match[str]) -> str:
-    return chr(int(escape[1], 16)) if escape[1] else " " if escape[2] else ""
+    if escape[1]:
+        return chr(int(escape[1], 16))
+    return " " if escape[2] else ""

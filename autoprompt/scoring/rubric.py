@@ -69,7 +69,7 @@ def check_weights(weights: Mapping[str, float], dimensions: Iterable[str], place
 
 
 def object_schema(properties: Mapping[str, Any]) -> dict[str, Any]:
-    """In the strict form that hosted providers ask for."""
+    """An object's JSON Schema, in the strict form that hosted providers ask for."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
@@ -110,10 +110,13 @@ class Rubric:
 
     @cached_property
     def _appendix(self) -> str:
-        """It follows any wording of the system message, so that a user's own needs no slot for it."""
+        """The examples and criteria. They follow the system message, so that a user's own needs no slot for them."""
         checks = {name: criterion.check.strip() for name, criterion in self.criteria.items()}
-        parts = [render(self.wording.examples, {"examples": self.examples})] if self.examples else []
-        parts += [render(self.wording.criteria, {"criteria": checks})] if checks else []
+        parts = []
+        if self.examples:
+            parts.append(render(self.wording.examples, {"examples": self.examples}))
+        if checks:
+            parts.append(render(self.wording.criteria, {"criteria": checks}))
         return "".join(f"\n\n{part}" for part in parts)
 
     @cached_property

@@ -15,7 +15,10 @@ from autoprompt.scoring.rubric_schema import RubricFile
 class _Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # Only double quotes keep the line breaks that YAML knows besides the line feed.
-        style = '"' if any(mark in text for mark in "\x85\u2028\u2029") else "|" if "\n" in text else None
+        if any(mark in text for mark in "\x85\u2028\u2029"):
+            style: str | None = '"'
+        else:
+            style = "|" if "\n" in text else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
+from functools import partial
 
 from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
@@ -14,14 +14,14 @@ from autoprompt.functions.code import FunctionCode
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.scoring.criteria import apply_criteria, find_criteria
-from autoprompt.scoring.judge import Judge, Judgement
+from autoprompt.scoring.judge import Judge, Judgement, mean_dimensions
 from autoprompt.scoring.metric import Measure, Metric
 from autoprompt.scoring.outcome import CriterionFinding, RuleFinding
 from autoprompt.scoring.reference import ReferencePrompt, load_reference
 from autoprompt.scoring.rubric import JudgePrompt, Rubric, combine, default_rubric, load_rubric
 from autoprompt.scoring.settings import Objective
 from autoprompt.scoring.verifiers.custom import CustomVerifier
-from autoprompt.scoring.verifiers.rules import verify
+from autoprompt.scoring.verifiers.rules import RuleScore, verify
 
 
 @dataclass(frozen=True)
@@ -66,46 +66,54 @@ class Scorer:
         self, sample: Sample, prediction: str, *, objective: Objective = "hybrid", shortcut: bool = False
     ) -> Score:
         """With `shortcut`, a prediction that is the real observation to the letter gets full marks with no call."""
-        rules = verify(
-            sample, prediction, self.verifiers, await self.metric(sample, prediction) if self.metric else None
-        )
-        known = rules.score if rules.applies else None
-        score = Score(known, known, critique="\n".join(rules.reasons), passed=rules.passed)
-        findings = (RuleFinding(rule=name, score=100 * own.share, reason=own.reason) for name, own in rules.findings)
-        score = replace(score, obeyed=rules.obeyed, findings=tuple(findings))
+        measured = await self.metric(sample, prediction) if self.metric else None
+        rules = verify(sample, prediction, self.verifiers, measured)
+        score = _by_rules(rules)
         if objective == "rules":
-            return (
-                score if rules.applies else replace(score, error="It has no expected output, and no verifier applies.")
-            )
+            if not rules.applies:
+                return replace(score, error="It has no expected output, and no verifier applies.")
+            return score
         if not self.judges:
             raise InputError(f"The objective '{objective}' needs models.judge. Add it, or set `objective: rules`.")
         score = replace(score, rubric_hash=self.prompt.hash, criteria=find_criteria(self.prompt, ()))
         if shortcut and sample.expected is not None and prediction.strip() == strip_marker(sample.observation):
-            dimensions = dict.fromkeys(self.prompt.dimensions, 100.0)
-        else:
-            judgements = await self.judgements(sample, prediction)
-            # A mean over those who happened to answer would move with their strictness.
-            if errors := [judgement.error for judgement in judgements if judgement.error]:
-                return replace(score, value=None, error=errors[0])
-            dimensions = {
-                name: self.prompt.scale.percent(fmean(judgement.scores[name] for judgement in judgements))
-                for name in self.prompt.dimensions
-            }
-            weaknesses = dict.fromkeys(text for judgement in judgements for text in judgement.weaknesses)
-            criteria = find_criteria(self.prompt, [judgement.failed for judgement in judgements])
-            score = replace(score, critique="\n".join((*weaknesses, *rules.reasons)), criteria=criteria)
-            if any(judgement.shortened for judgement in judgements):
-                score = replace(score, judge_shortened=True)
-        return reweight(replace(score, dimensions=dimensions), self.prompt.weights, objective)
+            score = replace(score, dimensions=dict.fromkeys(self.prompt.dimensions, 100.0))
+            return reweight(score, self.prompt.weights, objective)
+        judgements = await self.judgements(sample, prediction)
+        # A mean over those who happened to answer would move with their strictness.
+        if errors := [judgement.error for judgement in judgements if judgement.error]:
+            return replace(score, value=None, error=errors[0])
+        weaknesses = dict.fromkeys(text for judgement in judgements for text in judgement.weaknesses)
+        score = replace(
+            score,
+            dimensions=mean_dimensions(self.prompt, judgements),
+            critique="\n".join((*weaknesses, *rules.reasons)),
+            criteria=find_criteria(self.prompt, [judgement.failed for judgement in judgements]),
+            judge_shortened=any(judgement.shortened for judgement in judgements),
+        )
+        return reweight(score, self.prompt.weights, objective)
 
     async def judgements(self, sample: Sample, prediction: str) -> list[Judgement]:
         """Every judge's every repeat, judge by judge."""
-        seats = []
-        for place, judge in enumerate(self.judges):
+        calls = []
+        for position, judge in enumerate(self.judges):
             # A judge that is listed twice is asked twice, not answered from the ledger.
-            twins = sum(other.model.spec == judge.model.spec for other in self.judges[:place])
-            seats += [(judge, twins * self.repeats + repeat) for repeat in range(self.repeats)]
-        return await run_all(seats, lambda seat: seat[0].assess(sample, prediction, seat[1]), limit=len(seats) or 1)
+            first = self.repeats * sum(other.model.spec == judge.model.spec for other in self.judges[:position])
+            calls += [partial(judge.assess, sample, prediction, first + repeat) for repeat in range(self.repeats)]
+        return await run_all(calls, lambda call: call(), limit=len(calls) or 1)
+
+
+def _by_rules(rules: RuleScore) -> Score:
+    value = rules.score if rules.applies else None
+    findings = (RuleFinding(rule=name, score=100 * own.share, reason=own.reason) for name, own in rules.findings)
+    return Score(
+        value=value,
+        rules=value,
+        critique="\n".join(rules.reasons),
+        passed=rules.passed,
+        obeyed=rules.obeyed,
+        findings=tuple(findings),
+    )
 
 
 def reweight(score: Score, weights: Mapping[str, float], objective: Objective) -> Score:
@@ -147,7 +155,7 @@ class Scoring:
         return digest(self.prompt.hash, 1, verifiers, self.repeats, self.expected_value)
 
     def scorer(self, judges: Sequence[Model]) -> Scorer:
-        """This runs the user's files."""
+        """The scorer with these judges. Making it runs the user's files."""
         return Scorer(
             self.prompt,
             tuple(Judge(model, self.prompt, expected_value=self.expected_value) for model in judges),

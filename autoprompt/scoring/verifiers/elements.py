@@ -40,12 +40,13 @@ def element_overlap(sample: Sample, prediction: str) -> Finding | None:
     if sample.trajectory.domain not in GUI_DOMAINS:
         return None
     mask = replace(mask_of(sample), known=frozenset())  # the screen before is compared too
-    listed = [elements_of(text.strip(), mask) for text in (strip_marker(sample.observation), prediction)]
-    if len(listed[0]) < 2:
+    real_order = elements_of(strip_marker(sample.observation).strip(), mask)
+    predicted_order = elements_of(prediction.strip(), mask)
+    if len(real_order) < 2:
         return None
-    if listed[0] == listed[1]:
+    if real_order == predicted_order:
         return Finding(1.0)
-    real, predicted = Counter(listed[0]), Counter(listed[1])
+    real, predicted = Counter(real_order), Counter(predicted_order)
     if real == predicted:
         return Finding(NEARLY, "The elements are right, but their order is not.")
     share = overlap(real, predicted)
@@ -59,15 +60,12 @@ def element_overlap(sample: Sample, prediction: str) -> Finding | None:
     # Most of a screen stays as it was, so a copy of the last one would otherwise score nearly full marks.
     if before and before != real:
         share *= (1 + overlap(_changes(before, real), _changes(before, predicted))) / 2
-        faults += ["the screen is predicted unchanged, but the action changed it"] if before == predicted else []
+        if before == predicted:
+            faults.append("the screen is predicted unchanged, but the action changed it")
     return Finding(min(share, NEARLY), f"Of {real.total()} elements: {'; '.join(faults)}.")
 
 
 def _changes(before: Counter[str], after: Counter[str]) -> Counter[str]:
-    return Counter(
-        {
-            sign + element: n
-            for sign, bag in (("+", after - before), ("-", before - after))
-            for element, n in bag.items()
-        }
-    )
+    added = {f"+{element}": count for element, count in (after - before).items()}
+    removed = {f"-{element}": count for element, count in (before - after).items()}
+    return Counter(added | removed)

@@ -47,16 +47,18 @@ def json_match(sample: Sample, prediction: str) -> Finding | None:
     mask = mask_of(sample)
     shares = {place: _likeness(sample, place, real[place], predicted[place], mask) for place in real.keys() & predicted}
     wrong = [place for place in real if shares.get(place, 1) < 1]
-    missing, added = [place for place in real if place not in shares], [p for p in predicted if p not in shares]
+    missing = [place for place in real if place not in predicted]
+    added = [place for place in predicted if place not in real]
     if not (wrong or missing or added):
         return Finding(1.0)
     in_place = 2 * sum(shares[place] for place in real if place in shares) / (len(real) + len(predicted))
     # One item too many or too few shifts the rest of a list, whose values may still be right.
-    anywhere = overlap(*(Counter((_field(p), repr(v)) for p, v in leaves.items()) for leaves in (real, predicted)))
-    shape = overlap(*(Counter({(_field(p), _kind(v)) for p, v in leaves.items()}) for leaves in (real, predicted)))
+    anywhere = overlap(_field_values(real), _field_values(predicted))
+    shape = overlap(_field_kinds(real), _field_kinds(predicted))
     values = max(in_place, (in_place + anywhere) / 2)
     faults = [f"{_name(place)} should be {_show(real[place])}, not {_show(predicted[place])}" for place in wrong[:3]]
-    faults += [f"{len(wrong) - 3} more values are wrong"] if len(wrong) > 3 else []
+    if len(wrong) > 3:
+        faults.append(f"{len(wrong) - 3} more values are wrong")
     faults += [f"{label}: {_names(places)}" for label, places in (("missing", missing), ("added", added)) if places]
     share = max(_SHAPE_SHARE * shape + (1 - _SHAPE_SHARE) * values, content)
     return Finding(min(share, NEARLY), f"In the JSON, {'; '.join(faults)}.")
@@ -103,6 +105,15 @@ def _kind(value: Any) -> type:
 def _field(place: Place) -> Place:
     """A place, whichever item it is in: of a list, or of a map whose keys are ids."""
     return tuple(_ID_DIGITS.sub("#", step) if isinstance(step, str) else 0 for step in place)
+
+
+def _field_values(leaves: dict[Place, Any]) -> Counter[tuple[Place, str]]:
+    return Counter((_field(place), repr(value)) for place, value in leaves.items())
+
+
+def _field_kinds(leaves: dict[Place, Any]) -> Counter[tuple[Place, type]]:
+    """Each field and type once, however many items have it."""
+    return Counter({(_field(place), _kind(value)) for place, value in leaves.items()})
 
 
 def _name(place: Place) -> str:

@@ -135,7 +135,8 @@ def mask_of(sample: Sample) -> Mask:
         return Mask(is_off=True)  # a table's cell is an answer, and no run made it
     in_shell = trajectory.domain in _SHELL_DOMAINS
     printed = [kinds for command, kinds in _COMMANDS.items() if in_shell and command.search(sample.action)]
-    printed += [_CLOCKS] if _CLOCK_TOOL.search(sample.action) else []
+    if _CLOCK_TOOL.search(sample.action):
+        printed.append(_CLOCKS)
     return Mask(known_values(sample), frozenset().union(*printed), in_shell)
 
 

@@ -43,9 +43,13 @@ class RuleScore:
 
 
 def verify(sample: Sample, prediction: str, extra: Sequence[Verifier] = (), metric: Finding | None = None) -> RuleScore:
-    """A `metric` takes the place of all but what the user asked for: the trajectory's checks, and `extra`."""
+    """The rule score. A `metric` replaces the built-in verifiers; `extra` and the turn's checks still apply."""
     checks = obeys_checks(sample, prediction)
-    asked = [("checks", checks), ("metric", metric) if metric else ("answer_kept", answer_kept(sample, prediction))]
+    asked = [("checks", checks)]
+    if metric:
+        asked.append(("metric", metric))
+    else:
+        asked.append(("answer_kept", answer_kept(sample, prediction)))
     asked += [(getattr(verifier, "name", "verifier"), verifier(sample, prediction)) for verifier in extra]
     # A recording that was made without the instruction is no standard for a prediction that must obey it.
     recorded = obeys_checks(sample, strip_marker(sample.observation))
@@ -119,5 +123,6 @@ def answer_kept(sample: Sample, prediction: str) -> Finding | None:
 
 
 def _words(text: str) -> str:
-    """Whatever the case, accents and punctuation."""
-    return f" {' '.join(_WORD.findall(_ACCENT.sub('', unicodedata.normalize('NFKD', text)).casefold()))} "
+    """The words of a text without case, accents or punctuation, each between spaces."""
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    return f" {' '.join(_WORD.findall(plain))} "

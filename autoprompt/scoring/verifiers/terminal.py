@@ -41,7 +41,8 @@ def split_screen(action: str, text: str) -> Screen:
     if lines and (at := _closing_prompt(lines)) is not None:
         last = lines.pop()
         prompt = [last[at:]]
-        lines += [last[:at]] if at else []
+        if at:
+            lines.append(last[:at])
     echo: list[str] = []
     body: list[str] = []
     wrapped = ""  # What is still to come of a command that is wider than the screen.

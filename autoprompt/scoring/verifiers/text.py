@@ -42,12 +42,13 @@ def compare_lines(real: Sequence[str], predicted: Sequence[str], mask: Mask, wha
         return Finding(0.0, f"There should be no {what}, but the prediction has {excerpt(predicted[0])}.")
     if not predicted:
         return Finding(0.0, f"The {what} is missing. It should start with {excerpt(real[0])}.")
-    masked = [mask("\n".join(lines)).split("\n") for lines in (real, predicted)]
-    if masked[0] == masked[1]:
+    real_text, predicted_text = mask("\n".join(real)), mask("\n".join(predicted))
+    if real_text == predicted_text:
         return Finding(1.0)
-    by_line = _in_order(*([" ".join(line.split()) for line in lines if line] for lines in masked))
-    by_word = word_overlap(*map("\n".join, masked))
-    at = next((n for n, pair in enumerate(zip(*masked, strict=False)) if pair[0] != pair[1]), min(map(len, masked)))
+    real_lines, predicted_lines = real_text.split("\n"), predicted_text.split("\n")
+    by_line = _in_order(_evenly_spaced(real_lines), _evenly_spaced(predicted_lines))
+    by_word = word_overlap(real_text, predicted_text)
+    at = _first_difference(real_lines, predicted_lines)
     if at == len(real):
         fault = f"The {what} should end before {excerpt(predicted[at])}"
     elif at == len(predicted):
@@ -56,6 +57,17 @@ def compare_lines(real: Sequence[str], predicted: Sequence[str], mask: Mask, wha
         fault = f"Line {at + 1} of the {what} should be {_contrast(real[at], predicted[at])}"
     counts = f" ({len(real)} lines expected, {len(predicted)} predicted)" if len(real) != len(predicted) else ""
     return Finding(min((by_line + by_word) / 2, NEARLY), f"{fault}{counts}.")
+
+
+def _evenly_spaced(lines: Sequence[str]) -> list[str]:
+    return [" ".join(line.split()) for line in lines if line]
+
+
+def _first_difference(real: Sequence[str], predicted: Sequence[str]) -> int:
+    for at, (one, other) in enumerate(zip(real, predicted, strict=False)):
+        if one != other:
+            return at
+    return min(len(real), len(predicted))
 
 
 def _contrast(real: str, predicted: str) -> str:
