@@ -1,22 +1,16 @@
 """Reading people's labels from CSV or JSON Lines."""
 
+import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from autoprompt.calibration.label_cells import (
-    Row,
-    case_of,
-    drawn_key,
-    first_of,
-    given,
-    number_of,
-    text_of,
-    written_scale,
-)
 from autoprompt.calibration.labels import LabelledPair, Labels, Rating, Scale, case_key, from_points, to_points
+from autoprompt.calibration.perturbations import Case
+from autoprompt.data.layout import strip_marker
 from autoprompt.data.lines import Line, read_lines
 from autoprompt.data.notes import Notes
 from autoprompt.data.settings import Columns
@@ -38,6 +32,10 @@ _NOTES = ("note", "notes", "comment", "comments")
 _NESTED = ("dimensions", "scores")
 _KNOWN = (*_OWN_COLUMNS, *_RATERS, *_NOTES, *_NESTED)
 _PREFERENCES = {"a": 1, "1": 1, "b": -1, "2": -1, "tie": 0}
+_BLANKS = ("-", "–", "n/a", "na", "?")
+_NUMBER = re.compile(r"[+-]?(?:\d{1,9}(?:\.\d*|,\d+)?|\.\d+)(?:[eE][+-]?\d\d?)?")
+
+Row = Mapping[str, Any]
 
 
 def label_files(experiment: Experiment) -> tuple[Path, ...]:
@@ -106,7 +104,7 @@ class _Reader:
         self._ignored.clear()
         for line in self.lines(path):
             row = _cells(line)
-            named = first_of(row, _RATERS)
+            named = _first_of(row, _RATERS)
             if (label := self._label(row, line.place, named or whose)) is None:
                 unlabelled += 1
             elif self._needs_texts and isinstance(label, Rating) and label.is_altered:
@@ -138,14 +136,14 @@ class _Reader:
     def _label(self, row: Row, place: str, rater: str) -> Rating | LabelledPair | None:
         if "prediction" not in row and not {"prediction_a", "prediction_b", "preference"} <= row.keys():
             raise InputError(f"{place}: found {', '.join(row) or 'no columns'}. {_COLUMNS}")
-        if self._dimensions(row, place) or given(row.get("score")):
+        if self._dimensions(row, place) or _given(row.get("score")):
             return self.rating(row, place, rater)
-        if not (preference := given(row.get("preference"))):
+        if not (preference := _given(row.get("preference"))):
             return None
         if (choice := _PREFERENCES.get(preference.lower())) is None:
             raise InputError(f"{place}: `preference` is {preference!r}. Write a, b or tie (or 1 for a and 2 for b).")
-        a, b = (case_of(self._find(row, place), row, name, place) for name in ("prediction_a", "prediction_b"))
-        return LabelledPair(a, b, choice, rater, first_of(row, _NOTES))
+        a, b = (_case_of(self._find(row, place), row, name, place) for name in ("prediction_a", "prediction_b"))
+        return LabelledPair(a, b, choice, rater, _first_of(row, _NOTES))
 
     def rating(self, row: Row, place: str, rater: str) -> Rating:
         sample, dimensions = self._find(row, place), self._dimensions(row, place)
@@ -154,22 +152,22 @@ class _Reader:
             own = ", ".join(prompt.dimensions)
             raise InputError(f"{place}: this turn's rubric has no '{min(foreign)}'. Its dimensions are: {own}.")
         scale = self._scale or (prompt.scale.low, prompt.scale.high)
-        written_on = written_scale(row, place) or scale
+        written_on = _written_scale(row, place) or scale
 
         def converted(score: float) -> float:
             return score if written_on == scale else from_points(to_points(score, written_on), scale)
 
-        score, chance = given(row.get("score")), given(row.get("chance"))
-        case = case_of(sample, row, "prediction", place)
+        score, chance = _given(row.get("score")), _given(row.get("chance"))
+        case = _case_of(sample, row, "prediction", place)
         return Rating(
             case,
-            converted(number_of(score, "score", place)) if score else None,
+            converted(_number_of(score, "score", place)) if score else None,
             place,
             {name: converted(own) for name, own in dimensions.items()},
             rater,
-            first_of(row, _NOTES),
-            number_of(chance, "chance", place) if chance else None,
-            drawn_key(row) or case_key(sample.id, case.text),
+            _first_of(row, _NOTES),
+            _number_of(chance, "chance", place) if chance else None,
+            _drawn_key(row) or case_key(sample.id, case.text),
         )
 
     def _dimensions(self, row: Row, place: str) -> dict[str, float]:
@@ -179,16 +177,16 @@ class _Reader:
         cells = [(key, cell, in_object.get(plain_key(key))) for own in nested for key, cell in own.items()]
         for key, cell in row.items():
             # A team's own sheet may have any columns, but one that was drawn has none to spare.
-            if plain_key(key) in self._columns or (drawn_key(row) and key not in _KNOWN and "unnamed" not in key):
+            if plain_key(key) in self._columns or (_drawn_key(row) and key not in _KNOWN and "unnamed" not in key):
                 cells.append((key, cell, self._columns.get(plain_key(key))))
-        self._ignored |= {repr(key) for key, cell, name in cells if key and name is None and given(cell)}
-        return {name: number_of(given(cell), key, place) for key, cell, name in cells if name and given(cell)}
+        self._ignored |= {repr(key) for key, cell, name in cells if key and name is None and _given(cell)}
+        return {name: _number_of(_given(cell), key, place) for key, cell, name in cells if name and _given(cell)}
 
     def _find(self, row: Row, place: str) -> Sample:
-        if not (name := text_of(row.get("sample"))):
-            if not text_of(row.get("id")):
+        if not (name := _text_of(row.get("sample"))):
+            if not _text_of(row.get("id")):
                 raise InputError(f"{place}: this row names no turn. {_COLUMNS}")
-            name = f"{text_of(row['id'])}, turn {number_of(text_of(row.get('turn')), 'turn', place):g}"
+            name = f"{_text_of(row['id'])}, turn {_number_of(_text_of(row.get('turn')), 'turn', place):g}"
         found = self._samples.get(name, [])
         if not found:
             raise InputError(f"{place}: the experiment's data has no '{name}'. Turns count from 1. Correct the row.")
@@ -216,3 +214,47 @@ def _cells(line: Line) -> dict[str, Any]:
     if not isinstance(line.value, dict):
         raise InputError(f"{line.place}: expected an object. {_COLUMNS}")
     return {column_key(name): cell for name, cell in line.value.items()}
+
+
+def _first_of(row: Row, columns: Sequence[str]) -> str:
+    return next(filter(None, (_text_of(row.get(column)) for column in columns)), "")
+
+
+def _text_of(cell: Any) -> str:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):  # pandas has NaN for an empty cell
+        return ""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
+def _given(cell: Any) -> str:
+    return "" if _text_of(cell).lower() in _BLANKS else _text_of(cell)
+
+
+def _drawn_key(row: Row) -> str:
+    return key if re.fullmatch("c[0-9a-f]{11}", key := _text_of(row.get("case"))) else ""
+
+
+def _written_scale(row: Row, place: str) -> Scale | None:
+    if " to " not in (text := _text_of(row.get("scale"))):
+        return None
+    low, high = (_number_of(end.strip(), "scale", place) for end in text.split(" to ", 1))
+    if low >= high:
+        raise InputError(f"{place}: `scale` is {text!r}. Write the worst score and then a higher best one: 1 to 5.")
+    return low, high
+
+
+def _number_of(text: str, column: str, place: str) -> float:
+    if not _NUMBER.fullmatch(text):
+        raise InputError(f"{place}: `{column}` is {text!r}. Write a plain number, such as 4.")
+    return float(text.replace(",", "."))
+
+
+def _case_of(sample: Sample, row: Row, column: str, place: str) -> Case:
+    text = _text_of(row.get(column)) if _drawn_key(row) and not isinstance(row.get(column), str) else row.get(column)
+    if not isinstance(text, str):
+        raise InputError(f'{place}: `{column}` must be text. Write "" for an empty prediction.')
+    # The apostrophe that kept a spreadsheet from running it.
+    key = _drawn_key(row)
+    if text.startswith("'") and (case_key(sample.id, text[1:]) == key if key else text[1:2] in tuple("=+-@")):
+        text = text[1:]
+    return Case(sample, strip_marker(text))

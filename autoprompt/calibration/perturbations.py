@@ -4,7 +4,7 @@ A corruption makes the observation wrong, a harmless change leaves it right, and
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
@@ -74,29 +74,6 @@ class Perturbation:
         if self.kind in TRICKS:
             return drop > -_TIE
         return drop < NOTICEABLE - _TIE
-
-
-StoredPerturbation = tuple[str, str, tuple[str, int], tuple[str, int]]
-"""As a journal holds it: the kind, the sample's id, and each side's text and repeat."""
-
-
-def to_stored(perturbations: Iterable[Perturbation]) -> tuple[StoredPerturbation, ...]:
-    return tuple(
-        (
-            each.kind,
-            each.sample.id,
-            (each.reference.text, each.reference.repeat),
-            (each.changed.text, each.changed.repeat),
-        )
-        for each in perturbations
-    )
-
-
-def from_stored(stored: Iterable[StoredPerturbation], samples: Mapping[str, Sample]) -> list[Perturbation]:
-    return [
-        Perturbation(kind, Case(samples[name], *reference), Case(samples[name], *changed))
-        for kind, name, reference, changed in stored
-    ]
 
 
 def is_tie(drop: float) -> bool:

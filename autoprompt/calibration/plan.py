@@ -5,9 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from autoprompt.calibration.labels import Labelled, Labels
-from autoprompt.calibration.perturbations import Case, Perturbation, StoredPerturbation, from_stored, to_stored
+from autoprompt.calibration.perturbations import Case, Perturbation
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
+
+StoredPerturbation = tuple[str, str, tuple[str, int], tuple[str, int]]
+"""As a journal holds it: the kind, the sample's id, and each side's text and repeat."""
 
 
 @dataclass(frozen=True)
@@ -51,20 +54,26 @@ class StoredPlan:
     @classmethod
     def of(cls, plan: ExamPlan) -> "StoredPlan":
         return cls(
-            to_stored(plan.perturbations),
+            tuple(map(_stored, plan.perturbations)),
             tuple(sample.id for sample in plan.turing),
             tuple(each.id for each in plan.labelled),
         )
 
     def load(self, samples: Mapping[str, Sample], labels: Labels | None = None) -> ExamPlan:
         by_kind: dict[str, list[Perturbation]] = {}
-        for perturbation in from_stored(self.perturbations, samples):
-            by_kind.setdefault(perturbation.kind, []).append(perturbation)
+        for kind, name, reference, changed in self.perturbations:
+            perturbation = Perturbation(kind, Case(samples[name], *reference), Case(samples[name], *changed))
+            by_kind.setdefault(kind, []).append(perturbation)
         turing, labels = [samples[name] for name in self.turing], labels or Labels()
         if not self.labelled:
             return ExamPlan(by_kind, turing, labels)
         by_id = {each.id: each for each in labels.by_case()}
         return ExamPlan(by_kind, turing, labelled=[by_id[name] for name in self.labelled])
+
+
+def _stored(perturbation: Perturbation) -> StoredPerturbation:
+    reference, changed = perturbation.reference, perturbation.changed
+    return perturbation.kind, perturbation.sample.id, (reference.text, reference.repeat), (changed.text, changed.repeat)
 
 
 def fit_to_budget(

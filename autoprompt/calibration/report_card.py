@@ -14,8 +14,8 @@ from autoprompt.calibration.labels import check_scale
 from autoprompt.calibration.measures import measure, turing_test
 from autoprompt.calibration.perturbations import CORRUPTIONS
 from autoprompt.calibration.plan import ExamPlan
+from autoprompt.calibration.predictor import Simulated
 from autoprompt.calibration.side_by_side import compare_judges
-from autoprompt.calibration.simulated import Simulated
 from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
 from autoprompt.models.batch import run_all

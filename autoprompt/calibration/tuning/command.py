@@ -12,10 +12,10 @@ from autoprompt.calibration.labels import Labels
 from autoprompt.calibration.perturbations import KINDS
 from autoprompt.calibration.plan import ExamPlan, StoredPlan, fit_to_budget
 from autoprompt.calibration.predictor import Predictor, judging_models, require_expected
-from autoprompt.calibration.questions import QUESTION_COST
 from autoprompt.calibration.result import RubricTuneResult, TunedRubric
 from autoprompt.calibration.summary import print_rubric_summary
 from autoprompt.calibration.tuning.label_splits import split_labels
+from autoprompt.calibration.tuning.questions import QUESTION_COST
 from autoprompt.calibration.tuning.search import RubricSearch
 from autoprompt.calibration.tuning.target import TuningTarget
 from autoprompt.errors import InputError, RunError

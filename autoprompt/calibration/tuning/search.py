@@ -1,26 +1,24 @@
 """The search for one domain's rubric."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 
 from autoprompt.calibration.judge_runner import JudgeRunner
 from autoprompt.calibration.perturbations import texts
 from autoprompt.calibration.plan import ExamPlan, StoredPlan
-from autoprompt.calibration.questions import TURING, Panel, Question, Subject, turing_perturbation
-from autoprompt.calibration.result import Accuracy, TunedRubric
+from autoprompt.calibration.result import TunedRubric
 from autoprompt.calibration.tuning.label_texts import label_texts
+from autoprompt.calibration.tuning.questions import Panel, Question, Subject, turing_perturbation
 from autoprompt.calibration.tuning.target import TuningTarget, with_template
+from autoprompt.calibration.tuning.verdict import compare_rubrics
 from autoprompt.errors import RunError
 from autoprompt.files import digest
 from autoprompt.job.migration import search_strategy
-from autoprompt.models.batch import run_all
 from autoprompt.prompts.template import Template
-from autoprompt.run.journal import Journal
 from autoprompt.run.session import Session
-from autoprompt.run.steps import Batch, Measurement, measure
-from autoprompt.run.verdict import SIDE_COVERAGE, Pair, adopts, decide
+from autoprompt.run.steps import Batch
 from autoprompt.scoring.rubric import Rubric
 from autoprompt.scoring.rubric_files import dump_rubric
 from autoprompt.search.agent.agent import SMALL_CONTEXT, Advice, Agent
@@ -30,7 +28,6 @@ from autoprompt.search.edit_search import EditSearch, Shown, default_strategy
 from autoprompt.search.problem import Rollout, SearchState
 from autoprompt.search.proposer import ask_proposer
 from autoprompt.search.recorded import Start
-from autoprompt.stats.agreement import weighted_kappa
 
 
 class RubricSearch(EditSearch):
@@ -165,72 +162,3 @@ def _ids_by_unit(subjects: Iterable[Subject]) -> tuple[tuple[str, ...], ...]:
     for subject in subjects:
         units[subject.sample.trajectory.unit].append(subject.id)
     return tuple(tuple(sorted(units[unit], key=digest)) for unit in sorted(units))
-
-
-async def compare_rubrics(
-    session: Session,
-    panel: Panel,
-    step: str,
-    rubrics: tuple[Rubric, Rubric],
-    subjects: Sequence[Subject],
-    *,
-    held_out: Collection[str],
-    comparisons: int,
-    cost: int,
-) -> TunedRubric:
-    """Seed and tuned rubric meet once, on test trajectories and on kinds of case that the search never saw.
-
-    Where there are Turing pairs the verdict is theirs. The held-out kinds can still veto the recommendation.
-    """
-    seed, best = rubrics
-
-    async def side(named: tuple[str, Rubric]) -> list[Measurement]:
-        name, rubric = named
-        questions = [Question(rubric, subject) for subject in subjects]
-        session.journal.decide(f"{step}/{name}", lambda: [subject.id for subject in subjects])
-        batch = partial(panel.batch, questions)
-        return await measure(session, f"{step}/{name}", batch, check=_stop_if_short, cost=cost)
-
-    sides = await run_all([("seed", seed), ("best", best)][: 1 if best == seed else 2], side, limit=2)
-    rows = [
-        (subject.kind, Pair(subject.sample.trajectory.unit, before.score, after.score))
-        for subject, before, after in zip(subjects, sides[0], sides[-1], strict=True)
-    ]
-    kinds = list(dict.fromkeys(kind for kind, _ in rows))
-
-    def accuracy(wanted: Callable[[str], bool], comparisons: int = 1) -> Accuracy:
-        verdict = decide([pair for kind, pair in rows if wanted(kind)], comparisons=comparisons)
-        return Accuracy(**dict(verdict.of_seed_alone("rubric") if best == seed else verdict))
-
-    whole = accuracy(lambda kind: kind == TURING or TURING not in kinds, comparisons)
-    unseen_kinds = tuple(kind for kind in kinds if kind in held_out)
-    unseen = accuracy(unseen_kinds.__contains__) if unseen_kinds else None
-    vetoed = unseen is not None and unseen.verdict == "worse"
-    better = best != seed and adopts(whole, session.experiment.recommend) and not vetoed
-    tuned = TunedRubric(
-        **dict(whole),
-        kappa=_kappas(session.journal, sides[0], sides[-1]),
-        seed_hash=seed.hash,
-        unseen=unseen,
-        unseen_kinds=unseen_kinds,
-        kinds={kind: accuracy(kind.__eq__) for kind in kinds},
-    )
-    return tuned.model_copy(update={"recommended": "best" if better and not tuned.is_less_alike else "seed"})
-
-
-def _kappas(journal: Journal, seed: Sequence[Measurement], best: Sequence[Measurement]) -> tuple[float, float] | None:
-    def kappa(side: Sequence[Measurement]) -> float | None:
-        rows = [row for each in side for row in journal.details(each.details).get("scores", ())]
-        return weighted_kappa(*zip(*rows, strict=True)) if rows else None
-
-    before, after = kappa(seed), kappa(best)
-    return None if before is None or after is None else (before, after)
-
-
-def _stop_if_short(measured: Sequence[Measurement]) -> None:
-    causes = [each.cause for each in measured if each.score is None]
-    if len(causes) > (1 - SIDE_COVERAGE) * len(measured):
-        raise RunError(
-            f"The run stopped at the test, where {len(causes)} of {len(measured)} cases went unscored: {causes[0]} "
-            "Finished calls are kept, and the same command tries the rest again."
-        )

@@ -9,9 +9,9 @@ from autoprompt.calibration.labels import Labels, check_scale
 from autoprompt.calibration.perturbations import KINDS, make_perturbations, spread_samples
 from autoprompt.calibration.plan import ExamPlan
 from autoprompt.calibration.predictor import Predictor
-from autoprompt.calibration.questions import QUESTION_COST
 from autoprompt.calibration.tuning.label_splits import split_labels
 from autoprompt.calibration.tuning.label_texts import choose_examples
+from autoprompt.calibration.tuning.questions import QUESTION_COST
 from autoprompt.data.trajectory import Sample, Trajectory
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
