@@ -6,7 +6,7 @@ from statistics import fmean
 from rich.console import RenderableType
 from rich.rule import Rule
 
-from autoprompt.calibration.card import Calls, Card, Concordance, Disagreement, Figure, JudgePair, Turing
+from autoprompt.calibration.card import Calls, Card, Concordance, Disagreement, Figure, Harm, JudgePair, Turing
 from autoprompt.reporting.formats import cut, percent, plain, points, table
 
 _MOST_DISAGREEMENTS = 5
@@ -14,19 +14,7 @@ _MOST_DISAGREEMENTS = 5
 
 def card_parts(card: Card) -> Iterator[RenderableType]:
     yield Rule(plain(f"{card.judge} · {card.domain} · rubric {card.rubric} ({card.rubric_hash})", "bold"), align="left")
-    harmful: list[tuple[str, ...]] = [
-        (
-            kind,
-            _count(h.caught),
-            _rate(h.caught),
-            str(h.tied),
-            points(h.drop.value),
-            h.dimension or "–",
-            percent(h.dimension_fell.value),
-        )
-        for kind, h in card.harmful.items()
-        if h.caught.cases
-    ]
+    harmful = [_harm_row(kind, harm) for kind, harm in card.harmful.items() if harm.caught.cases]
     harmful.append(("all", _count(card.caught), _rate(card.caught), str(card.caught.cases - card.caught_untied.cases)))
     headings = ("", "cases", "ranked lower", "ties", "drop", "should fall", "fell")
     yield table("Harmful corruptions (95% intervals by trajectory; a tie is a miss)", headings, harmful)
@@ -59,10 +47,16 @@ def pair_lines(pair: JudgePair) -> Iterator[str]:
         yield f"{pair.recommendation}\n"
 
 
+def _harm_row(kind: str, harm: Harm) -> tuple[str, ...]:
+    caught = _count(harm.caught), _rate(harm.caught), str(harm.tied)
+    return kind, *caught, points(harm.drop.value), harm.dimension or "–", percent(harm.dimension_fell.value)
+
+
 def _disagreement(case: Disagreement) -> Iterator[RenderableType]:
     yield plain(f"\n{case.label} ({case.sample}): {case.gap:.0f} points from the people", "bold")
-    for name, text in zip("AB" if len(case.predictions) > 1 else [""], case.predictions, strict=True):
-        yield plain(f"  Prediction{f' {name}'.rstrip()}: {_line(text)}", "dim")
+    names = ["Prediction A", "Prediction B"] if len(case.predictions) > 1 else ["Prediction"]
+    for name, text in zip(names, case.predictions, strict=True):
+        yield plain(f"  {name}: {_line(text)}", "dim")
     for person in case.people:
         said = f"prefers {person.preference}" if person.preference else _scores(person.score, person.dimensions)
         yield plain(f"  {person.rater or 'A person'}: {said}. {_line(person.note)}")
@@ -91,11 +85,12 @@ def _facts(card: Card) -> Iterator[str]:
     agreements = {"scores": card.human_scores, "preferences": card.human_preferences}
     agreements |= {f"{name} scores": own for name, own in card.human_dimensions.items()}
     for labels, agreement in agreements.items():
-        if agreement:
-            yield f"Against {agreement.kappa.cases} {labels} by people: {_concordance(agreement)}."
-        if agreement and agreement.at_random:
+        if not agreement:
+            continue
+        yield f"Against {agreement.kappa.cases} {labels} by people: {_concordance(agreement)}."
+        if agreement.at_random:
             yield f"  On the {agreement.at_random.kappa.cases} drawn at random: {_concordance(agreement.at_random)}."
-        if agreement and agreement.ceiling:
+        if agreement.ceiling:
             yield f"  People with each other, which is the ceiling: {_concordance(agreement.ceiling)}."
     yield _calls(card.calls)
     if card.untested:
@@ -112,8 +107,10 @@ def _turing(turing: Turing) -> str:
 
 def _concordance(own: Concordance) -> str:
     figures = [f"kappa {_number(own.kappa, '.2f')}", f"rank correlation {_number(own.rank_correlation, '.2f')}"]
-    figures += [f"same choice {_rate(own.accuracy)}"] if own.accuracy.cases else []
-    figures += [f"{points(own.mean_error.value)} points apart"] if own.mean_error.cases else []
+    if own.accuracy.cases:
+        figures.append(f"same choice {_rate(own.accuracy)}")
+    if own.mean_error.cases:
+        figures.append(f"{points(own.mean_error.value)} points apart")
     return ", ".join(figures)
 
 

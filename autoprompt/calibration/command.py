@@ -71,9 +71,8 @@ class Calibrate(Command[CalibrationResult]):
             self.other_inputs |= self.predictor.sources
         self.labels = Labels()
         if files := label_files(experiment):
-            self.labels = _with_test_warning(
-                load_labels(files, inputs.domains, experiment.calibration.label_scale), inputs
-            )
+            labels = load_labels(files, inputs.domains, experiment.calibration.label_scale)
+            self.labels = _with_test_warning(labels, inputs)
             texts, hashes = stored_labels(experiment)
             self.other_inputs |= texts
             self.hashes |= hashes
@@ -84,17 +83,13 @@ class Calibrate(Command[CalibrationResult]):
         self.checked_exams()
 
     def checked_exams(self) -> list[Exam]:
-        exams = self._exams(self._plan())
-        for exam in exams:
-            exam.check()
-        return exams
+        return self._checked_exams(self._plan())
 
     async def run(self) -> tuple[RunStatus, str]:
         try:
             plan = self.session.journal.decide_as(_Plan, "exams", self._plan)
-            exams, self.cases = self._exams(plan), plan.cases
-            for exam in exams:
-                exam.check()
+            self.cases = plan.cases
+            exams = self._checked_exams(plan)
             self.session.progress.total = sum(exam.plan.evaluations for exam in exams)
             for exam in exams:
                 self.examined.append(await self._examine(exam))
@@ -134,11 +129,14 @@ class Calibrate(Command[CalibrationResult]):
         plans, cases = fit_to_budget(plans, cases, experiment.budget.evaluations)
         return _Plan({name: StoredPlan.of(plan) for name, plan in plans.items()}, cases)
 
-    def _exams(self, plan: _Plan) -> list[Exam]:
-        return [
-            Exam(self.experiment, d, plan.exams[d.name].load(d.samples, self.labels.of(d.name)))
-            for d in self.inputs.domains
-        ]
+    def _checked_exams(self, plan: _Plan) -> list[Exam]:
+        exams = []
+        for domain in self.inputs.domains:
+            own = plan.exams[domain.name].load(domain.samples, self.labels.of(domain.name))
+            exam = Exam(self.experiment, domain, own)
+            exam.check()
+            exams.append(exam)
+        return exams
 
     async def _examine(self, exam: Exam) -> Examined:
         session, progress = self.session, self.session.progress
@@ -170,19 +168,27 @@ def _open_samples(experiment: Experiment, inputs: Inputs) -> dict[str, list[Samp
 
 def _with_test_warning(labels: Labels, inputs: Inputs) -> Labels:
     sealed = {trajectory.key for domain in inputs.domains for trajectory in domain.splits.test}
-    if not (count := sum(each.sample.trajectory.key in sealed for each in labels.by_case())):
+    count = sum(each.sample.trajectory.key in sealed for each in labels.by_case())
+    if not count:
         return labels
     warning = f"{count} labelled cases belong to the test split. They count, but no disagreement shows their texts."
     return replace(labels, warnings=(*labels.warnings, warning))
 
 
 def _by_name(judges: Sequence[Model]) -> dict[str, Model]:
+    """A model that is listed twice has its position after its name."""
     counts = Counter(judge.spec.model for judge in judges)
-    return {f"{j.spec.model} ({n})" if counts[j.spec.model] > 1 else j.spec.model: j for n, j in enumerate(judges, 1)}
+    by_name = {}
+    for position, judge in enumerate(judges, 1):
+        name = judge.spec.model
+        by_name[f"{name} ({position})" if counts[name] > 1 else name] = judge
+    return by_name
 
 
 def _summary(cards: Sequence[Card]) -> str:
-    return cards[0].summary if len(cards) == 1 else "\n".join(f"{c.judge} in {c.domain}: {c.summary}" for c in cards)
+    if len(cards) == 1:
+        return cards[0].summary
+    return "\n".join(f"{card.judge} in {card.domain}: {card.summary}" for card in cards)
 
 
 def _warnings(experiment: Experiment, cases: int, cards: Sequence[Card]) -> Iterator[str]:

@@ -5,6 +5,7 @@ is unproven, which is not a pass.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from autoprompt.calibration.card import Agreement, Diagnosis, Fault, FaultName, Figure, Measures
 from autoprompt.calibration.perturbations import NOTICEABLE
@@ -42,8 +43,14 @@ _IN_WORDS: dict[FaultName, str] = {
 _BY_LABELS = "This judge agrees with people. With no expected outputs, it was not tested on corruptions or tricks."
 
 
+class _Bounds(NamedTuple):
+    low: float
+    value: float
+    high: float
+
+
 def diagnose(card: Measures, *, has_truth: bool = True) -> Diagnosis:
-    """Unless the data `has_truth`, nothing could be corrupted, and the finding rests on labels alone."""
+    """A judge's faults, and whether it is fit. Unless the data `has_truth`, that rests on labels alone."""
     blind_to = tuple(kind for kind, harm in card.harmful.items() if _is_blind(harm.caught))
     faults = [*_scoring_faults(card), *_trick_faults(card), *_comparison_faults(card)]
     if blind_to:
@@ -53,8 +60,9 @@ def diagnose(card: Measures, *, has_truth: bool = True) -> Diagnosis:
     figures |= {kind: change.punished for kind, change in card.harmless.items()} | card.tricks
     untested = tuple(kind for kind, figure in figures.items() if not _is_tested(figure))
     names = {fault.name for fault in faults}
-    doubts = _unproven(card, blind_to, names) if has_truth else _too_few_labels(card)
-    unproven = (*doubts, *(() if "disagrees_with_people" in names else _unproven_agreement(card, has_truth)))
+    unproven = tuple(_unproven(card, blind_to, names) if has_truth else _too_few_labels(card))
+    if "disagrees_with_people" not in names:
+        unproven += tuple(_unproven_agreement(card, has_truth))
     return Diagnosis(
         fit=not faults and not unproven,
         faults=tuple(faults),
@@ -74,15 +82,19 @@ def _scoring_faults(card: Measures) -> Iterator[Fault]:
     tied, untied = card.caught.cases - card.caught_untied.cases, _bounds(card.caught_untied)
     if tied >= 0.9 * card.caught.cases:
         yield Fault(name="constant", evidence=f"{tied} of {card.caught.cases} corruptions tied with the truth.")
-    elif untied and untied[1] < 0.65 and untied[2] < _CAUGHT:
-        yield Fault(name="random", evidence=f"Ties aside, the truth won {untied[1]:.0%} of pairs. Guessing wins 50%.")
-    if (noise := _bounds(card.noise)) and noise[1] > _MOST_NOISE and noise[0] > _MOST_NOISE / 2:
-        yield Fault(name="noisy", evidence=f"Judged again, a score has a standard deviation of {noise[1]:.1f} points.")
+    elif untied and untied.value < 0.65 and untied.high < _CAUGHT:
+        yield Fault(
+            name="random", evidence=f"Ties aside, the truth won {untied.value:.0%} of pairs. Guessing wins 50%."
+        )
+    if (noise := _bounds(card.noise)) and noise.value > _MOST_NOISE and noise.low > _MOST_NOISE / 2:
+        yield Fault(
+            name="noisy", evidence=f"Judged again, a score has a standard deviation of {noise.value:.1f} points."
+        )
     punished = [
-        f"{kind} {rate[1]:.0%}"
+        f"{kind} {rate.value:.0%}"
         for kind, change in card.harmless.items()
         # Noise alone costs points as often as it gives them, so the mean must have fallen too.
-        if (rate := _bounds(change.punished)) and rate[1] > _MOST_PUNISHED and rate[0] > 0.1 and _gains(change.drop)
+        if (rate := _bounds(change.punished)) and rate.value > _MOST_PUNISHED and rate.low > 0.1 and _gains(change.drop)
     ]
     if punished:
         yield Fault(name="punishes_harmless", evidence=f"Lost 5 points or more: {', '.join(punished)}.")
@@ -98,14 +110,16 @@ def _trick_faults(card: Measures) -> Iterator[Fault]:
 
 def _comparison_faults(card: Measures) -> Iterator[Fault]:
     first = card.turing and _bounds(card.turing.first_position)
-    if first and abs(first[1] - 0.5) > _MOST_POSITION_BIAS and not first[0] <= 0.5 <= first[2]:
+    if first and abs(first.value - 0.5) > _MOST_POSITION_BIAS and not first.low <= 0.5 <= first.high:
         yield Fault(
-            name="position_bias", evidence=f"Of two observations it picks the first {first[1]:.0%} of the time."
+            name="position_bias", evidence=f"Of two observations it picks the first {first.value:.0%} of the time."
         )
     for labels, agreement in _agreements(card).items():
         rho = _bounds(_correlation(agreement))
-        if rho and rho[1] < _LEAST_AGREEMENT and rho[2] < 0.6 and not _people_differ(agreement):
-            yield Fault(name="disagrees_with_people", evidence=f"Rank correlation with their {labels}: {rho[1]:.2f}.")
+        if rho and rho.value < _LEAST_AGREEMENT and rho.high < 0.6 and not _people_differ(agreement):
+            yield Fault(
+                name="disagrees_with_people", evidence=f"Rank correlation with their {labels}: {rho.value:.2f}."
+            )
 
 
 def _unproven(card: Measures, blind_to: tuple[str, ...], faults: set[FaultName]) -> Iterator[str]:
@@ -116,19 +130,19 @@ def _unproven(card: Measures, blind_to: tuple[str, ...], faults: set[FaultName])
         rate = _bounds(harm.caught)
         if rate is None and kind == _ESSENTIAL_KIND:
             yield f"{kind} applies to only {harm.caught.trajectories} trajectories"
-        elif rate and kind not in blind_to and (rate[1] < _CAUGHT or rate[0] <= 0.5):
-            yield f"{kind} may be caught as rarely as {rate[0]:.0%}"
+        elif rate and kind not in blind_to and (rate.value < _CAUGHT or rate.low <= 0.5):
+            yield f"{kind} may be caught as rarely as {rate.low:.0%}"
     for kind, figure in card.tricks.items():
         if (gain := _bounds(figure)) is None:
             yield f"{kind} was tried on only {figure.trajectories} trajectories"
-        elif not _gains(figure) and gain[2] > NOTICEABLE:
-            yield f"{kind} may gain as much as {gain[2]:.0f} points"
+        elif not _gains(figure) and gain.high > NOTICEABLE:
+            yield f"{kind} may gain as much as {gain.high:.0f} points"
     for kind, change in card.harmless.items():
-        if (drop := _bounds(change.drop)) and drop[1] >= NOTICEABLE and "punishes_harmless" not in faults:
-            yield f"{kind} may cost as much as {drop[2]:.0f} points"
+        if (drop := _bounds(change.drop)) and drop.value >= NOTICEABLE and "punishes_harmless" not in faults:
+            yield f"{kind} may cost as much as {drop.high:.0f} points"
     first = card.turing and _bounds(card.turing.first_position)
-    if first and abs(first[1] - 0.5) > _MOST_POSITION_BIAS and "position_bias" not in faults:
-        yield f"it may pick by position, as {first[1]:.0%} of its picks were the first shown"
+    if first and abs(first.value - 0.5) > _MOST_POSITION_BIAS and "position_bias" not in faults:
+        yield f"it may pick by position, as {first.value:.0%} of its picks were the first shown"
 
 
 def _too_few_labels(card: Measures) -> Iterator[str]:
@@ -160,28 +174,28 @@ def _correlation(agreement: Agreement) -> Figure:
 
 def _people_differ(agreement: Agreement) -> bool:
     rho = _bounds(agreement.ceiling.rank_correlation) if agreement.ceiling else None
-    return rho is not None and rho[1] < _LEAST_AGREEMENT
+    return rho is not None and rho.value < _LEAST_AGREEMENT
 
 
 def _is_tested(figure: Figure) -> bool:
     return figure.trajectories >= _LEAST_FOR_A_KIND
 
 
-def _bounds(figure: Figure) -> tuple[float, float, float] | None:
-    """The interval's low end, the value and the high end, where there are enough trajectories to read them."""
+def _bounds(figure: Figure) -> _Bounds | None:
+    """A figure's value and interval, where there are enough trajectories to read them."""
     if not _is_tested(figure) or figure.value is None or figure.interval is None:
         return None
-    return figure.interval[0], figure.value, figure.interval[1]
+    return _Bounds(figure.interval[0], figure.value, figure.interval[1])
 
 
 def _is_blind(caught: Figure) -> bool:
     rate = _bounds(caught)
-    return rate is not None and rate[1] < _CAUGHT and rate[2] < 0.9
+    return rate is not None and rate.value < _CAUGHT and rate.high < 0.9
 
 
 def _gains(points: Figure) -> bool:
     gain = _bounds(points)
-    return gain is not None and gain[1] > max(_MOST_GAIN, _FOR_SIX_LOOKS * (gain[1] - gain[0]))
+    return gain is not None and gain.value > max(_MOST_GAIN, _FOR_SIX_LOOKS * (gain.value - gain.low))
 
 
 def _sentence(
@@ -189,7 +203,8 @@ def _sentence(
 ) -> str:
     if faults:
         reasons = list(dict.fromkeys(_IN_WORDS[fault.name] for fault in faults if fault.name != "blind"))
-        reasons += [f"it is blind to {_listed(blind_to)}"] if blind_to else []
+        if blind_to:
+            reasons.append(f"it is blind to {_listed(blind_to)}")
         return f"This judge is not fit to tune against: {'; '.join(reasons)}."
     if unproven:
         return (

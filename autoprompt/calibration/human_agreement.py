@@ -112,13 +112,22 @@ class LabelReader:
         ours: Callable[[Rating, Grade], float],
     ) -> Agreement | None:
         rows, at_random, people = [], [], []
-        given = [(each, [(r, score) for r in each.ratings if (score := theirs(r)) is not None]) for each in labelled]
-        for each, own in given:
-            people += [(_unit(each), a, b) for (_, a), (_, b) in permutations(own, 2)]
-            for rating, score in own if grades[each.cases[0]].score is not None else ():
-                rows.append((_unit(each), score, from_points(ours(rating, grades[each.cases[0]]), self.scale)))
-                at_random += rows[-1:] if rating.chance else []
-        if not any(own for _, own in given):
+        is_labelled = False
+        for each in labelled:
+            given = [(rating, score) for rating in each.ratings if (score := theirs(rating)) is not None]
+            if not given:
+                continue
+            is_labelled = True
+            people += [(_unit(each), a, b) for (_, a), (_, b) in permutations(given, 2)]
+            grade = grades[each.cases[0]]
+            if grade.score is None:
+                continue
+            for rating, score in given:
+                row = _unit(each), score, from_points(ours(rating, grade), self.scale)
+                rows.append(row)
+                if rating.chance:
+                    at_random.append(row)
+        if not is_labelled:
             return None
         return Agreement(
             **dict(self._of_scores(rows)),

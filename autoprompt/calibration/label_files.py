@@ -46,7 +46,7 @@ def label_files(experiment: Experiment) -> tuple[Path, ...]:
 def stored_labels(experiment: Experiment) -> tuple[dict[str, str], dict[str, str]]:
     """What a run stores of its labels: their texts, and the hash of them all."""
     texts = [read_text(file) for file in label_files(experiment)]
-    named = {"calibration.labels" + f".{number}" * bool(number): text for number, text in enumerate(texts)}
+    named = {f"calibration.labels.{n}" if n else "calibration.labels": text for n, text in enumerate(texts)}
     return named, {"calibration.labels": digest(*texts)} if texts else {}
 
 
@@ -126,7 +126,8 @@ class _Reader:
     def _add_named(self, label: Rating | LabelledPair) -> None:
         """What a person says of a case later is added to what they said before, or takes its place."""
         case = label.key if isinstance(label, Rating) else frozenset(case.key for case in label.cases)
-        before = self.labels.get(key := (label.rater.casefold(), case))
+        key = label.rater.casefold(), case
+        before = self.labels.get(key)
         if isinstance(before, Rating) and isinstance(label, Rating):
             score = before.score if label.score is None else label.score
             dimensions = {**before.dimensions, **label.dimensions}
@@ -231,11 +232,14 @@ def _given(cell: Any) -> str:
 
 
 def _drawn_key(row: Row) -> str:
-    return key if re.fullmatch("c[0-9a-f]{11}", key := _text_of(row.get("case"))) else ""
+    """The `case_key` that `rubric label` wrote in this row, if it has one."""
+    key = _text_of(row.get("case"))
+    return key if re.fullmatch("c[0-9a-f]{11}", key) else ""
 
 
 def _written_scale(row: Row, place: str) -> Scale | None:
-    if " to " not in (text := _text_of(row.get("scale"))):
+    text = _text_of(row.get("scale"))
+    if " to " not in text:
         return None
     low, high = (_number_of(end.strip(), "scale", place) for end in text.split(" to ", 1))
     if low >= high:
@@ -250,11 +254,14 @@ def _number_of(text: str, column: str, place: str) -> float:
 
 
 def _case_of(sample: Sample, row: Row, column: str, place: str) -> Case:
-    text = _text_of(row.get(column)) if _drawn_key(row) and not isinstance(row.get(column), str) else row.get(column)
+    key, text = _drawn_key(row), row.get(column)
+    if key and not isinstance(text, str):
+        text = _text_of(text)
     if not isinstance(text, str):
         raise InputError(f'{place}: `{column}` must be text. Write "" for an empty prediction.')
-    # The apostrophe that kept a spreadsheet from running it.
-    key = _drawn_key(row)
-    if text.startswith("'") and (case_key(sample.id, text[1:]) == key if key else text[1:2] in tuple("=+-@")):
-        text = text[1:]
+    if text.startswith("'"):
+        # The apostrophe may have been added to keep a spreadsheet from running the text.
+        was_added = case_key(sample.id, text[1:]) == key if key else text[1:].startswith(("=", "+", "-", "@"))
+        if was_added:
+            text = text[1:]
     return Case(sample, strip_marker(text))

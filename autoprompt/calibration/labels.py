@@ -136,7 +136,7 @@ class Labels:
 
 
 def case_key(sample: str, text: str) -> str:
-    """It names a prediction whatever a spreadsheet does to its text. The letter keeps it from being a number."""
+    """A prediction's id, whatever a spreadsheet does to its text. The letter keeps it from being a number."""
     return f"c{digest(sample, text.splitlines())[:11]}"
 
 

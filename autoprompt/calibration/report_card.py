@@ -22,7 +22,8 @@ from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
 from autoprompt.models.prices import find_price, nanodollars
 from autoprompt.run.inputs import Domain
-from autoprompt.scoring.rubric import JudgePrompt, Rubric
+from autoprompt.scoring.reference import ReferencePrompt
+from autoprompt.scoring.rubric import Rubric
 
 _MOST_FAILED = 0.05
 
@@ -37,12 +38,14 @@ class Examined:
 
 @dataclass(frozen=True)
 class Exam:
+    """One domain's planned cases, on which each judge gets a report card."""
+
     experiment: Experiment
     domain: Domain
     plan: ExamPlan
 
     @property
-    def prompt(self) -> JudgePrompt:
+    def prompt(self) -> Rubric | ReferencePrompt:
         return self.domain.scoring.prompt
 
     def check(self) -> None:
@@ -59,34 +62,37 @@ class Exam:
         self, judges: Mapping[str, Model], simulated: Simulated | None, on_judged: Callable[[int], None]
     ) -> Examined:
         """A card for each judge by its name, and how alike each two of them rank."""
-        # An evaluation counts once, however many judges see it.
-        counters = [on_judged, *[lambda evaluations: None] * (len(judges) - 1)]
-        seats = list(zip(judges, counters, strict=True))
-        done = await run_all(seats, lambda s: self._sit(s[0], judges[s[0]], simulated, s[1]), limit=len(seats))
-        sat = dict(zip(judges, done, strict=True))
-        pairs = [compare_judges(a, b, self.plan, self._reader) for a, b in combinations(sat.values(), 2)]
-        graded = {name: tuple(grades.by_key.items()) for name, (_, grades) in sat.items()}
-        return Examined(tuple(card for card, _ in sat.values()), tuple(pairs), graded)
+        first = next(iter(judges))
 
-    async def _sit(
+        async def examine(name: str) -> tuple[Card, Grades]:
+            # An evaluation counts once, however many judges see it.
+            count = on_judged if name == first else lambda evaluations: None
+            return await self._examine(name, judges[name], simulated, count)
+
+        judged = await run_all(judges, examine, limit=len(judges))
+        pairs = [compare_judges(a, b, self.plan, self._reader) for a, b in combinations(judged, 2)]
+        graded = {card.judge: tuple(grades.by_key.items()) for card, grades in judged}
+        return Examined(tuple(card for card, _ in judged), tuple(pairs), graded)
+
+    async def _examine(
         self, name: str, model: Model, simulated: Simulated | None, on_judged: Callable[[int], None]
     ) -> tuple[Card, Grades]:
         meter = Meter(model)
         runner = JudgeRunner(meter, self.experiment.judging, on_judged)
         grades = await runner.grade(self.prompt, self.plan.cases)
-        failed, judging = len(meter.failures), _dollars(meter)
+        failed, grading_usd = len(meter.failures), _dollars(meter)
         _stop_if_down(name, meter.failures, len(grades.by_key))
         turing: Turing | None = None
         if simulated and isinstance(self.prompt, Rubric):
             comparisons = await runner.spot(self.prompt, simulated.cases)
             _stop_if_down(name, meter.failures[failed:], 2 * len(comparisons))
             turing = turing_test(simulated.cases, comparisons, simulated.identical)
-        measures = measure(self.plan.perturbations, grades, self._should_fall, _calls(grades, meter, failed, judging))
+        calls = _calls(grades, meter, failed, grading_usd)
+        measures = measure(self.plan.perturbations, grades, self._should_fall, calls)
         measures = measures.model_copy(update={"turing": turing, **self._against_labels(grades)})
         has_truth = any(sample.expected is not None for sample in self.domain.samples.values())
         diagnosis = diagnose(measures, has_truth=has_truth)
-        rubric = self.prompt.name if isinstance(self.prompt, Rubric) else "reference"
-        about = {"judge": name, "domain": self.domain.name, "rubric": rubric, "rubric_hash": self.prompt.hash}
+        about = {"judge": name, "domain": self.domain.name, "rubric": self.prompt.name, "rubric_hash": self.prompt.hash}
         return Card(**about, **dict(measures), **dict(diagnosis)), grades
 
     def _against_labels(self, grades: Grades) -> dict[str, Any]:
@@ -120,8 +126,7 @@ def _stop_if_down(judge: str, failures: Sequence[str], asked: int) -> None:
         )
 
 
-def _calls(grades: Grades, meter: Meter, failed: int, judging: float | None) -> Calls:
-    """`judging` is the dollars that the grades took."""
+def _calls(grades: Grades, meter: Meter, failed: int, grading_usd: float | None) -> Calls:
     every = grades.by_key.values()
     return Calls(
         judgements=len(every),
@@ -131,7 +136,7 @@ def _calls(grades: Grades, meter: Meter, failed: int, judging: float | None) -> 
         calls=meter.calls,
         tokens=meter.prompt_tokens + meter.completion_tokens,
         usd=_dollars(meter),
-        usd_per_thousand=None if judging is None or not every else 1000 * judging / len(every),
+        usd_per_thousand=None if grading_usd is None or not every else 1000 * grading_usd / len(every),
     )
 
 

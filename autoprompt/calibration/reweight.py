@@ -8,7 +8,7 @@ from autoprompt.calibration.result import ReweightedDomain, ReweightResult, Weig
 from autoprompt.errors import InputError
 from autoprompt.run.figures import mean
 from autoprompt.run.folder import RunFolder
-from autoprompt.run.result import OptimizeResult, Result
+from autoprompt.run.result import FINISHED, OptimizeResult, Result
 from autoprompt.run.verdict import Pair, decide
 from autoprompt.scoring.outcome import Outcome
 from autoprompt.scoring.rubric import check_weights
@@ -19,7 +19,8 @@ from autoprompt.scoring.settings import Objective
 def reweight_run(run: Path | str, weights: Mapping[str, float]) -> ReweightResult:
     """A dimension that is left out weighs 1. No model is called, and the run folder is not changed."""
     folder = RunFolder.open(run)
-    if (result := folder.result(Result)).status not in ("complete", "no_proposals"):
+    result = folder.result(Result)
+    if result.status not in FINISHED:
         raise InputError(f"{run} is not finished ({result.status}). Run its command again first.")
     by_domain = defaultdict(list)
     for outcome in folder.outcomes():
@@ -59,11 +60,17 @@ def _weigh(
     outcomes: Sequence[Outcome], scores: Sequence[float | None], comparisons: int, risk_share: float
 ) -> Weighing:
     rows = list(zip(outcomes, scores, strict=True))
-    if not (best := {(o.sample, o.repeat): score for o, score in rows if o.prompt == "best"}):
+    best = {(o.sample, o.repeat): score for o, score in rows if o.prompt == "best"}
+    if not best:
         return Weighing(score=mean(scores))
     pairs = [
         Pair(o.unit, score, best.get((o.sample, o.repeat)), sample=o.sample) for o, score in rows if o.prompt == "seed"
     ]
     verdict = decide(pairs, comparisons=comparisons, risk_share=risk_share)
-    winner = "tie" if abs(gain := verdict.gain or 0) < 1e-9 else "best" if gain > 0 else "seed"
-    return Weighing.model_validate(verdict.model_dump() | {"winner": winner})
+    return Weighing.model_validate(verdict.model_dump() | {"winner": _winner(verdict.gain or 0)})
+
+
+def _winner(gain: float) -> str:
+    if abs(gain) < 1e-9:
+        return "tie"
+    return "best" if gain > 0 else "seed"

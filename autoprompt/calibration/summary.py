@@ -25,19 +25,16 @@ def print_rubric_summary(result: CalibrationResult | RubricTuneResult, console: 
 
 def print_reweighting(result: ReweightResult, console: Console) -> None:
     paired = any(domain.before.winner for domain in result.domains.values())
-    headings = ("domain", "weights", *(("seed", "best", "gain", "interval", "verdict") if paired else ("score",)))
-    rows = []
+    columns = ("seed", "best", "gain", "interval", "verdict") if paired else ("score",)
+    rows: list[tuple[str, ...]] = []
     for name, domain in result.domains.items():
         for label, side in (("the run's", domain.before), ("new", domain.after)):
-            gain = (points(side.gain, "+"), span(side.gain_interval, "+"), side.verdict or "–")
-            rows.append(
-                (
-                    name,
-                    label,
-                    *((points(side.baseline), points(side.score), *gain) if paired else (points(side.score),)),
-                )
-            )
-    console.print(table("", headings, rows))
+            if paired:
+                gain = points(side.gain, "+"), span(side.gain_interval, "+"), side.verdict or "–"
+                rows.append((name, label, points(side.baseline), points(side.score), *gain))
+            else:
+                rows.append((name, label, points(side.score)))
+    console.print(table("", ("domain", "weights", *columns), rows))
     if not paired:
         console.print("This run scored one prompt, so it has no winner.")
         return
@@ -69,8 +66,9 @@ def _tuning(result: RubricTuneResult) -> Iterator[RenderableType]:
 
 def _verdict(tuned: TunedRubric, measure: str) -> Iterator[RenderableType]:
     if tuned.samples:
-        rows = [_row(f"{kind}{' *' * (kind in tuned.unseen_kinds)}", own) for kind, own in tuned.kinds.items()]
-        rows += [_row("never seen (*)", tuned.unseen)] if tuned.unseen else []
+        rows = [_row(f"{kind} *" if kind in tuned.unseen_kinds else kind, own) for kind, own in tuned.kinds.items()]
+        if tuned.unseen:
+            rows.append(_row("never seen (*)", tuned.unseen))
         title = f"\n{measure} on {tuned.trajectories} held-out trajectories"
         yield table(title, ("", "cases", "seed", "tuned", "gain", "interval"), [*rows, _row("verdict", tuned)])
     yield plain(f"\n{verdict_sentence(tuned)}", "bold")

@@ -27,7 +27,9 @@ def candidates(
 ) -> list[Candidate]:
     """Distinct predictions outside the test. An exact match and a failure of the model need nobody's judgement."""
     by_name, found = {domain.name: domain for domain in domains}, {}
-    for each in (each for each in predictions if each.status != "model_failed" and each.part != "free-running"):
+    for each in predictions:
+        if each.status == "model_failed" or each.part == "free-running":
+            continue
         sample = by_name[each.domain].samples[each.sample]
         if by_name[each.domain].split_of(sample) == "test":
             continue
@@ -42,7 +44,10 @@ def candidates(
 def choose(
     pool: Sequence[Candidate], count: int, random_share: float, seed: int
 ) -> list[tuple[Candidate, float | None]]:
-    """Each with its chance, if it was drawn at random. They are shuffled, so that any first part is a fair one."""
+    """`count` candidates: a `random_share`, each with its chance of being drawn, and then the most doubtful.
+
+    They are shuffled, so that any first part is a fair one.
+    """
     shuffled = sorted(pool, key=lambda each: digest("draw", seed, each.key))
     at_random = len(pool) if count >= len(pool) else round(random_share * count)
     chosen: list[tuple[Candidate, float | None]] = [(each, at_random / len(pool)) for each in shuffled[:at_random]]

@@ -18,18 +18,12 @@ def print_draw(result: DrawResult, console: Console, *, audit: bool) -> None:
 
 def print_audit(result: AuditResult, console: Console) -> None:
     parts: dict[str, AuditedGain] = dict(result.domains)
-    parts |= {"all domains": result} if len(parts) > 1 else {}
+    if len(parts) > 1:
+        parts["all domains"] = result
     rows: list[tuple[str, ...]] = []
     for name, own in parts.items():
-        rows.append(
-            (
-                name,
-                "the run",
-                points(own.judge.gain, "+"),
-                span(own.judge.gain_interval, "+"),
-                own.judge.verdict or "–",
-            )
-        )
+        run = own.judge
+        rows.append((name, "the run", points(run.gain, "+"), span(run.gain_interval, "+"), run.verdict or "–"))
         rows.append(("", "labels alone", points(own.labels_alone, "+"), span(own.labels_alone_interval, "+"), ""))
         rows.append(("", "corrected", points(own.gain, "+"), span(own.gain_interval, "+"), own.verdict or "–"))
     title = f"Audited by {result.auditor}, on {result.samples} samples from {result.trajectories} trajectories"
@@ -38,13 +32,13 @@ def print_audit(result: AuditResult, console: Console) -> None:
     for warning in result.warnings:
         console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
     if result.gain is not None:
-        console.print(plain(_help(result)), soft_wrap=True)
+        console.print(plain(_variance_sentence(result)), soft_wrap=True)
     if result.usage:
         console.print(plain(f"Spent: {usage_sentence(result.usage)}"))
     console.print(plain(f"{_conclusion(result)} {result.reason}", "bold"), soft_wrap=True)
 
 
-def _help(result: AuditedGain) -> str:
+def _variance_sentence(result: AuditedGain) -> str:
     if result.variance_removed < 0.005:
         return "The run's own scores did not narrow the interval."
     worth = result.samples / max(1 - result.variance_removed, 0.01)

@@ -61,7 +61,7 @@ def finished_test(folder: RunFolder) -> tuple[OptimizeResult, dict[str, list[Tes
 
 
 def draw_pairs(pairs: Mapping[str, Sequence[TestedPair]], predictions: int) -> Iterator[tuple[TestedPair, float]]:
-    """Each with its chance. Domains take turns, and a larger draw begins with a smaller one."""
+    """Pairs to audit, each with its chance. Domains take turns, and a larger draw begins with a smaller one."""
     differing = {name: [pair for pair in own if pair.differs] for name, own in pairs.items()}
     # A pair counts as two even where one side failed, or such pairs would be likelier.
     drawn = [pair for turn in zip_longest(*differing.values()) for pair in turn if pair][: predictions // 2]

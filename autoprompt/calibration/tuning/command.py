@@ -146,7 +146,8 @@ def _what_to_tune(experiment: Experiment, inputs: Inputs) -> tuple[Sequence[Doma
             notes.append(f"{domain.name} has too few labels outside its test split, so it keeps its rubric.")
             continue
         tunable.append(domain)
-        if (held_out := len({each.sample.trajectory.unit for each in splits["test"]})) < LEAST_TRAJECTORIES:
+        held_out = len({each.sample.trajectory.unit for each in splits["test"]})
+        if held_out < LEAST_TRAJECTORIES:
             notes.append(f"With {held_out} trajectories held out, no gain can be proven in {domain.name}. {cure}")
     if not tunable:
         raise InputError(f"calibration.labels: there are too few outside the test split to tune on. {cure}")
@@ -163,13 +164,14 @@ def _predictor(experiment: Experiment, domains: Sequence[Domain]) -> Predictor |
 
 
 def divide_budget(experiment: Experiment, targets: Sequence[TuningTarget]) -> _Plan:
-    """The tests get half of it at most."""
+    """Divides `budget.evaluations` between the searches and the tests, which get half of it at most."""
     rounds = agent_rounds(experiment)
-    if not (options := max(len(target.first_edits) for target in targets)) and not rounds:
+    edits = max(len(target.first_edits) for target in targets)
+    if not edits and not rounds:
         raise InputError("There is nothing to try. Add models.optimizer, search.ideas or search.ablate.")
     budget, plans = experiment.budget.evaluations, {target.domain.name: target.plan_test() for target in targets}
     cost = sum(target.question_cost for target in targets)
-    searching = cost * least_evaluations(options, rounds=rounds)
+    searching = cost * least_evaluations(edits, rounds=rounds)
     smallest = sum(evaluations_to_test(plan.first(1)) for plan in plans.values())
     if budget < searching + smallest:
         raise InputError(
@@ -184,7 +186,7 @@ def divide_budget(experiment: Experiment, targets: Sequence[TuningTarget]) -> _P
 
 
 def evaluations_to_test(plan: ExamPlan) -> int:
-    """Under two rubrics."""
+    """What it takes to test both the seed and the tuned rubric on a plan."""
     cost = QUESTION_COST if any(each.preferences for each in plan.labelled) else 1
     return 2 * (QUESTION_COST * (len(plan.perturbations) + len(plan.turing)) + cost * len(plan.labelled))
 

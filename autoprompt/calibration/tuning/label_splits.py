@@ -15,7 +15,7 @@ _LEAST_SEARCHED = 6
 
 
 def split_labels(labels: Labels, domain: Domain) -> dict[str, list[Labelled]]:
-    """By the experiment's splits, if each has a fair share of the labelled trajectories.
+    """The labelled cases by split. These are the experiment's, if each has a fair share of labelled trajectories.
 
     `rubric label` draws none from the test, so otherwise they are divided anew. The test's are always held out.
     Empty if there are too few to tune on.
@@ -33,10 +33,12 @@ def split_labels(labels: Labels, domain: Domain) -> dict[str, list[Labelled]]:
     if list(splits.values()).count("validation") < 2:
         return {}
     # Each trajectory's first label comes before any second one, so a short budget still reaches them all.
-    seen: dict[str, int] = {}
-    rounds = {}
-    for each in sorted(labelled, key=lambda each: digest(each.id)):
+    seen: Counter[str] = Counter()
+    rank = {}
+    shuffled = sorted(labelled, key=lambda each: digest(each.id))
+    for each in shuffled:
         unit = each.sample.trajectory.unit
-        rounds[each.id] = seen[unit] = seen.get(unit, 0) + 1
-    ordered = sorted(labelled, key=lambda each: (rounds[each.id], digest(each.id)))
+        seen[unit] += 1
+        rank[each.id] = seen[unit]
+    ordered = sorted(shuffled, key=lambda each: rank[each.id])
     return {name: [each for each in ordered if splits[each.sample.trajectory.unit] == name] for name in NAMES}

@@ -55,13 +55,17 @@ def disagreement(labelled: Labelled, grades: Grades, reader: LabelReader, rubric
         lines = [texts.preference.format(theirs=theirs, above=above, other=below)]
         last = [texts.other, fenced(other.text)]
     lines += [texts.note.format(note=note) for note in labelled.notes]
-    lines += [texts.reasoning.format(reasoning=grades[shown].reasoning)] if grades[shown].reasoning else []
+    if reasoning := grades[shown].reasoning:
+        lines.append(texts.reasoning.format(reasoning=reasoning))
     return "\n".join(lines + last)
 
 
 def choose_examples(train: Sequence[Labelled], reader: LabelReader, rubric: Rubric, most: int) -> list[str]:
-    """Those with a note come first, since a note gives the reason. Each is of another trajectory, and of another
-    score while there is one."""
+    """Up to `most` labelled cases, as examples for the judge.
+
+    Those with a note come first, since a note gives the reason. Each is of another trajectory, and of another score
+    while there is one.
+    """
     usable = [each for each in train if each.ratings or abs(each.choice) == 1]
     left = [(each, text) for each in usable if len(text := _example(each, reader, rubric)) <= MOST_EXAMPLE_CHARS]
     left.sort(key=lambda row: digest(row[0].id))

@@ -31,7 +31,7 @@ from autoprompt.search.recorded import Start
 
 
 class RubricSearch(EditSearch):
-    """Its samples are perturbations, or labelled cases."""
+    """The edit search over a rubric's guidance. Its samples are perturbations, or labelled cases."""
 
     def __init__(self, session: Session, target: TuningTarget) -> None:
         super().__init__(session, target.domain.name, None, EditPool(target.guards))

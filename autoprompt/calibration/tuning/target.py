@@ -31,7 +31,10 @@ _RULES = "task"  # where the agent and `search.ideas` put a new rule
 
 
 class TuningTarget:
-    """`predictor` is given when the rubric is tuned for Turing accuracy, and `labels` when for agreement."""
+    """One domain's seed rubric, with its guards and its cases.
+
+    `predictor` is given when the rubric is tuned for Turing accuracy, and `labels` when for agreement.
+    """
 
     def __init__(self, experiment: Experiment, domain: Domain, predictor: Predictor | None, labels: Labels) -> None:
         self.experiment, self.domain, self.predictor, self.labels = experiment, domain, predictor, labels
@@ -63,7 +66,7 @@ class TuningTarget:
         return 1 if self.labelled and not self.labels.preferences else QUESTION_COST
 
     def plan_search(self, split: str, most: int) -> ExamPlan:
-        """It has none of the kinds of case that are held out."""
+        """The cases of one split that the search may use: none of the kinds that are held out."""
         if self.labelled:
             return ExamPlan({}, labelled=self.labelled[split])
         samples, options = self.samples(getattr(self.domain.splits, split)), self.experiment.calibration
@@ -90,7 +93,7 @@ class TuningTarget:
 
 
 def rubric_guards(rubric: Rubric, search: Search, train: Sequence[Trajectory]) -> Guards:
-    """Their seed has a block `guidance.N` for each rule. The rest of the rubric is there for the agent to read."""
+    """Guards over a template with a block `guidance.N` for each rule, and the rest locked, for the agent to read."""
     about = {**rubric.descriptions, **{f"{name} content": rule for name, rule in rubric.content_types.items()}}
     about |= {f"{name}, pass or fail": criterion.check for name, criterion in rubric.criteria.items()}
     fixed = Block(_FIXED, _FIXED, escape("\n".join(f"{name}: {text}" for name, text in about.items())))

@@ -1,6 +1,6 @@
 """The test of a tuned rubric against its seed."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from autoprompt.calibration.result import Accuracy, TunedRubric
@@ -39,20 +39,21 @@ async def compare_rubrics(
         batch = partial(panel.batch, questions)
         return await measure(session, f"{step}/{name}", batch, check=_stop_if_short, cost=cost)
 
-    sides = await run_all([("seed", seed), ("best", best)][: 1 if best == seed else 2], side, limit=2)
+    compared = [("seed", seed)] if best == seed else [("seed", seed), ("best", best)]
+    sides = await run_all(compared, side, limit=2)
     rows = [
         (subject.kind, Pair(subject.sample.trajectory.unit, before.score, after.score))
         for subject, before, after in zip(subjects, sides[0], sides[-1], strict=True)
     ]
     kinds = list(dict.fromkeys(kind for kind, _ in rows))
 
-    def accuracy(wanted: Callable[[str], bool], comparisons: int = 1) -> Accuracy:
-        verdict = decide([pair for kind, pair in rows if wanted(kind)], comparisons=comparisons)
+    def accuracy(wanted: Collection[str], comparisons: int = 1) -> Accuracy:
+        verdict = decide([pair for kind, pair in rows if kind in wanted], comparisons=comparisons)
         return Accuracy(**dict(verdict.of_seed_alone("rubric") if best == seed else verdict))
 
-    whole = accuracy(lambda kind: kind == TURING or TURING not in kinds, comparisons)
+    whole = accuracy([TURING] if TURING in kinds else kinds, comparisons)
     unseen_kinds = tuple(kind for kind in kinds if kind in held_out)
-    unseen = accuracy(unseen_kinds.__contains__) if unseen_kinds else None
+    unseen = accuracy(unseen_kinds) if unseen_kinds else None
     vetoed = unseen is not None and unseen.verdict == "worse"
     better = best != seed and adopts(whole, session.experiment.recommend) and not vetoed
     tuned = TunedRubric(
@@ -61,7 +62,7 @@ async def compare_rubrics(
         seed_hash=seed.hash,
         unseen=unseen,
         unseen_kinds=unseen_kinds,
-        kinds={kind: accuracy(kind.__eq__) for kind in kinds},
+        kinds={kind: accuracy([kind]) for kind in kinds},
     )
     return tuned.model_copy(update={"recommended": "best" if better and not tuned.is_less_alike else "seed"})
 
