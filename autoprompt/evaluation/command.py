@@ -20,9 +20,9 @@ from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.journal import NotRecordedError
 from autoprompt.run.result import DomainResult, EvaluateResult, RunStatus, Trial
 from autoprompt.run.session import RunOptions, scoring_models
-from autoprompt.run.steps import Batch, Measurement, evaluations, measure_samples, read_scores
+from autoprompt.run.steps import Measurement, measure_prompt, read_scores
 from autoprompt.run.verdict import LEAST_COVERAGE
-from autoprompt.scoring.evaluator import Job, coverage, why_unscored
+from autoprompt.scoring.evaluator import coverage, why_unscored
 
 _USUAL, _FREE = "outcomes.jsonl", "free_running.jsonl"
 
@@ -131,12 +131,8 @@ class Evaluate(Command[EvaluateResult]):
     async def _score(self, domain: Domain, samples: Sequence[Sample]) -> str:
         """Returns why too few were scored, if so."""
         session, evaluator = self.session, self.session.evaluator(domain)
-
-        def batch(names: Sequence[str]) -> Batch:
-            return evaluations(session, [(evaluator, Job(domain.seed, domain.samples[name])) for name in names])
-
         session.progress.phase(f"scoring {domain.name}")
-        measured = {_USUAL: await measure_samples(session, f"evaluate/{domain.name}", [s.id for s in samples], batch)}
+        measured = {_USUAL: await measure_prompt(session, f"evaluate/{domain.name}", evaluator, domain.seed, samples)}
         usual = read_scores(session.journal, measured[_USUAL])
         # Its first turns are the usual ones, so where those failed it would only fail again.
         if self.free_running and coverage(usual) >= LEAST_COVERAGE:
@@ -148,7 +144,7 @@ class Evaluate(Command[EvaluateResult]):
             **domain.describe(domain.seed.template),
             rubric_hash=evaluator.rubric_hash,
             seed_file=session.add_prompt(domain.seed.template.source, domain.name, "seed"),
-            no_model=await no_model_baseline(self.session.journal, domain, samples),
+            no_model=await no_model_baseline(session.journal, domain, samples),
             free_running=fidelity(usual, free) if free else None,
             by_kind=outcomes_by_kind(domain, usual),
         )

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 
 from autoprompt.bench.judged import read_judged
 from autoprompt.config import RunPath, as_path
@@ -12,7 +11,7 @@ from autoprompt.errors import InputError
 from autoprompt.evaluation.comparison import ComparedDomain, CompareResult
 from autoprompt.evaluation.protected import protected_cases
 from autoprompt.run.by_kind import KindScore, by_kind
-from autoprompt.run.figures import mean
+from autoprompt.run.figures import mean, mean_dimensions
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import Comparison, Result
 from autoprompt.run.verdict import Pair, decide, pool
@@ -136,8 +135,7 @@ def _mean_of_passes(outcomes: Iterable[Outcome], *, has_kinds: bool) -> dict[Has
 
 def _mean_row(rows: Sequence[_Row]) -> _Row:
     scored = [row for row in rows if row.score is not None]
-    names = dict.fromkeys(name for row in scored for name in row.dimensions)
-    dimensions = {name: fmean(row.dimensions.get(name, 0) for row in scored) for name in names}
+    dimensions = mean_dimensions([row.dimensions for row in scored])
     return _Row(rows[0].domain, rows[0].unit, mean(row.score for row in scored), dimensions, rows[0].kind)
 
 

@@ -88,9 +88,15 @@ def advice(result: OptimizeResult | RubricTuneResult) -> str:
 
 
 def cautions(result: Result) -> list[str]:
-    openings = result.test_openings if isinstance(result, OptimizeResult) else 0
-    again = [f"This test has been opened {openings} times. Each look makes a lucky gain likelier."] * (openings > 1)
-    return [*again, *result.warnings]
+    reopened = reopened_test(result)
+    return [reopened, *result.warnings] if reopened else list(result.warnings)
+
+
+def reopened_test(result: Result) -> str:
+    """A caution, if the test was opened more than once."""
+    if not isinstance(result, OptimizeResult) or result.test_openings <= 1:
+        return ""
+    return f"This test has been opened {result.test_openings} times. Each look makes a lucky gain likelier."
 
 
 def _of_scores(score: float | None, domains: Mapping[str, DomainResult]) -> Headline:

@@ -20,7 +20,7 @@ from autoprompt.reporting.formats import (
     usage_sentence,
     verdict_sentence,
 )
-from autoprompt.reporting.headline import advice, proven_only_together, side_nouns
+from autoprompt.reporting.headline import advice, proven_only_together, reopened_test, side_nouns
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import (
     Classification,
@@ -186,8 +186,8 @@ def _closing(result: Result) -> Iterator[Text]:
             yield plain(advice(result), "bold")
     if len(getattr(result, "domains", ())) > 1 and result.score is not None:
         yield plain(f"Mean of domains: {result.score:.1f}")
-    if isinstance(result, OptimizeResult) and result.test_openings > 1:
-        yield plain(f"This test has been opened {result.test_openings} times. Each look makes a lucky gain likelier.")
+    if reopened := reopened_test(result):
+        yield plain(reopened)
     yield from (plain(f"Warning: {warning}", "yellow") for warning in result.warnings)
     if result.status != "complete":
         yield plain(f"This run is not complete ({result.status.replace('_', ' ')}).", "bold")

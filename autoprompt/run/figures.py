@@ -22,7 +22,6 @@ def summarize(outcomes: Sequence[Outcome], classification: Classification | None
     samples = _count_samples(outcomes)
     causes = dict.fromkeys((outcome.cause, outcome.sample) for outcome in outcomes if outcome.cause)
     interval = mean_interval([outcome.score or 0 for outcome in counted], [outcome.unit for outcome in counted])
-    names = dict.fromkeys(name for outcome in counted for name in outcome.dimensions)
     return Figures(
         score=mean(outcome.score for outcome in counted),
         interval=(max(interval.low, 0), min(interval.high, 100)) if interval else None,
@@ -35,7 +34,7 @@ def summarize(outcomes: Sequence[Outcome], classification: Classification | None
         rubric=mean(outcome.rubric for outcome in counted),
         rules=mean(outcome.rules for outcome in counted),
         obeyed=mean(outcome.obeyed for outcome in counted),
-        dimensions={name: fmean(outcome.dimensions.get(name, 0) for outcome in counted) for name in names},
+        dimensions=mean_dimensions([outcome.dimensions for outcome in counted]),
         criteria=_passing(counted),
         causes=dict(Counter(cause for cause, _ in causes).most_common(10)),
         classification=classification,
@@ -68,6 +67,12 @@ def mean(values: Iterable[float | None]) -> float | None:
     """Of the values that exist."""
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
+
+
+def mean_dimensions(scores: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """The mean of each dimension. Where a prediction lacks one, as when the model failed, it counts as 0."""
+    names = dict.fromkeys(name for own in scores for name in own)
+    return {name: fmean(own.get(name, 0) for own in scores) for name in names}
 
 
 def _echo(sample: Sample) -> str:

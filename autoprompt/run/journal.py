@@ -204,7 +204,7 @@ class Journal:
     def note(self, step: str, task: int, value: Any) -> None:
         """A task's outcome, until its step closes. It is written along with the next details."""
         self._unwritten_scores.append(
-            {"run": self.run, "step": f"{step}@{release()}", "task": task, "value": json.dumps(value)}
+            {"run": self.run, "step": _in_this_release(step), "task": task, "value": json.dumps(value)}
         )
 
     def notes(self, step: str, *, any_release: bool = False) -> dict[int, Any]:
@@ -241,7 +241,7 @@ class Journal:
             copy_rows(table, adding, (self.database, self.run), (target.database, target.run))
 
     def _open(self, step: str) -> tuple[Any, Any]:
-        return _OPEN_SCORES.c.run == self.run, _OPEN_SCORES.c.step == f"{step}@{release()}"
+        return _OPEN_SCORES.c.run == self.run, _OPEN_SCORES.c.step == _in_this_release(step)
 
     def _read(self, query: Any, key: str) -> bytes | None:
         found: bytes | None = self.database.read(lambda c: c.scalar(query, {"of": self.run, "key": key}))
@@ -269,6 +269,10 @@ def loaded(kind: type[T], value: Any) -> T:
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def _in_this_release(step: str) -> str:
+    return f"{step}@{release()}"
 
 
 def _pack(value: Any) -> bytes:

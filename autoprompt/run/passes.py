@@ -12,9 +12,8 @@ from autoprompt.run.inputs import Domain
 from autoprompt.run.result import Stop
 from autoprompt.run.sequential import Look, plan_looks, spent_risk, why_stop
 from autoprompt.run.session import Session
-from autoprompt.run.steps import Batch, Measurement, evaluations, measure_samples
+from autoprompt.run.steps import Measurement, measure_prompt
 from autoprompt.run.verdict import LEAST_COVERAGE, LEAST_TRAJECTORIES, SIDE_COVERAGE, Pair, scored_share
-from autoprompt.scoring.evaluator import Job
 
 
 @dataclass(frozen=True)
@@ -148,9 +147,6 @@ async def _measure_side(session: Session, sides: Sides, side: str, repeat: int) 
     finalist, domain = sides.finalist, sides.finalist.domain
     prompt, world = (domain.seed, None) if side == "seed" else (finalist.best, finalist.world)
     evaluator = session.evaluator(domain, world=world)
-
-    def batch(names: Sequence[str]) -> Batch:
-        return evaluations(session, [(evaluator, Job(prompt, domain.samples[name], repeat)) for name in names])
-
+    samples = [domain.samples[name] for name in sides.samples]
     step = f"test/{domain.name}/{side}" + (f"-{repeat}" if repeat else "")
-    return await measure_samples(session, step, sides.samples, batch, enough=SIDE_COVERAGE)
+    return await measure_prompt(session, step, evaluator, prompt, samples, repeat=repeat, enough=SIDE_COVERAGE)

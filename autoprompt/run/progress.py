@@ -64,7 +64,7 @@ class Progress:
     def warn(self, warnings: Iterable[str]) -> None:
         """Before anything is paid for. The result has them too."""
         for warning in warnings:
-            self._console.print(f"Warning: {warning}", soft_wrap=True, markup=False)
+            self.say(f"Warning: {warning}")
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)

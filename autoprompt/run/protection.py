@@ -16,8 +16,8 @@ from autoprompt.run.inputs import Domain, find_sample
 from autoprompt.run.result import ProtectedCase
 from autoprompt.run.session import Session
 from autoprompt.run.settings import ProtectedSample
-from autoprompt.run.steps import Batch, evaluations, measure_samples, read_outcome
-from autoprompt.scoring.evaluator import Job, why_unscored
+from autoprompt.run.steps import measure_prompt, read_outcome
+from autoprompt.scoring.evaluator import why_unscored
 from autoprompt.scoring.outcome import Outcome
 
 
@@ -141,12 +141,10 @@ class Protection:
             return known
         prompt = domain.prompt(session.journal.decide_as(Template, step, lambda: template))
         evaluator = session.evaluator(domain, world=world)
+        unknown = [domain.samples[name] for name in missing]
 
         async def once(repeat: int) -> list[Outcome]:
-            def batch(names: Sequence[str]) -> Batch:
-                return evaluations(session, [(evaluator, Job(prompt, domain.samples[name], repeat)) for name in names])
-
-            measured = await measure_samples(session, f"{step}/{repeat}", missing, batch)
+            measured = await measure_prompt(session, f"{step}/{repeat}", evaluator, prompt, unknown, repeat=repeat)
             return [read_outcome(session.journal, each.details) for each in measured]
 
         repeats = range(repeats_of(session.experiment))

@@ -90,7 +90,7 @@ class NoModel(Stored):
     lead: float | None = None
     """Of the best prompt's rule score over it, on the test."""
     lead_interval: tuple[float, float] | None = None
-    verdict: Literal["improved", "inconclusive", "worse"] | None = None
+    verdict: Finding | None = None
     """On that lead, by the same rule as the verdict on the seed."""
 
 

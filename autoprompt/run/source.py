@@ -23,7 +23,15 @@ from autoprompt.run.manifest import Manifest, bare_address
 from autoprompt.run.result import DomainResult, EvaluateResult, OptimizeResult, RunStatus, TunedDomain
 from autoprompt.run.stored import load_audit, load_result
 from autoprompt.run.stored_inputs import Header, read_header, read_inputs
-from autoprompt.run.trust import code_powers, is_trusted, model_powers, model_specs, own_experiment, refusal
+from autoprompt.run.trust import (
+    code_powers,
+    is_trusted,
+    model_powers,
+    model_specs,
+    own_experiment,
+    refusal,
+    scoring_powers,
+)
 from autoprompt.scoring.scorer import Scoring, load_scoring
 from autoprompt.sweep.result import Setup, SweepResult
 
@@ -125,7 +133,7 @@ class Source:
         """The run's own, unless the user named an experiment. Its verifiers are ones that the user allows."""
         if self.header and not self.from_user and name in self.header.domains:
             scoring = self.header.domains[name].scoring
-            self._allow([f"run {each.path}:{each.name}" for each in scoring.code])
+            self._allow(scoring_powers(scoring))
             return scoring
         self._allow(code_powers(self.experiment))
         scoring, rubric = load_scoring(self.experiment, name), self.experiment.rubric_for(name)

@@ -12,10 +12,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from autoprompt.data.trajectory import Sample
 from autoprompt.errors import RunError
 from autoprompt.files import digest
 from autoprompt.models.batch import run_all
 from autoprompt.models.priority import behind_earlier_work
+from autoprompt.prompts.prompt import Prompt
 from autoprompt.run.journal import Journal
 from autoprompt.run.pipeline import world_slots
 from autoprompt.run.session import Session
@@ -135,6 +137,25 @@ async def measure_samples(
         journal.decide(step, lambda: missing)
         note(missing, await measure(session, step, partial(batch, missing), cost=cost))
     return [known[sample] for sample in samples]
+
+
+async def measure_prompt(
+    session: Session,
+    name: str,
+    evaluator: Evaluator,
+    prompt: Prompt,
+    samples: Sequence[Sample],
+    *,
+    repeat: int = 0,
+    enough: float = 1,
+) -> list[Measurement]:
+    """Evaluate one prompt on `samples`, with the retries of `measure_samples`."""
+    by_id = {sample.id: sample for sample in samples}
+
+    def batch(ids: Sequence[str]) -> Batch:
+        return evaluations(session, [(evaluator, Job(prompt, by_id[each], repeat)) for each in ids])
+
+    return await measure_samples(session, name, [sample.id for sample in samples], batch, enough=enough)
 
 
 def evaluations(session: Session, jobs: Sequence[tuple[Evaluator, Job]]) -> Batch:

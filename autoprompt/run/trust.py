@@ -50,6 +50,11 @@ def code_powers(experiment: Experiment) -> list[str]:
     return [f"run {reference}" for reference in (*files, *filter(None, [experiment.importer]))]
 
 
+def scoring_powers(scoring: Scoring) -> list[str]:
+    """The code that a run's stored scoring would run."""
+    return [f"run {each.path}:{each.name}" for each in scoring.code]
+
+
 def all_powers(experiment: Experiment) -> list[str]:
     powers = code_powers(experiment)
     powers += [power for spec in model_specs(experiment) for power in model_powers(spec)]
@@ -72,7 +77,7 @@ def trust(run: Path | str) -> list[str]:
     scorings = _stored_scorings(folder)
     if not _record(folder.manifest(), scorings).is_file():
         remember(folder.manifest(), scorings, None)
-    code = [f"run {each.path}:{each.name}" for scoring in scorings for each in scoring.code]
+    code = [power for scoring in scorings for power in scoring_powers(scoring)]
     return list(dict.fromkeys([*code, *all_powers(folder.experiment())]))
 
 
