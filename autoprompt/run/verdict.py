@@ -17,6 +17,7 @@ LEAST_COVERAGE = 0.95
 SIDE_COVERAGE = (1 + LEAST_COVERAGE) / 2
 """Either side of a test may lose half of what the verdict can bear, or else it stays open for the next run."""
 RISK = 0.05
+POWER = 0.8
 UNSEEN_SWING = 50.0
 """A small test can miss a rare, large change. So no interval is narrower than the shift in the mean that
 one trajectory would cause by moving this many points."""
@@ -83,10 +84,10 @@ def decide(pairs: Sequence[Pair], *, comparisons: int = 1, risk_share: float = 1
     return _verdict([pairs], comparisons, risk_share)
 
 
-def pool(pairs: Sequence[Pair], *, comparisons: int = 1, risk_share: float = 1.0) -> Verdict:
+def pool(pairs: Sequence[Pair], *, risk_share: float = 1.0) -> Verdict:
     """Compare on the mean of domains, so that each domain counts alike whatever its size."""
     domains = pooled_domains(pairs)
-    verdict = _verdict(list(domains.values()), comparisons, risk_share)
+    verdict = _verdict(list(domains.values()), comparisons=1, risk_share=risk_share)
     if not (stray := sorted({pair.domain for pair in pairs} - domains.keys())):
         return verdict
     note = f"Left out, with under {LEAST_POOLED} trajectories: {', '.join(stray)}."
@@ -112,10 +113,8 @@ def adopts(comparison: Comparison, recommend: Recommend) -> bool:
     return comparison.verdict == "improved"
 
 
-def smallest_provable_gain(
-    spread: float, trajectories: int, *, comparisons: int = 1, power: float = 0.8
-) -> float | None:
-    """The true gain that would be called `improved` with probability `power`. None if the test is too small.
+def smallest_provable_gain(spread: float, trajectories: int, *, comparisons: int = 1) -> float | None:
+    """The true gain that would be called `improved` with probability `POWER`. None if the test is too small.
 
     `spread` is the standard deviation, over trajectories, of a trajectory's mean difference between two prompts.
     """
@@ -123,7 +122,7 @@ def smallest_provable_gain(
         return None
     noise = Estimate(0.0, spread / math.sqrt(trajectories), trajectories - 1)
     margin = max(noise.margin(nominal_confidence(comparisons)), UNSEEN_SWING / trajectories)
-    return margin + t_quantile(power, noise.df) * noise.stderr
+    return margin + t_quantile(POWER, noise.df) * noise.stderr
 
 
 def nominal_confidence(comparisons: int, risk_share: float = 1.0) -> float:
