@@ -9,11 +9,13 @@ from autoprompt.config import RunPath, as_path
 from autoprompt.data.kinds import kind_of_text
 from autoprompt.errors import InputError
 from autoprompt.evaluation.comparison import ComparedDomain, CompareResult
-from autoprompt.evaluation.protected import protected_cases
 from autoprompt.run.by_kind import KindScore, by_kind
 from autoprompt.run.figures import mean, mean_dimensions
 from autoprompt.run.folder import RunFolder
-from autoprompt.run.result import Comparison, Result
+from autoprompt.run.protection import Requirement
+from autoprompt.run.result import Comparison, OptimizeResult, ProtectedCase, Result
+from autoprompt.run.settings import Protect
+from autoprompt.run.stored import load_result
 from autoprompt.run.verdict import Pair, decide, pool
 from autoprompt.scoring.outcome import Outcome
 
@@ -74,7 +76,7 @@ def compare(a: RunPath, b: RunPath, *, any_judge: bool = False) -> CompareResult
         warnings.append(f"{alone} samples are on one side only, and were left out.")
     domains = {name: _domain([pair for pair in both if pair[0].domain == name], len(names)) for name in names}
     if first.is_run:
-        cases, missing = protected_cases(RunFolder(a), RunFolder(b))
+        cases, missing = _protected_cases(RunFolder(a), RunFolder(b))
         domains = {name: own.model_copy(update={"protected": cases.get(name, ())}) for name, own in domains.items()}
         if missing:
             warnings.append(f"{missing} protected samples were not run on both sides, so they are not checked.")
@@ -156,3 +158,41 @@ def _read_run(folder: RunFolder) -> _Side:
         row.domain: f"{judge} with rubric {manifest.inputs.get(f'the rubric of {row.domain}')}" for row in rows.values()
     }
     return _Side(rows, judges, is_run=True, sealed=any(trial.split == "test" for trial in folder.trials()))
+
+
+def _protected_cases(a: RunFolder, b: RunFolder) -> tuple[dict[str, tuple[ProtectedCase, ...]], int]:
+    """The protected cases of B's experiment by domain, and how many named samples could not be checked.
+
+    A search has already checked its own against its seed.
+    """
+    protect = Protect.model_validate(b.manifest().experiment.get("protect", {}))
+    if not protect.samples and not protect.checks:
+        return {}, 0
+    if isinstance(result := load_result(b.path), OptimizeResult):
+        return {name: domain.protected for name, domain in result.domains.items()}, 0
+    before, after = _protected_outcomes(a, protect), _protected_outcomes(b, protect)
+    cases: dict[str, tuple[ProtectedCase, ...]] = {}
+    unchecked = {asked.sample for asked in protect.samples}
+    for sample in (sample for sample in after if sample in before):
+        first = after[sample][0]
+        named = [asked for asked in protect.samples if asked.sample in (sample, _label(first))]
+        unchecked -= {asked.sample for asked in named}
+        own_checks = [None] if protect.checks and first.obeyed is not None else []
+        for asked in [*named, *own_checks]:
+            case = Requirement(sample, _label(first), asked, protect.tolerance).decide(before[sample], after[sample])
+            cases[first.domain] = (*cases.get(first.domain, ()), case)
+    return cases, len(unchecked)
+
+
+def _protected_outcomes(folder: RunFolder, protect: Protect) -> dict[str, list[Outcome]]:
+    """By sample. The best prompt's outcomes follow the seed's, and so take their place."""
+    names = {asked.sample for asked in protect.samples}
+    passes: dict[str, dict[int, Outcome]] = {}
+    for each in folder.outcomes():
+        if {each.sample, _label(each)} & names or (protect.checks and each.obeyed is not None):
+            passes.setdefault(each.sample, {})[each.repeat] = each
+    return {sample: list(own.values()) for sample, own in passes.items()}
+
+
+def _label(outcome: Outcome) -> str:
+    return f"{outcome.trajectory}:{outcome.turn}" if outcome.trajectory else outcome.sample

@@ -1,5 +1,6 @@
 """What every run opens: its folder, its journal, its ledger, the gateway and the progress display."""
 
+import logging
 import shutil
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
@@ -9,10 +10,11 @@ from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 from autoprompt.config import as_count, as_path, as_paths
-from autoprompt.errors import InputError
+from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.experiment import Experiment
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
+from autoprompt.models.ledger.copy import copy_run
 from autoprompt.models.ledger.database import EmptyDatabaseError
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.ledger.salvage import damage, mend
@@ -22,12 +24,11 @@ from autoprompt.run.folder import RunFolder, locked, prompt_file
 from autoprompt.run.inputs import Domain
 from autoprompt.run.journal import Journal
 from autoprompt.run.leases import Leases, renewing
-from autoprompt.run.manifest import Manifest
+from autoprompt.run.manifest import Manifest, bare_storage
 from autoprompt.run.pipeline import Pipeline
 from autoprompt.run.pool import WorkerPool
 from autoprompt.run.progress import Progress
 from autoprompt.run.result import FINISHED, Result, RunUsage
-from autoprompt.run.shared_storage import joined
 from autoprompt.run.trust import model_specs
 from autoprompt.scoring.evaluator import Evaluator
 from autoprompt.scoring.settings import Objective
@@ -112,7 +113,7 @@ async def open_session(
         if options.joining:
             folder = RunFolder(Path(stack.enter_context(TemporaryDirectory())))
         elif shared:
-            run_id = stack.enter_context(joined(ledger, journal, shared, folder, manifest.id))
+            run_id = stack.enter_context(_shared_storage(ledger, journal, shared, folder, manifest.id))
             manifest = manifest.model_copy(update={"id": run_id})
         gateway = Gateway(
             ledger, experiment.budget, replay=options.replay, reuse=reused, logs=folder.path, old_secrets=old_secrets
@@ -175,6 +176,38 @@ def copy_database(file: Path, folder: Path) -> Path:
         with suppress(FileNotFoundError):
             shutil.copyfile(file.with_name(name), folder / name)
     return folder / file.name
+
+
+@contextmanager
+def _shared_storage(shared: Ledger, journal: Journal, url: str, folder: RunFolder, new_id: str) -> Iterator[str]:
+    """Join the run in the database that `storage` names, and yield its id.
+
+    If the database lacks the run, it gets the folder's work. On leaving, the folder gets everyone's, to replay alone.
+    """
+    if not folder.started or not folder.ledger.is_file():
+        run_id = shared.close_record("id", new_id)
+    else:
+        is_new, own_id = shared.record("id") is None, folder.manifest().id
+        run_id = shared.close_record("id", own_id)
+        with Ledger(folder.ledger) as own:
+            if run_id != own_id and own.tallies():
+                raise InputError(
+                    f"{folder.path} and {bare_storage(url)} hold two separate runs of this experiment. Choose another "
+                    f"--out to join the shared one, or remove `storage` to go on with this one."
+                )
+            if is_new:
+                copy_run(own, url, shared.run)
+                with Journal(folder.journal) as steps:
+                    steps.copy_to(journal)
+    try:
+        yield str(run_id)
+    finally:
+        try:
+            with Journal(folder.journal) as steps:
+                journal.copy_to(steps)
+            copy_run(shared, folder.ledger)
+        except AutoPromptError as error:
+            logging.getLogger(__name__).warning("Warning: %s cannot replay alone yet. %s", folder.path, error)
 
 
 def _resumed(folder: RunFolder, new: Manifest, *, correctable: bool) -> Manifest:

@@ -4,14 +4,15 @@ from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 from autoprompt.data.trajectory import Sample
-from autoprompt.reporting.html.search_samples import Compared, search_rows
 from autoprompt.reporting.predictions import Predicted
 from autoprompt.reporting.run_view import RunView
 from autoprompt.run.inputs import Domain
 from autoprompt.scoring.outcome import Outcome
+
+T = TypeVar("T")
 
 MOST_SAMPLES = 50_000
 MOST_TEXT = 6_000
@@ -26,6 +27,8 @@ Row = dict[str, Any]
 """As the page's script reads it."""
 _Key = tuple[str, str, int]
 """Each pass over a sample is a row."""
+_Compared = tuple[Predicted, ...]
+"""A prediction alone, or the two that a search compared. The one with fewer edits comes first."""
 
 
 @dataclass(frozen=True)
@@ -84,16 +87,15 @@ class _Brief:
 def collect_samples(view: RunView, domains: Sequence[Domain], predictions: Iterable[Predicted]) -> Samples:
     briefs = _briefs(view.folder.outcomes())
     keeps_texts, room = {}, MOST_ALL_TEXTS
-    for brief in list(_most_telling(briefs))[:MOST_SAMPLES]:
+    for brief in _most_telling(briefs)[:MOST_SAMPLES]:
         room -= brief.size
         keeps_texts[brief.key] = room >= 0
     repeated = any(brief.key[2] for brief in briefs)
     rows, clipped = _outcome_rows(view, keeps_texts, repeated)
-    compared = search_rows(predictions)
+    compared = _before_the_test(predictions)
     searched = list(_search_rows(view, domains, compared[:MOST_SEARCH_ROWS]))
     with_texts = [rows[key] for key, keeps in keeps_texts.items() if keeps]
-    in_turn = [row for turn in zip_longest(with_texts, searched) for row in turn if row]
-    _add_histories(in_turn, ChainMap(*(domain.samples for domain in domains)))
+    _add_histories(_round_robin([with_texts, searched]), ChainMap(*(domain.samples for domain in domains)))
     return Samples(list(rows.values()), len(briefs), len(with_texts), clipped, repeated, searched, len(compared))
 
 
@@ -116,7 +118,7 @@ def _outcome_rows(view: RunView, keeps_texts: Mapping[_Key, bool], repeated: boo
     return rows, len(clipped)
 
 
-def _search_rows(view: RunView, domains: Sequence[Domain], compared: Iterable[Compared]) -> Iterator[Row]:
+def _search_rows(view: RunView, domains: Sequence[Domain], compared: Iterable[_Compared]) -> Iterator[Row]:
     """A sample's own texts stand only in its first row."""
     by_name, seen, room = {domain.name: domain for domain in domains}, set(), MOST_SEARCH_TEXTS
     for own in compared:
@@ -176,13 +178,47 @@ def _briefs(outcomes: Iterable[Outcome]) -> list[_Brief]:
     return list(briefs.values())
 
 
-def _most_telling(briefs: Sequence[_Brief]) -> Iterator[_Brief]:
+def _most_telling(briefs: Sequence[_Brief]) -> list[_Brief]:
     """Each domain in turn gives its next worst, its next best and its next failure."""
     by_domain = defaultdict(list)
     for brief in sorted(briefs, key=lambda brief: brief.merit):
         by_domain[brief.key[0]].append(brief)
     queues = [queue for own in by_domain.values() for queue in (own, own[::-1], [b for b in own if b.failed])]
-    yield from {brief.key: brief for turn in zip_longest(*queues) for brief in turn if brief}.values()
+    return list({brief.key: brief for brief in _round_robin(queues)}.values())
+
+
+def _before_the_test(predictions: Iterable[Predicted]) -> list[_Compared]:
+    """The predictions that came before the test, the most telling first. There can be a hundred thousand."""
+    rows: dict[object, list[Predicted]] = {}
+    for number, each in enumerate(predictions):
+        if each.part in ("search", "sweep", "playoff", "protect"):
+            key = number if each.pair is None else (each.step, each.pair, each.sample)
+            rows.setdefault(key, []).append(each)
+    compared = [tuple(sorted(own, key=lambda each: len(each.setting.edits or ()))) for own in rows.values()]
+    return [compared[number] for number in dict.fromkeys(_telling_order(compared))]
+
+
+def _telling_order(rows: Sequence[_Compared]) -> list[int]:
+    """Each edit in turn gives its next largest difference, and each part its next failure and its next lowest."""
+    queues: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for number in sorted(range(len(rows)), key=lambda number: _rank(rows[number])):
+        first, last = rows[number][0], rows[number][-1]
+        differing = (first.setting.edits or frozenset()) ^ (last.setting.edits or frozenset())
+        for name in sorted(differing) or [first.part]:
+            queues[first.domain, name].append(number)
+        if first.cause or last.cause:
+            queues[first.domain, first.part, "failed"].append(number)
+    return _round_robin(queues.values())
+
+
+def _rank(row: _Compared) -> tuple[float, float]:
+    scores = [each.score for each in row if each.score is not None] or [0]
+    return min(scores) - max(scores), min(scores)
+
+
+def _round_robin(queues: Iterable[Iterable[T]]) -> list[T]:
+    """The first of each queue, then the second of each, and so on."""
+    return [item for turn in zip_longest(*queues) for item in turn if item is not None]
 
 
 def _details(outcome: Outcome, view: RunView) -> dict[str, Any]:
