@@ -26,13 +26,14 @@ _OUTCOME_FILES = ("outcomes.jsonl", "free_running.jsonl")
 def finish(command: Command[R], result: R, earlier: ResultRecord | None) -> R:
     """Returns the result that stands. An `earlier` one, which finished, gives way only to one with new scores."""
     session, outcomes = command.session, command.outcomes()
+    basis = []
+    for name, lines in outcomes.items():
+        basis += [f"{name}/{each.details}" for each, _ in lines if each.score is not None]
     trials = "".join(json.dumps(vars(trial)) + "\n" for trial in by_prompt(command.trials()))
     record = ResultRecord(
         files=session.files | {"trials.jsonl": trials, "result.json": to_json(result)},
         outcomes={name: [(each.details, prompt) for each, prompt in lines] for name, lines in outcomes.items()},
-        basis=[
-            f"{name}/{each.details}" for name, lines in outcomes.items() for each, _ in lines if each.score is not None
-        ],
+        basis=basis,
     )
     if result.status not in FINISHED:
         if earlier or finished_result(session.folder, command.result_type):
@@ -51,7 +52,7 @@ def finish(command: Command[R], result: R, earlier: ResultRecord | None) -> R:
 
 
 def finished_result(folder: RunFolder, kind: type[R]) -> R | None:
-    """The journal's. Without one, as in format 1, that of `result.json`."""
+    """A finished run's result, from its journal. Without one, as in format 1, from `result.json`."""
     if record := folder.result_record():
         return record.result(kind)
     with suppress(InputError):
@@ -91,15 +92,15 @@ def by_prompt(trials: Iterable[Trial]) -> list[Trial]:
     """One row for each prompt of a search, however many steps evaluated it."""
     groups: dict[object, list[Trial]] = {}
     for number, trial in enumerate(trials):
-        groups.setdefault((trial.domain, trial.style, trial.edits) if trial.rounds else number, []).append(trial)
+        key = (trial.domain, trial.style, trial.edits) if trial.rounds else number
+        groups.setdefault(key, []).append(trial)
     return [rows[0] if len(rows) == 1 else _joined(rows) for rows in groups.values()]
 
 
 def _joined(rows: Sequence[Trial]) -> Trial:
     scored = [row for row in rows if row.score is not None]
-    score = (
-        fmean([row.score or 0 for row in scored], [row.samples - row.unscored for row in scored]) if scored else None
-    )
+    weights = [row.samples - row.unscored for row in scored]
+    score = fmean([row.score or 0 for row in scored], weights) if scored else None
     totals = {name: sum(getattr(row, name) for row in rows) for name in ("samples", "unscored")}
     return rows[0].model_copy(update=totals | {"score": score, "rounds": tuple(row.rounds[0] for row in rows)})
 
@@ -135,6 +136,7 @@ def _write_outcomes(folder: RunFolder, record: ResultRecord, journal: Journal, i
 
 
 def _write_summary(kind: type[Command[R]], folder: RunFolder, result: R) -> None:
-    console = Console(file=(text := io.StringIO()), width=110, color_system=None)
+    text = io.StringIO()
+    console = Console(file=text, width=110, color_system=None)
     kind.print_summary(result, folder, console)
     folder.save_texts({"summary.txt": "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())})

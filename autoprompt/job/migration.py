@@ -37,12 +37,12 @@ Entries = Iterator[tuple[str, tuple[Any, Any]]]
 
 
 def builtins(manifest: Manifest) -> Mapping[str, str]:
-    """For a run that has not stored its own."""
+    """The built-in texts of a run that has not stored its own."""
     return builtin_texts(Path(compat.__file__).parent) if manifest.format == 1 else {}
 
 
 def migrate(folder: RunFolder, session: Session) -> None:
-    """Once, and in one transaction. The ledger is left as it is."""
+    """Turn format 1's records into journal entries, once and in one transaction. The ledger is left as it is."""
     records = {name: value for name, value in session.ledger.records().items() if name != "id"}
     if is_migrated(session.journal) or not (records or (folder.started and folder.manifest().format == 1)):
         return
@@ -56,7 +56,9 @@ def migrate(folder: RunFolder, session: Session) -> None:
 
 def keep_examples(inputs: Inputs, journal: Journal) -> None:
     """A migrated run writes its examples as it did, since its paid calls hold them so."""
-    for domain in inputs.domains if is_migrated(journal) else ():
+    if not is_migrated(journal):
+        return
+    for domain in inputs.domains:
         retriever = domain.seed.context.retriever
         retriever.write_fixed = partial(demonstrations.fixed_demonstrations, domain.splits.train)
         retriever.write_retrieved = demonstrations.retrieved_demonstrations

@@ -96,7 +96,7 @@ class Publisher(Generic[R]):
 
 
 def mirror_finished(folder: RunFolder, experiment: Experiment) -> None:
-    """In case it was killed before its mirrors were whole. A read-only folder and one of format 1 are left alone."""
+    """Complete a finished run's mirrors, which a kill may have cut short. Not in a read-only folder or in format 1."""
     if not folder.journal.is_file():
         return
     try:

@@ -111,8 +111,9 @@ async def execute(command: Command[R], options: RunOptions, flags: Mapping[str, 
         else:
             _save_start(command, session, home, file)
         notes = [] if options.replay else _release_notes(session)
-        for note in notes if not options.joining else ():
-            _log.warning("Warning: %s", note)
+        if not options.joining:
+            for note in notes:
+                _log.warning("Warning: %s", note)
         order = {
             "command": command.name,
             "experiment": experiment,
@@ -153,7 +154,7 @@ def _moves_into_storage(folder: RunFolder, experiment: Experiment) -> bool:
 
 
 def _keep_up(command: Command[R], folder: RunFolder, file: Path | None) -> None:
-    """Where a finished run's models are may still change, and the user has just vouched for its settings."""
+    """Update a finished run's manifest, since its models may have moved, and record that the user trusts it."""
     old, own = folder.manifest(), Manifest.of(command.experiment, command.name, command.hashes)
     if old.format == 1:  # it stays as it is
         if set(all_powers(folder.experiment())) <= set(all_powers(command.experiment)):

@@ -26,8 +26,9 @@ T = TypeVar("T")
 
 
 class BackgroundGateway:
-    """It runs on a thread of its own. Its ledger is in `folder`, or in a `database` under a name, or else temporary.
+    """A gateway on a thread of its own.
 
+    Its ledger is in `folder`, or in a `database` under a name, or else temporary.
     The gateways on a machine that are open with one `shared_as` have one temporary ledger between them.
     """
 
@@ -78,7 +79,7 @@ class BackgroundGateway:
 
 @contextmanager
 def _shared_folder(folder: Path) -> Iterator[Path]:
-    """It lasts while any process is inside. Each holds a lock of its own, which a kill releases too."""
+    """A folder that lasts while any process uses it. Each holds a lock of its own, which a kill releases too."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     door, own = FileLock(f"{folder}.lock"), FileLock(folder / f"{uuid.uuid4().hex}.user", thread_local=False)
     with door:

@@ -42,7 +42,7 @@ _INTERRUPT: ContextVar[_Interrupt | None] = ContextVar("interrupt", default=None
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """Also from a notebook, whose own event loop is already running."""
+    """Run `work` to its end, even from a notebook, whose own event loop is already running."""
     interrupt = _INTERRUPT.get()
     if not _loop_is_running():
         return asyncio.run(interrupt.watch(work) if interrupt else work)

@@ -48,12 +48,14 @@ def sealed_samples(experiment: Experiment, domain: Domain) -> list[Sample]:
 
 
 def reserve_test(experiment: Experiment, domains: Sequence[Domain], least_search: int, *, format_1: bool) -> Reserve:
-    """The whole passes nearest to `test.share`. Where even the smallest test is too dear, the caller must refuse.
+    """Set aside the whole number of passes whose cost is nearest to `test.share` of the budget.
 
+    It is at least one pass, so the caller must refuse a budget that cannot pay for that.
     A run of `format_1` began with one pass on the whole test, and keeps it.
     """
     tests = [sealed_samples(experiment, domain) for domain in domains]
-    sizes, settings, budget = [len(test) for test in tests], experiment.test, experiment.budget.evaluations
+    sizes = [len(test) for test in tests]
+    settings, budget = experiment.test, experiment.budget.evaluations
     if format_1:
         return Reserve(_pass_cost(sizes, None), 1, None)
     share, spare = round(settings.share * budget), budget - least_search
@@ -100,7 +102,8 @@ def searchable(domains: Sequence[Domain], has_agent: bool) -> tuple[tuple[Domain
 
 def _too_few(domain: Domain, has_agent: bool) -> str | None:
     train, validation, test = domain.sizes
-    if train >= has_agent and validation >= 2 and test >= 1:
+    least_train = 1 if has_agent else 0
+    if train >= least_train and validation >= 2 and test >= 1:
         return None
     return (
         f"data: {domain.name} has too few trajectories in its splits ({train} in train, {validation} in validation, "

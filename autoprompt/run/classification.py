@@ -18,10 +18,11 @@ LONGEST_LABEL = 100
 
 
 def classify(domain: Domain, journal: Journal, measured: Sequence[Measurement]) -> Classification | None:
-    """Of the samples that have a score. None unless the domain's outputs are labels."""
+    """The figures by label, over the samples that have a score. None unless the domain's outputs are labels."""
     if (labels := _labels_of(domain)) is None:
         return None
-    pairs, firsts = [], dict[str, tuple[str, str]]()
+    pairs = []
+    firsts: dict[str, tuple[str, str]] = {}
     for each in measured:
         if each.score is not None:
             outcome = read_outcome(journal, each.details)
@@ -58,7 +59,7 @@ def _key(text: str) -> str:
 
 
 def _labels_of(domain: Domain) -> _Labels | None:
-    """Labels are short, and recur."""
+    """The expected outputs, if they look like labels: short, and each recurring."""
     if not domain.scoring.metric and not domain.seed.template.is_task:
         return None
     texts = set()
@@ -71,7 +72,9 @@ def _labels_of(domain: Domain) -> _Labels | None:
 
 def _figures(pairs: Sequence[tuple[str, str]], once: Counter[tuple[str, str]]) -> Classification:
     """Rates are over the `pairs` of all passes. Counts are from `once`, which has each sample's first."""
-    cells, expected, predicted = Counter(pairs), Counter(e for e, _ in pairs), Counter(p for _, p in pairs)
+    cells = Counter(pairs)
+    expected = Counter(label for label, _ in pairs)
+    predicted = Counter(label for _, label in pairs)
     names = sorted({*expected, *predicted} - {OTHER})
     columns = [*names, OTHER] if predicted[OTHER] else names
     classes = {}

@@ -17,7 +17,7 @@ from autoprompt.stats.intervals import mean_interval
 
 
 def summarize(outcomes: Sequence[Outcome], classification: Classification | None = None) -> Figures:
-    """Of several passes, a sample is unscored if all of them are, and failed if any did."""
+    """One prompt's figures. Over several passes, a sample is unscored if all of them are, and failed if any did."""
     counted = [outcome for outcome in outcomes if outcome.score is not None]
     samples = _count_samples(outcomes)
     causes = dict.fromkeys((outcome.cause, outcome.sample) for outcome in outcomes if outcome.cause)
@@ -43,8 +43,9 @@ def summarize(outcomes: Sequence[Outcome], classification: Classification | None
 
 def _passing(outcomes: Iterable[Outcome]) -> dict[str, float]:
     failed: dict[str, list[float]] = {}
-    for finding in (finding for outcome in outcomes for finding in outcome.criteria):
-        failed.setdefault(finding.name, []).append(finding.failed)
+    for outcome in outcomes:
+        for finding in outcome.criteria:
+            failed.setdefault(finding.name, []).append(finding.failed)
     return {name: 100 * (1 - fmean(shares)) for name, shares in failed.items()}
 
 
@@ -64,7 +65,7 @@ def failure_warnings(domains: Mapping[str, Figures]) -> Iterator[str]:
 
 
 def mean(values: Iterable[float | None]) -> float | None:
-    """Of the values that exist."""
+    """The mean of the values that are not None."""
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
 
@@ -99,7 +100,7 @@ async def no_model_baseline(
     best: Sequence[Outcome] = (),
     decide: Callable[[Sequence[Pair]], Comparison] | None = None,
 ) -> NoModel | None:
-    """With `decide`, the outcomes of the `best` prompt are compared with it.
+    """The rule score of the best guess that needs no model. With `decide`, the `best` outcomes are compared with it.
 
     A user's own metric may be costly, and is not asked about predictions that no model made.
     """
@@ -124,11 +125,15 @@ async def no_model_baseline(
 
 
 def _lookup(domain: Domain, samples: Sequence[Sample]) -> dict[str, Callable[[Sample], str]]:
-    """What a prompt of examples must beat. It never looks up a trajectory that is being scored."""
+    """A guess from train: the commonest result of the same kind of action, which a prompt of examples must beat.
+
+    It never looks up a trajectory that is being scored.
+    """
     scored = {sample.trajectory.unit for sample in samples}
     counts: Counter[tuple[str, str]] = Counter()
     commonest: dict[str, tuple[int, Sample]] = {}
-    for sample in (s for each in domain.splits.train if each.unit not in scored for s in each.samples()):
+    unseen = [trajectory for trajectory in domain.splits.train if trajectory.unit not in scored]
+    for sample in (sample for trajectory in unseen for sample in trajectory.samples()):
         kind = sample_kind(sample)
         result = kind, digest(sample.observation)
         counts[result] += 1

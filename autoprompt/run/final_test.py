@@ -48,7 +48,10 @@ class Tested:
 def record_finalist(
     session: Session, domain: Domain, best: Callable[[], Template], world: ModelSpec | None = None
 ) -> Finalist:
-    """Before the test opens, so that nothing seen there and no later release can change who was tested, or on what."""
+    """Record the best prompt and the test's samples.
+
+    Call it before the test opens, so that nothing seen there and no later release can change either.
+    """
 
     def choose() -> _Choice:
         return _Choice(best(), tuple(sample.id for sample in sealed_samples(session.experiment, domain)))
@@ -58,10 +61,11 @@ def record_finalist(
 
 
 async def final_test(session: Session, finalists: Sequence[Finalist], budget: BudgetPlan | None = None) -> Tested:
-    """Without a `budget`, it is one pass on the whole test."""
+    """Open the test and compare each finalist with its seed. Without a `budget`, in one pass on the whole test."""
     plan = plan_passes(session, finalists, budget)
     open_test(session, [finalist.domain for finalist in finalists])
-    passes, tested = await run_passes(session, finalists, plan), Tested()
+    passes = await run_passes(session, finalists, plan)
+    tested = Tested()
     for sides in passes.domains:
         await _add_domain(session, sides, passes, tested)
     if len(finalists) > 1:
@@ -162,9 +166,11 @@ def _units(domains: Sequence[Domain]) -> set[str]:
 
 def _warnings(domains: dict[str, TunedDomain]) -> Iterator[str]:
     for name, best in domains.items():
-        seed = best.seed if best.seed and (best.seed.causes, best.seed.score) != (best.causes, best.score) else None
-        sides = {f"{name} under the seed": seed, f"{name} under the best": best} if seed else {name: best}
-        yield from failure_warnings(sides)
+        seed = best.seed
+        if seed and (seed.causes, seed.score) != (best.causes, best.score):
+            yield from failure_warnings({f"{name} under the seed": seed, f"{name} under the best": best})
+        else:
+            yield from failure_warnings({name: best})
     for name, best in domains.items():
         seed = best.seed
         if seed is None or seed.rubric is None or seed.rules is None or best.rubric is None or best.rules is None:

@@ -94,9 +94,10 @@ class RunFolder:
 
     def manifest(self) -> Manifest:
         path = self.file("manifest.json")
-        if (version := _parse(_Version, read_text(path), path).format) > FORMAT:
+        text = read_text(path)
+        if (version := _parse(_Version, text, path).format) > FORMAT:
             raise InputError(f"{path}: format {version} is from a newer AutoPrompt than this one. Upgrade to open it.")
-        return _parse(Manifest, read_text(path), path)
+        return _parse(Manifest, text, path)
 
     def experiment(self) -> Experiment:
         """As it was last run. It may be anyone's: see `trust` before its code or its keys are used."""
@@ -142,8 +143,8 @@ class RunFolder:
     def save_texts(self, texts: Mapping[str, str]) -> None:
         """Writes those that the folder does not hold as they are."""
         stale = {name: text for name, text in texts.items() if not self._holds(name, text)}
-        # Last, since it names the others.
-        for name in sorted(stale, key="result.json".__eq__):
+        # The result is written last, since it names the others.
+        for name in sorted(stale, key=lambda name: name == "result.json"):
             write_text(self.file(name), stale[name])
 
     def save_outcomes(self, name: str, outcomes: Iterable[Outcome]) -> None:

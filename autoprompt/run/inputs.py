@@ -113,7 +113,7 @@ class Inputs:
         return next(domain for domain in self.domains if domain.name == name)
 
     def check_code(self) -> None:
-        """Of the verifiers and the metric. It runs their files, so it is for the user's own experiment only."""
+        """Load the verifiers and the metric. This runs their files, so it is for the user's own experiment only."""
         for domain in self.domains:
             domain.scoring.scorer(())
 

@@ -89,7 +89,7 @@ class NotRecordedError(RunError):
 
 
 class Journal:
-    """`where` is a SQLite file or a SQLAlchemy URL. Plans and outcomes are JSON values."""
+    """A run's steps, in `where`: a SQLite file or a SQLAlchemy URL. Plans and outcomes are JSON values."""
 
     def __init__(self, where: Path | str, run: str = "", *, read_only: bool = False) -> None:
         self.run = run
@@ -123,11 +123,11 @@ class Journal:
         return self.plan(step)
 
     def decide_as(self, kind: type[T], step: str, policy: Callable[[], T]) -> T:
-        """For a plan that is a dataclass."""
+        """`decide`, for a plan that is a dataclass."""
         return loaded(kind, self.decide(step, lambda: dumped(kind, policy())))
 
     async def decide_awaiting(self, kind: type[T], step: str, policy: Callable[[], Awaitable[T]]) -> T:
-        """For a policy that may have to ask a person."""
+        """`decide_as`, for an async policy, such as one that asks a person."""
         if (stored := self.plan(step)) is not None:
             return loaded(kind, stored)
         self.refuse_replay(step)
@@ -189,7 +189,7 @@ class Journal:
         return sorted(self.database.read(lambda connection: connection.scalars(query).all()))
 
     def keep(self, details: Any) -> str:
-        """The key to read them by. They are on disk before any step that names them."""
+        """Store a prediction's details, and return their key. They are on disk before any step that names them."""
         key = digest(details)
         self._unwritten[key] = _pack(details)
         if len(self._unwritten) >= _UNWRITTEN_DETAILS:
@@ -208,7 +208,7 @@ class Journal:
         )
 
     def notes(self, step: str, *, any_release: bool = False) -> dict[int, Any]:
-        """A run goes on with those of this release only, since a step's two sides must be scored alike."""
+        """An open step's outcomes by task. A run resumes with this release's only, so both sides are scored alike."""
         of_any = _OPEN_SCORES.c.run == self.run, _OPEN_SCORES.c.step.startswith(f"{step}@", autoescape=True)
         query = select(_OPEN_SCORES.c.task, _OPEN_SCORES.c.value).where(*(of_any if any_release else self._open(step)))
         return {task: json.loads(value) for task, value in self.database.read(lambda c: c.execute(query).all())}
@@ -226,7 +226,7 @@ class Journal:
             self._unwritten, self._unwritten_scores = {}, []
 
     def clear(self) -> None:
-        """For a run that no model has answered, and whose experiment was corrected."""
+        """Delete the run's rows. For a run that no model has answered, and whose experiment was corrected."""
 
         def work(connection: Connection) -> None:
             for table in _TABLES.tables.values():

@@ -46,9 +46,8 @@ def judge_warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterato
 
 def _record(experiment: Experiment, judge: ModelSpec, domain: str, rubric_hash: str) -> Path:
     judging = experiment.judging.repeats, experiment.judging.expected_value
-    return (
-        state_folder() / "cards" / digest(json.dumps(judge.reply_keys(), sort_keys=True), judging, domain, rubric_hash)
-    )
+    model = json.dumps(judge.reply_keys(), sort_keys=True)
+    return state_folder() / "cards" / digest(model, judging, domain, rubric_hash)
 
 
 def _read(file: Path) -> dict[str, object]:

@@ -33,7 +33,10 @@ def load_inputs(experiment: Experiment) -> Inputs:
 
 
 def inputs_of_run(experiment: Experiment, manifest: Manifest | None) -> Inputs:
-    """For a run that has begun. Where today's readers make other data of its logs, format 1's may make its own."""
+    """Load the inputs of a run that may have begun.
+
+    If today's importers read its logs differently from what the manifest recorded, those of format 1 are tried.
+    """
     recorded = {name: value for name, value in manifest.inputs.items() if "the data of " in name} if manifest else {}
     if not recorded:
         return load_inputs(experiment)
@@ -85,9 +88,9 @@ def _domain(experiment: Experiment, name: str, splits: Splits) -> Domain:
 
 def _given_seed(experiment: Experiment, name: str) -> Template | None:
     if (text := experiment.prompt_for(name)) is not None:
-        return (
-            literal_template(text) if experiment.kind == "task" else parse_template(text, jinja=False, origin="prompt")
-        )
+        if experiment.kind == "task":
+            return literal_template(text)
+        return parse_template(text, jinja=False, origin="prompt")
     return load_template(chosen) if (chosen := experiment.template_for(name)) else None
 
 
@@ -108,7 +111,8 @@ def _check_expected(experiment: Experiment, scoring: Scoring, samples: Sequence[
     """A row may lack its expected output only where nothing compares with it."""
     metric = scoring.metric
     by_rules = "rules" in (experiment.objective, experiment.search.objective) and not scoring.verifiers
-    if metric.is_builtin if metric else by_rules:
+    needs_expected = metric.is_builtin if metric else by_rules
+    if needs_expected:
         sample = next((sample for sample in samples if sample.expected is None), None)
         if sample:
             columns = f" Its columns are {', '.join(sample.row)}." if sample.row else ""

@@ -98,11 +98,11 @@ class Manifest(BaseModel):
         if old.command != self.command:
             return [f"it was made by `{old.command}`, not `{self.command}`"]
         # A release may have changed a default, so equal values count for more than who chose them.
-        same = dict(_flat(old.experiment)), dict(_flat(self.experiment))
+        before, now = dict(_flat(old.experiment)), dict(_flat(self.experiment))
         changes = [
             _changed_setting(key, old.settings.get(key, "the default"), self.settings.get(key, "the default"))
             for key in _differing(old.settings, self.settings)
-            if _shapes_result(key) and (key not in same[0] or same[0][key] != same[1].get(key))
+            if _shapes_result(key) and (key not in before or before[key] != now.get(key))
         ]
         return changes + [
             how_changed(key, old.inputs.get(key), self.inputs.get(key)) or f"{key} changed"
@@ -160,20 +160,20 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _without_secrets(value: Any) -> Any:
-    """An address can carry a password before its host or in its query."""
+    """The settings without passwords, which an address can carry before its host or in its query."""
     if isinstance(value, dict):
         cleaners: dict[str, Callable[[Any], Any]] = {
             "base_url": bare_address,
             "mlflow": bare_address,
             "storage": bare_storage,
+            "extra_body": without_secrets,
         }
-        cleaners["extra_body"] = without_secrets
         return {key: cleaners.get(key, _without_secrets)(inner) for key, inner in value.items()}
     return [_without_secrets(inner) for inner in value] if isinstance(value, list) else value
 
 
 def bare_storage(url: Any) -> Any:
-    """It keeps its user and options, so that it still connects with the password in PGPASSWORD."""
+    """A database URL without its password. It keeps its user and options, so it still connects with PGPASSWORD."""
     if not isinstance(url, str) or "://" not in url:
         return url
     try:

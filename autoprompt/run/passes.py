@@ -69,7 +69,7 @@ class Passes:
 
 
 def plan_passes(session: Session, finalists: Sequence[Finalist], budget: BudgetPlan | None) -> PassPlan:
-    """Call it when the search has ended, and before the test opens."""
+    """The test's samples and looks. Call it when the search has ended, and before the test opens."""
     if budget is None or (budget.most_passes == 1 and budget.test_samples is None):
         # Nothing is left to decide. The journals of earlier releases hold no such step.
         return PassPlan({finalist.domain.name: finalist.samples for finalist in finalists}, plan_looks(1))

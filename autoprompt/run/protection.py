@@ -33,7 +33,8 @@ class Requirement:
 
     def decide(self, seed: Sequence[Outcome], best: Sequence[Outcome]) -> ProtectedCase:
         """Broken if most of the seed's predictions pass, and most of the best prompt's do not."""
-        seed, best = ([each for each in side if each.score is not None] for side in (seed, best))
+        seed = [each for each in seed if each.score is not None]
+        best = [each for each in best if each.score is not None]
         case = partial(
             ProtectedCase,
             sample=self.sample,
@@ -76,7 +77,8 @@ class Requirement:
 
 def requirements(experiment: Experiment, domains: Sequence[Domain]) -> dict[str, list[Requirement]]:
     """By domain."""
-    protect, found = experiment.protect, {domain.name: list[Requirement]() for domain in domains}
+    protect = experiment.protect
+    found: dict[str, list[Requirement]] = {domain.name: [] for domain in domains}
     for asked in protect.samples:
         domain, sample = find_sample(domains, asked.sample, "protect.samples")
         if domain.split_of(sample) == "test":
@@ -85,9 +87,11 @@ def requirements(experiment: Experiment, domains: Sequence[Domain]) -> dict[str,
                 "Mark a sample of train or validation."
             )
         found[domain.name].append(Requirement(sample.id, sample.label, asked, protect.tolerance))
-    for domain in domains if protect.checks else ():
+    if not protect.checks:
+        return found
+    for domain in domains:
         found[domain.name] += [Requirement(s.id, s.label, None, protect.tolerance) for s in _with_checks(domain)]
-    if protect.checks and all(each.asked for own in found.values() for each in own):
+    if all(each.asked for own in found.values() for each in own):
         raise InputError("protect.checks: no trajectory of train or validation has `checks`. Add some, or remove it.")
     return found
 
@@ -120,7 +124,7 @@ class Protection:
     async def check(
         self, template: Template, world: ModelSpec | None = None, only: Sequence[ProtectedCase] = ()
     ) -> tuple[ProtectedCase, ...]:
-        """The seed itself breaks nothing, and is not run for it."""
+        """How `template` does on the cases, or on `only` some. The seed itself breaks nothing, so it gets no cases."""
         seed = self._domain.seed.template
         wanted = [each for each in self.required if not only or any(each.sample == case.sample for case in only)]
         if not wanted or (template.source == seed.source and world is None):
@@ -135,7 +139,7 @@ class Protection:
         self, template: Template, world: ModelSpec | None, samples: Sequence[str]
     ) -> dict[str, tuple[Outcome, ...]]:
         session, domain = self._session, self._domain
-        step = f"protect/{domain.name}/{template.hash}" + "-winner" * bool(world)
+        step = f"protect/{domain.name}/{template.hash}" + ("-winner" if world else "")
         known = self._outcomes.setdefault(step, {})
         if not (missing := [name for name in samples if name not in known]):
             return known

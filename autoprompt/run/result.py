@@ -209,8 +209,10 @@ class EditEffect(Stored):
     @property
     def fate(self) -> str:
         """Its state, with who chose it and what harm it did."""
-        harm = ", breaks a case" if self.breaks else ", harmful" * self.is_harmful
-        return self.state + " by you" * self.overruled + harm
+        state = f"{self.state} by you" if self.overruled else self.state
+        if self.breaks:
+            return f"{state}, breaks a case"
+        return f"{state}, harmful" if self.is_harmful else state
 
     @property
     def title(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from autoprompt.run.result import Stop
 from autoprompt.run.verdict import (
@@ -17,7 +18,7 @@ from autoprompt.run.verdict import (
 )
 
 PASSES_PER_LOOK = 2
-"""A look waits for the slowest reply. After one pass it could stop little, and could not see if repeats differ."""
+"""Not one, since each look waits for the slowest reply, and a single pass cannot show whether repeats differ."""
 EARLY_RISK, LAST_RISK = 0.1, 0.96
 """Shares of the risk, as in O'Brien and Fleming's design. They add up to over 1 since the looks share their data."""
 HOPELESS = 0.05
@@ -36,8 +37,16 @@ def plan_looks(passes: int, every: int = PASSES_PER_LOOK) -> tuple[Look, ...]:
     return (*(Look(done, EARLY_RISK / len(early)) for done in early), Look(passes, LAST_RISK if early else 1.0))
 
 
+class _Question(NamedTuple):
+    """One domain, or the mean of domains, at an early look."""
+
+    verdict: Verdict
+    domains: Sequence[Sequence[Pair]]
+    comparisons: int
+
+
 def why_stop(domains: Mapping[str, Sequence[Pair]], look: Look, last: Look) -> Stop | None:
-    """At an early look. None goes on.
+    """Why the test stops at this early look, or None if it goes on.
 
     All domains stop together, once each of them and their mean is decided or hopeless. If each stopped at its own
     luckiest look, their mean would be biased.
@@ -46,13 +55,14 @@ def why_stop(domains: Mapping[str, Sequence[Pair]], look: Look, last: Look) -> S
     if look.passes > 1 and _repeats_are_identical(everything):
         return "identical"
     questions = [
-        (decide(pairs, comparisons=len(domains), risk_share=look.risk_share), [pairs], len(domains))
+        _Question(decide(pairs, comparisons=len(domains), risk_share=look.risk_share), [pairs], len(domains))
         for pairs in domains.values()
     ]
     if len(domains) > 1:
-        questions.append((pool(everything, risk_share=look.risk_share), list(pooled_domains(everything).values()), 1))
-    undecided = [question for question in questions if question[0].verdict == "inconclusive"]
-    if any(_chance_of_proof(*question, look, last) >= HOPELESS for question in undecided):
+        pooled = pool(everything, risk_share=look.risk_share)
+        questions.append(_Question(pooled, list(pooled_domains(everything).values()), 1))
+    undecided = [question for question in questions if question.verdict.verdict == "inconclusive"]
+    if any(_chance_of_proof(question, look, last) >= HOPELESS for question in undecided):
         return None
     return "hopeless" if len(undecided) == len(questions) else "decided"
 
@@ -62,13 +72,11 @@ def spent_risk(look: Look, stop: Stop | None) -> float:
     return 1.0 if stop == "identical" else look.risk_share
 
 
-def _chance_of_proof(
-    verdict: Verdict, domains: Sequence[Sequence[Pair]], comparisons: int, look: Look, last: Look
-) -> float:
-    gain = estimate_gain(domains)
-    if gain is None or verdict.trajectories < LEAST_TRAJECTORIES:
+def _chance_of_proof(question: _Question, look: Look, last: Look) -> float:
+    gain = estimate_gain(question.domains)
+    if gain is None or question.verdict.trajectories < LEAST_TRAJECTORIES:
         return 0.0
-    return gain.chance_of_proof(nominal_confidence(comparisons, last.risk_share), look.passes / last.passes)
+    return gain.chance_of_proof(nominal_confidence(question.comparisons, last.risk_share), look.passes / last.passes)
 
 
 def _repeats_are_identical(pairs: Sequence[Pair]) -> bool:

@@ -211,7 +211,7 @@ def _shared_storage(shared: Ledger, journal: Journal, url: str, folder: RunFolde
 
 
 def _resumed(folder: RunFolder, new: Manifest, *, correctable: bool) -> Manifest:
-    """A model that never answered has left nothing to protect, so its mistyped name can simply be corrected."""
+    """The manifest with which a run goes on. It refuses changes, except to a model that never answered: a typo."""
     old = folder.manifest()
     if not (changes := new.changes_since(old)):
         return new.model_copy(update={"id": old.id, "settings": old.public_settings, "shared_name": old.key})

@@ -75,7 +75,9 @@ class Source:
         try:
             return inputs_of_run(self.experiment, self.folder.manifest() if self.folder else None)
         except InputError as error:
-            raise InputError(f"{error} If the project has moved, {_NAME_AGAIN}.") if self.folder else error from None
+            if not self.folder:
+                raise
+            raise InputError(f"{error} If the project has moved, {_NAME_AGAIN}.") from None
 
     def choose_domain(self, name: str | None) -> str:
         names = list(self.results) if self.folder else [domain.name for domain in self.inputs.domains]
@@ -162,17 +164,20 @@ class Source:
     def changed_inputs(self, name: str) -> list[str]:
         """Which of a domain's inputs are no longer what the run read."""
         old = self.folder.manifest().inputs if self.folder else {}
-        if self.header:
-            scoring = self.scoring(name) if self.from_user else None
-            new = {f"the rubric of {name}": scoring.hash} if scoring else {}
-            new |= {"the metric": scoring.metric.label if scoring.metric else ""} if scoring else {}
-        else:
+        if not self.header:
             keys = (f"the {what} of {name}" for what in ("data", "row_template", "rubric"))
             new = {key: self.inputs.hashes.get(key, "") for key in keys}
+        elif self.from_user:
+            scoring = self.scoring(name)
+            new = {f"the rubric of {name}": scoring.hash, "the metric": scoring.metric.label if scoring.metric else ""}
+        else:
+            return []
         return [key for key in new if old.get(key, "") != new[key]]
 
     def require_same_data(self, name: str) -> None:
-        for key in () if self.header else self.changed_inputs(name):
+        if self.header:  # the run holds its data
+            return
+        for key in self.changed_inputs(name):
             if not key.startswith("the rubric"):
                 raise self._changed(key)
 
@@ -196,8 +201,9 @@ class Source:
         if self.folder:
             old = self.folder.manifest()
             changes = Manifest.of(self.experiment, old.command, old.inputs).changes_since(old)
-            for change in (change for change in changes if change.startswith("models.world.")):
-                yield f"{change}, so the run's scores are not this model's."
+            for change in changes:
+                if change.startswith("models.world."):
+                    yield f"{change}, so the run's scores are not this model's."
 
     def _allow(self, powers: Sequence[str]) -> None:
         if powers and self.folder and not self.trusted:
@@ -245,7 +251,8 @@ def open_source(source: ExperimentSource | Source, experiment: ExperimentSource 
 
 def open_run(run: RunPath, experiment: ExperimentSource | None = None) -> Source:
     """`experiment` says where the models are now, and how to score. What shapes the prompt is always the run's own."""
-    folder = RunFolder.open((run := as_path(run, "run")).absolute())
+    run = as_path(run, "run")
+    folder = RunFolder.open(run.absolute())
     result, stored = load_result(run), folder.experiment()
     if not isinstance(result, EvaluateResult | OptimizeResult):
         raise InputError(f"{run} is a run of `{result.command}`. Name one of `evaluate`, `optimize` or `sweep`.")

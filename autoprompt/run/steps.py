@@ -75,7 +75,8 @@ async def measure(
     `cost` is the evaluations that a task counts as. `after` is the task of an earlier step: this one runs beside it,
     but closes only once that has, so an outage that stops the earlier step leaves no holes in this one.
     """
-    journal, own = session.journal, dict[int, Measurement]()
+    journal = session.journal
+    own: dict[int, Measurement] = {}
     if (stored := journal.outcome(step)) is None:
         journal.refuse_replay(step)
         with behind_earlier_work():
@@ -113,7 +114,8 @@ async def measure_samples(
     cost: int = 1,
 ) -> list[Measurement]:
     """Each sample's best attempt. While less than the share `enough` is scored, each run tries the others again."""
-    journal, known, attempts = session.journal, dict[str, Measurement](), 0
+    journal, attempts = session.journal, 0
+    known: dict[str, Measurement] = {}
 
     def note(names: Sequence[str], measured: Sequence[Measurement]) -> None:
         for sample, measurement in zip(names, measured, strict=True):
@@ -122,7 +124,8 @@ async def measure_samples(
 
     prefix = f"{name}#{RULES_VERSION}-"
     if journal.replaying and (recorded := journal.steps(f"{name}#")):  # under the rule score that it ended with
-        prefix = f"{name}#{max(int(step.rpartition('#')[2].partition('-')[0]) for step in recorded)}-"
+        versions = [int(step.rpartition("#")[2].partition("-")[0]) for step in recorded]
+        prefix = f"{name}#{max(versions)}-"
     for step in journal.steps(prefix):
         if (outcome := journal.outcome(step)) is not None:
             note(journal.plan(step) or (), [Measurement(*row) for row in outcome])
@@ -211,7 +214,8 @@ async def _run(session: Session, step: str, batch: Batch, own: dict[int, Measure
             if own[index].score is not None:
                 session.journal.note(step, index, own[index])
         session.progress.advance(cost)
-        if (unreturned := unreturned + own[index].tokens) > _TOKENS_BEFORE_TRIM:
+        unreturned += own[index].tokens
+        if unreturned > _TOKENS_BEFORE_TRIM:
             unreturned = 0
             _return_freed_memory()
         return own[index]

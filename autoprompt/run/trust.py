@@ -36,7 +36,7 @@ def model_powers(spec: ModelSpec) -> list[str]:
 
 
 def mirror_powers(storage: str | None, mlflow: str | bool | None) -> list[str]:
-    """Both clients take passwords from the environment."""
+    """The logins that tracking makes. Both clients take passwords from the environment."""
     powers = [f"log in to {bare_storage(storage)}"] if storage else []
     if isinstance(mlflow, str):
         powers.append(f"log in to MLflow at {bare_address(mlflow)}")
@@ -44,10 +44,14 @@ def mirror_powers(storage: str | None, mlflow: str | bool | None) -> list[str]:
 
 
 def code_powers(experiment: Experiment) -> list[str]:
-    """A proposer is not among them, since only a search calls it, and a search needs the user's own experiment."""
+    """The code that scoring and loading run. Not the proposer: only a search calls it, on the user's own experiment."""
     metric = experiment.metric
-    files = [*experiment.judging.verifiers, *([metric] if isinstance(metric, str) and metric not in METRICS else [])]
-    return [f"run {reference}" for reference in (*files, *filter(None, [experiment.importer]))]
+    files = list(experiment.judging.verifiers)
+    if isinstance(metric, str) and metric not in METRICS:
+        files.append(metric)
+    if experiment.importer:
+        files.append(experiment.importer)
+    return [f"run {reference}" for reference in files]
 
 
 def scoring_powers(scoring: Scoring) -> list[str]:
@@ -67,7 +71,7 @@ def model_specs(experiment: Experiment) -> list[ModelSpec]:
 
 
 def remember(manifest: Manifest, scorings: Sequence[Scoring], experiment_file: Path | None) -> None:
-    """The user has written or read these settings and this code. The file is where their secrets are."""
+    """Record that the user trusts these settings and this code. `experiment_file` is where their secrets are."""
     write_text(_record(manifest, scorings), str(experiment_file.absolute()) if experiment_file else "")
 
 

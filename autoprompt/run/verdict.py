@@ -95,7 +95,7 @@ def pool(pairs: Sequence[Pair], *, risk_share: float = 1.0) -> Verdict:
 
 
 def pooled_domains(pairs: Sequence[Pair]) -> dict[str, list[Pair]]:
-    """A stray domain of a few trajectories would drown the others in its noise, so it is left out."""
+    """The pairs by domain, without a domain of so few trajectories that its noise would drown the others."""
     domains = {name: [pair for pair in pairs if pair.domain == name] for name in sorted({p.domain for p in pairs})}
     kept = {
         name: own
@@ -206,7 +206,7 @@ def interval_of(gain: Gain, confidence: float) -> tuple[float, float]:
 
 
 def _more_needed(gain: Gain | None, trajectories: int, confidence: float) -> int:
-    """Rounded up to two digits, since it is rough."""
+    """How many more trajectories would settle it. It is rough, so it is rounded up to two digits."""
     times = gain.data_needed(max(abs(gain.estimate.mean), LEAST_DIFFERENCE), confidence) if gain else 1.0
     more = max(math.ceil(times * trajectories), LEAST_TRAJECTORIES, trajectories + 1) - trajectories
     step: int = 10 ** max(len(str(more)) - 2, 0)

@@ -24,7 +24,7 @@ def check_workers(count: int, models: Sequence[ModelSpec]) -> None:
 
 
 def child_environment() -> dict[str, str]:
-    """So that a child process imports the same AutoPrompt as this one."""
+    """The environment in which a child process imports the same AutoPrompt as this one."""
     return os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)}
 
 
@@ -43,7 +43,7 @@ def _packed(order: Mapping[str, Any]) -> bytes:
 
 @contextmanager
 def more_workers(count: int, order: Mapping[str, Any]) -> Iterator[None]:
-    """A worker leaves when its standard input closes, which also happens if this process is killed."""
+    """Start `count` workers. Each leaves when its standard input closes, as it does if this process is killed."""
     command = [sys.executable, "-P", "-m", "autoprompt.worker"]
     environment = child_environment()
     line = _packed(order) if count else b""
