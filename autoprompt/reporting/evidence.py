@@ -22,7 +22,7 @@ def against_no_model(domain: DomainResult) -> str:
 
 
 def chance(comparison: Comparison) -> str:
-    """No test makes it certain."""
+    """The chance of a gain as a percentage, but never 0% or 100%: no test makes it certain."""
     if comparison.chance_better is None:
         return "–"
     if comparison.chance_better > 0.99:
@@ -55,7 +55,7 @@ def unproven(adopted: Iterable[Comparison]) -> str:
 
 
 def extent(domain: Comparison) -> str:
-    """Of a test that was not one pass on all of its samples."""
+    """What the test covered, if it was not one pass on all of its samples."""
     return " ".join(_extent(domain)) if isinstance(domain, TunedDomain) and domain.samples else ""
 
 

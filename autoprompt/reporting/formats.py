@@ -26,16 +26,16 @@ def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) ->
 
 
 def kinds_table(title: str, kinds: Sequence[KindFigures], sides: tuple[str, str] = ("seed", "best")) -> Table:
-    """Where there are many, those that lose, gain or give up most points."""
+    """Scores by kind of action. Of many kinds, it shows those that lose, gain or give up most points."""
     telling = sorted(kinds, key=lambda kind: -max(kind.points_lost, abs(kind.points_gained or 0)))[:_MOST_KINDS]
     title += f", {len(telling)} of {len(kinds)}" if len(kinds) > len(telling) else ""
     if all(kind.baseline is None for kind in kinds):
         rows = [(cut(k.kind, 40), str(k.samples), points(k.score), points(k.points_lost)) for k in telling]
         return table(title, ("kind of action", "samples", "score", "points lost"), rows)
-    figures = [
-        (*map(points, (k.baseline, k.score)), points(k.points_gained, "+"), points(k.points_lost)) for k in telling
-    ]
-    paired = [(cut(kind.kind, 40), str(kind.samples), *own) for kind, own in zip(telling, figures, strict=True)]
+    paired = []
+    for kind in telling:
+        scores = points(kind.baseline), points(kind.score), points(kind.points_gained, "+"), points(kind.points_lost)
+        paired.append((cut(kind.kind, 40), str(kind.samples), *scores))
     return table(title, ("kind of action", "samples", *sides, "points gained", "points still lost"), paired)
 
 

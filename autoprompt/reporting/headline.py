@@ -48,7 +48,9 @@ def headline(result: Result) -> Headline:
 
 
 def card_finding(card: Card) -> tuple[str, Tone]:
-    return ("Fit", "good") if card.fit else ("Not fit", "bad") if card.faults else ("Not proven", "unsure")
+    if card.fit:
+        return "Fit", "good"
+    return ("Not fit", "bad") if card.faults else ("Not proven", "unsure")
 
 
 def side_names(result: Result) -> tuple[str, str]:
@@ -79,12 +81,12 @@ def advice(result: OptimizeResult | RubricTuneResult) -> str:
     if len(adopted) < len(domains):
         others = f"keep the {side_names(result)[0]} in the others"
         use = f"Use {best} in {len(adopted)} of {len(domains)} domains, and {others}."
-    if not (likely := sum(domain.verdict != "improved" for domain in adopted)):
+    if not (likely := [domain for domain in adopted if domain.verdict != "improved"]):
         return use
     if proven_only_together(result):
         return f"{use} The gain is proven for the domains together, and for none alone."
-    where = f"In {likely} of {len(domains)} domains it" if len(domains) > 1 else "It"
-    return f"{use} {where} {unproven([domain for domain in adopted if domain.verdict != 'improved'])}."
+    where = f"In {len(likely)} of {len(domains)} domains it" if len(domains) > 1 else "It"
+    return f"{use} {where} {unproven(likely)}."
 
 
 def cautions(result: Result) -> list[str]:
@@ -100,7 +102,8 @@ def reopened_test(result: Result) -> str:
 
 
 def _of_scores(score: float | None, domains: Mapping[str, DomainResult]) -> Headline:
-    samples, trajectories = (sum(getattr(d, name) for d in domains.values()) for name in ("samples", "trajectories"))
+    samples = sum(domain.samples for domain in domains.values())
+    trajectories = sum(domain.trajectories for domain in domains.values())
     basis = f"{samples:,} samples from {trajectories:,} trajectories"
     if len(domains) != 1:
         return Headline(
@@ -133,7 +136,9 @@ def _of_search(result: OptimizeResult | RubricTuneResult) -> Headline:
     if not any(domain.verdict for domain in domains.values()):
         return Headline("No verdict", "plain", next((domain.reason for domain in domains.values()), ""), advice(result))
     proved = sum(domain.verdict == "improved" for domain in domains.values())
-    tone: Tone = "bad" if any(d.verdict == "worse" for d in domains.values()) else "good" if proved else "unsure"
+    tone: Tone = "good" if proved else "unsure"
+    if any(domain.verdict == "worse" for domain in domains.values()):
+        tone = "bad"
     title = f"{proved} of {len(domains)} domains improved"
     return Headline(title, tone, "Each has a verdict of its own.", advice(result))
 

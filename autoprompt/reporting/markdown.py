@@ -64,38 +64,52 @@ def _scores(result: Result) -> str:
 
 
 def _details(view: RunView) -> Iterator[str]:
-    result = view.result
-    for name, study in result.studies.items() if isinstance(result, SweepResult) else ():
+    if isinstance(view.result, SweepResult):
+        yield from _winners(view.result)
+    for name, domain in getattr(view.result, "domains", {}).items():
+        if isinstance(domain, DomainResult):
+            yield from _other_figures(name, domain)
+        if changes := _changes(view, domain):
+            label = f"<code>{html.escape(_one_line(name, 200))}</code>"
+            yield f"<details><summary>Changes in {label}</summary>\n\n{changes}\n\n</details>"
+
+
+def _winners(result: SweepResult) -> Iterator[str]:
+    for name, study in result.studies.items():
         if study.winner and study.winner.trial is not None:
             params = ", ".join(_code(f"{key}: {value}") for key, value in study.winner.params.items())
             yield f"The winner in {_code(name)} is trial {study.winner.trial}: {params}."
-    for name, domain in getattr(result, "domains", {}).items():
-        if isinstance(domain, DomainResult) and domain.free_running and (free := domain.free_running.overall):
-            change = f"{points(free.change, '+')} points (95% interval {span(free.change_interval, '+')})"
-            yield f"On its own history, the score in {_code(name)} changes by {change}."
-        if labels := getattr(domain, "classification", None):
-            yield (
-                f"Accuracy in {_code(name)} is {labels.accuracy:.1f} and macro F1 {labels.macro_f1:.1f}, "
-                f"against a majority baseline of {labels.majority_baseline:.1f}."
-            )
-        style = domain.styles[0].style if getattr(domain, "styles", ()) else None
-        kept = [edit for edit in getattr(domain, "edits", ()) if edit.state == "kept" and edit.style == style]
-        rows = [
-            (points(e.effect, "+"), span(e.interval, "+"), e.kind, _code(e.title), _code(e.id))
-            for e in kept[:_MOST_EDITS]
-        ]
-        more = f"The report has {len(kept) - _MOST_EDITS} more." if len(kept) > _MOST_EDITS else ""
-        edits = _table(("Effect (exploratory)", "95% interval", "Kind", "Kept edit", "Id"), rows)
-        label = f"<code>{html.escape(_one_line(name, 200))}</code>"
-        diff = _diff(view, domain) if isinstance(domain, TunedDomain) else ""
-        if body := "\n\n".join(filter(None, (edits, more, diff))):
-            yield f"<details><summary>Changes in {label}</summary>\n\n{body}\n\n</details>"
+
+
+def _other_figures(name: str, domain: DomainResult) -> Iterator[str]:
+    if domain.free_running and (free := domain.free_running.overall):
+        change = f"{points(free.change, '+')} points (95% interval {span(free.change_interval, '+')})"
+        yield f"On its own history, the score in {_code(name)} changes by {change}."
+    if labels := domain.classification:
+        yield (
+            f"Accuracy in {_code(name)} is {labels.accuracy:.1f} and macro F1 {labels.macro_f1:.1f}, "
+            f"against a majority baseline of {labels.majority_baseline:.1f}."
+        )
+
+
+def _changes(view: RunView, domain: DomainResult | TunedRubric) -> str:
+    """The kept edits, and a prompt's diff."""
+    style = domain.styles[0].style if isinstance(domain, TunedDomain) and domain.styles else None
+    kept = [edit for edit in getattr(domain, "edits", ()) if edit.state == "kept" and edit.style == style]
+    rows = [
+        (points(e.effect, "+"), span(e.interval, "+"), e.kind, _code(e.title), _code(e.id)) for e in kept[:_MOST_EDITS]
+    ]
+    edits = _table(("Effect (exploratory)", "95% interval", "Kind", "Kept edit", "Id"), rows)
+    more = f"The report has {len(kept) - _MOST_EDITS} more." if len(kept) > _MOST_EDITS else ""
+    diff = _diff(view, domain) if isinstance(domain, TunedDomain) else ""
+    return "\n\n".join(filter(None, (edits, more, diff)))
 
 
 def _within_limit(blocks: Iterable[str]) -> Iterator[str]:
     room = _MOST_DETAILS
     for block in blocks:
-        if (room := room - len(block)) < 0:
+        room -= len(block)
+        if room < 0:
             yield "The other domains' changes are in the report."
             return
         yield block

@@ -50,7 +50,9 @@ class Predicted:
 
     @property
     def status(self) -> Status:
-        return "unscored" if self.score is None else "model_failed" if self.cause else "scored"
+        if self.score is None:
+            return "unscored"
+        return "model_failed" if self.cause else "scored"
 
 
 def read_predictions(
@@ -82,8 +84,10 @@ class _Reader:
 
         @cache
         def setting(candidate: Candidate) -> Setting:
-            name = style or ("candidate" if candidate else "seed")
-            name = "best" if candidate and (style, candidate) == best else name
+            if candidate and (style, candidate) == best:
+                name = "best"
+            else:
+                name = style or ("candidate" if candidate else "seed")
             return Setting(name, partial(search.pool.template, candidate), candidate)
 
         for number, plan in search.plans.items():
@@ -103,31 +107,37 @@ class _Reader:
         return self._step("playoff", step, tasks)
 
     def sweeps(self) -> Iterator[Predicted]:
-        budget = self._journal.plan("budget") if isinstance(self._result, SweepResult) else None
-        for study in budget["studies"] if budget else ():
-            steps = [(step, self._journal.plan(step) or {}) for step in self._journal.steps(f"sweep/{study['name']}/")]
-            entries = self._entries([(step, plan) for step, plan in steps if isinstance(plan, dict)])
-            rungs = [(step, plan) for step, plan in steps if isinstance(plan, dict) and "tasks" in plan]
-            for step, rung in sorted(rungs, key=lambda rung: _number(rung[0])):
-                tasks = []
-                for key, trajectory in rung["tasks"]:
-                    (name, entry), (domain, samples) = entries[key], study["trajectories"][trajectory]
-                    setting = Setting(
-                        name, partial(loaded, Template, entry["templates"][domain]), None, entry["params"]
-                    )
-                    tasks += [(domain, sample, setting) for sample in samples]
-                yield from self._step("sweep", step, tasks)
+        if isinstance(self._result, SweepResult) and (budget := self._journal.plan("budget")):
+            for study in budget["studies"]:
+                yield from self._study(study)
+
+    def _study(self, study: Mapping[str, Any]) -> Iterator[Predicted]:
+        recorded = {step: self._journal.plan(step) for step in self._journal.steps(f"sweep/{study['name']}/")}
+        plans = {step: plan for step, plan in recorded.items() if isinstance(plan, dict)}
+        trials = _trials(plans)
+        for step in _steps_with("tasks", plans):
+            tasks = []
+            for key, trajectory in plans[step]["tasks"]:
+                name, entry = trials[key]
+                domain, samples = study["trajectories"][trajectory]
+                template = partial(loaded, Template, entry["templates"][domain])
+                setting = Setting(name, template, params=entry["params"])
+                tasks += [(domain, sample, setting) for sample in samples]
+            yield from self._step("sweep", step, tasks)
 
     def protected(self, domain: Domain) -> Iterator[Predicted]:
         seed, best = self._sides(domain)
         prefix = f"protect/{domain.name}/"
         for step in (step for step in self._journal.steps(prefix) if "/" not in step.removeprefix(prefix)):
             template = loaded(Template, self._journal.plan(step))
-            setting = Setting("candidate", partial(replace, template))
             if step.endswith("-winner"):
                 setting = best
-            elif template.hash in (seed.template().hash, best.template().hash):
-                setting = seed if template.hash == seed.template().hash else best
+            elif template.hash == seed.template().hash:
+                setting = seed
+            elif template.hash == best.template().hash:
+                setting = best
+            else:
+                setting = Setting("candidate", partial(replace, template))
             yield from self._attempts(domain, "protect", f"{step}/", setting)
 
     def scored_once(self, domain: Domain) -> Iterator[Predicted]:
@@ -152,7 +162,9 @@ class _Reader:
         return iter(latest.values())
 
     def _step(self, part: Part, step: str, tasks: Sequence[tuple[str, str, Setting]]) -> Iterator[Predicted]:
-        for task, measurement in sorted(recorded_scores(self._journal, step).items()) if tasks else ():
+        if not tasks:
+            return
+        for task, measurement in sorted(recorded_scores(self._journal, step).items()):
             domain, sample, setting = tasks[task]
             yield self._one(domain, sample, part, step, setting, measurement)
 
@@ -160,18 +172,20 @@ class _Reader:
         outcome = partial(read_outcome, self._journal, own.details)
         return Predicted(domain, sample, part, step, setting, own.score, own.cause, outcome)
 
-    @staticmethod
-    def _entries(plans: Sequence[tuple[str, dict[str, Any]]]) -> dict[str, tuple[str, dict[str, Any]]]:
-        """A study's trials by key, each with its name."""
-        entries = {plan["baseline"]["key"]: ("baseline", plan["baseline"]) for _, plan in plans if "baseline" in plan}
-        batches = sorted(((step, plan) for step, plan in plans if "entries" in plan), key=lambda own: _number(own[0]))
-        for number, entry in enumerate(entry for _, plan in batches for entry in plan["entries"]):
-            entries.setdefault(entry["key"], (f"trial {number}", entry))
-        return entries
+
+def _trials(plans: Mapping[str, dict[str, Any]]) -> dict[str, tuple[str, dict[str, Any]]]:
+    """A study's trials by key, each with its name."""
+    trials = {plan["baseline"]["key"]: ("baseline", plan["baseline"]) for plan in plans.values() if "baseline" in plan}
+    entries = [entry for step in _steps_with("entries", plans) for entry in plans[step]["entries"]]
+    for number, entry in enumerate(entries):
+        trials.setdefault(entry["key"], (f"trial {number}", entry))
+    return trials
 
 
-def _number(step: str) -> int:
-    return int(step.rpartition("-")[2])
+def _steps_with(field: str, plans: Mapping[str, dict[str, Any]]) -> list[str]:
+    """The steps whose plan has that field, in the order of the numbers that end their names."""
+    steps = [step for step, plan in plans.items() if field in plan]
+    return sorted(steps, key=lambda step: int(step.rpartition("-")[2]))
 
 
 def _sides(
@@ -198,5 +212,6 @@ def _from_outcomes(folder: RunFolder, result: Result) -> Iterator[Predicted]:
     files: dict[Part, str] = {main: "outcomes.jsonl", "free-running": "free_running.jsonl"}
     for part, file in files.items():
         for each in folder.outcomes(file):
-            setting = sides(each.domain)[each.prompt == "best"]
+            seed, best = sides(each.domain)
+            setting = best if each.prompt == "best" else seed
             yield Predicted(each.domain, each.sample, part, part, setting, each.score, each.cause, each.model_copy)

@@ -35,8 +35,12 @@ class RunView:
     @property
     def models(self) -> dict[str, list[str]]:
         """By role. Once any was called, only those that were."""
-        roles = [role for role in self.manifest.models if role in (self.result.usage.roles or self.manifest.models)]
-        return {role: list(map(self.hide_paths, names)) for role in roles if (names := self.manifest.models[role])}
+        shown = self.result.usage.roles or self.manifest.models
+        return {
+            role: [self.hide_paths(name) for name in names]
+            for role, names in self.manifest.models.items()
+            if names and role in shown
+        }
 
     @property
     def is_task(self) -> bool:

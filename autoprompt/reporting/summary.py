@@ -40,18 +40,20 @@ def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
     domains: Mapping[str, DomainResult] = getattr(result, "domains", {})
     for name, domain in domains.items():
         console.rule(plain(name, "bold"), align="left")
-        for part in _search(domain, folder) if isinstance(domain, TunedDomain) else ():
-            console.print(part, "")
+        if isinstance(domain, TunedDomain):
+            for part in _search(domain, folder):
+                console.print(part, "")
         for part in _scores(domain):
             console.print(part)
-        for line in _verdict(domain, result) if isinstance(domain, TunedDomain) else ():
-            console.print(line)
+        if isinstance(domain, TunedDomain):
+            for line in _verdict(domain, result):
+                console.print(line)
         console.print()
     for line in _closing(result):
         console.print(line, soft_wrap=True)
 
 
-def prompt_diff(domain: TunedDomain, folder: RunFolder) -> list[str]:
+def _prompt_diff(domain: TunedDomain, folder: RunFolder) -> list[str]:
     if not domain.seed_file or not domain.prompt_file:
         return []
     seed, best = (read_text(folder.file(file)).split("\n") for file in (domain.seed_file, domain.prompt_file))
@@ -65,7 +67,7 @@ def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
         ]
         shown = f", the commonest {_MOST_KINDS} of {len(domain.kinds)}" if len(domain.kinds) > _MOST_KINDS else ""
         yield table(f"Kinds of action in train{shown}", ("kind", "turns", "forms of its results"), kinds)
-    if diff := prompt_diff(domain, folder):
+    if diff := _prompt_diff(domain, folder):
         more = [f"… the rest is in {domain.prompt_file}"] if len(diff) > _MOST_DIFF_LINES else []
         yield Text("\n").join(plain(line, _COLOURS.get(line[0], "")) for line in diff[:_MOST_DIFF_LINES] + more)
     if domain.styles:
@@ -97,7 +99,6 @@ def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
 
 
 def _scores(domain: DomainResult) -> Iterator[RenderableType]:
-    tuned = isinstance(domain, TunedDomain)
     sides = {"seed": domain.seed, "best": domain} if isinstance(domain, TunedDomain) else {"prompt": domain}
     if domain.samples:
         rows = [_row(name, side) for name, side in sides.items() if side]
@@ -105,7 +106,8 @@ def _scores(domain: DomainResult) -> Iterator[RenderableType]:
             rows.append(_row("free-running", domain.free_running))
         if domain.no_model:
             rows.append(("no model", "", "", "", points(domain.no_model.rules), domain.no_model.guess))
-        title = f"{domain.samples} {'test ' * tuned}samples from {domain.trajectories} trajectories"
+        noun = "test samples" if isinstance(domain, TunedDomain) else "samples"
+        title = f"{domain.samples} {noun} from {domain.trajectories} trajectories"
         yield table(title, ("", "score", "95% interval", "rubric", domain.metric or "rules", ""), rows)
     if domain.dimensions:
         yield plain(" " + ", ".join(f"{name} {score:.1f}" for name, score in domain.dimensions.items()), "dim")

@@ -19,7 +19,7 @@ from autoprompt.tracking.optuna_sweeps import write_studies
 
 
 class Mirror:
-    """`folder` has the files that a result names. `home` takes the mirrors that are files."""
+    """A run in MLflow and Optuna. `folder` has the files that a result names, and `home` gets the mirrors' files."""
 
     def __init__(self, folder: RunFolder, home: RunFolder, *, mlflow: str | bool, storage: str | None) -> None:
         self._folder, self._home, self._storage = folder, home, storage
@@ -38,7 +38,9 @@ class Mirror:
         except Exception as error:  # a mirror must never cost a run its result
             faults.append(f"Optuna's storage ({type(error).__name__})")
         if self._mlflow and (fault := self._mlflow.update(self._folder, self._home, result, self._server)):
-            detail = " ".join(fault.replace(self._server or "\0", "it").split())[:160]
+            if self._server:
+                fault = fault.replace(self._server, "it")  # the address may hold a password
+            detail = " ".join(fault.split())[:160]
             place = bare_address(self._server) if self._server else self._home.path / DATABASE
             faults.append(f"MLflow at {place} ({detail})")
         if faults:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from autoprompt.calibration.card import Card
 from autoprompt.calibration.result import CalibrationResult
 from autoprompt.files import digest
 from autoprompt.run.folder import RunFolder, file_name
@@ -56,15 +57,16 @@ def mirror_result(client: Any, folder: RunFolder, result: Result, artifacts: str
             register_prompts(client, folder, experiment, run.info.run_id, result.name, child.name, domain)
         if ended or run.info.status != "RUNNING":
             _set_status(client, run.info.run_id, result.status)
-    for file in ("result.json", "manifest.json", "report.html") if ended and not artifacts else ():
-        if folder.file(file).is_file():
-            client.log_artifact(parent, str(folder.file(file)))
+    if ended and not artifacts:
+        for file in ("result.json", "manifest.json", "report.html"):
+            if folder.file(file).is_file():
+                client.log_artifact(parent, str(folder.file(file)))
     _set_status(client, parent, result.status)
     client.set_tag(parent, "autoprompt.mirrored", stamp)
 
 
 def _runs_of(client: Any, experiment: str, manifest: Manifest) -> list[Any]:
-    """A parameter cannot change, so a run whose mistyped model was corrected starts over."""
+    """This run's MLflow runs. A parameter cannot change, so if a mistyped model was corrected, they are deleted."""
     if not re.fullmatch(r"\w+", manifest.id):
         raise ValueError("the manifest's id is damaged")
     runs = list(client.search_runs([experiment], f"tags.`autoprompt.run` = '{manifest.id}'"))
@@ -82,25 +84,38 @@ def _pooled(result: Result) -> tuple[dict[str, str], dict[str, float | None]]:
         return {}, {}
     tags = {"pooled/verdict": result.pooled.verdict, "proven_only_together": str(result.proven_only_together).lower()}
     figures = {name: getattr(result.pooled, name) for name in ("gain", "chance_better", "more_trajectories")}
-    figures |= zip(("gain_low", "gain_high"), result.pooled.gain_interval or (), strict=False)
+    figures |= _gain_bounds(result.pooled.gain_interval)
     return tags, {f"pooled/{name}": value for name, value in figures.items()}
 
 
 def _children(result: Result) -> Iterator[_Child]:
-    for card in result.cards if isinstance(result, CalibrationResult) else ():
-        figures = {"fit": float(card.fit), "truth": card.truth.value, "caught": card.caught.value}
-        figures |= {"noise": card.noise.value, "turing": card.turing.accuracy.value if card.turing else None}
-        figures |= {f"caught/{kind}": harm.caught.value for kind, harm in card.harmful.items()}
-        tags = {"domain": card.domain, "faults": ", ".join(fault.name for fault in card.faults)}
-        yield _Child(f"{card.domain} {card.judge}", tags, {"rubric_hash": card.rubric_hash}, figures)
+    if isinstance(result, CalibrationResult):
+        yield from map(_card_child, result.cards)
     for name, domain in getattr(result, "domains", {}).items():
-        figures = {figure: getattr(domain, figure, None) for figure in _FIGURES}
-        figures |= {f"dimension/{_key(key)}": score for key, score in getattr(domain, "dimensions", {}).items()}
-        figures |= zip(("gain_low", "gain_high"), getattr(domain, "gain_interval", None) or (), strict=False)
-        tags = {"domain": name} | ({"verdict": verdict} if (verdict := getattr(domain, "verdict", None)) else {})
-        tags |= {"recommended": domain.recommended} if verdict else {}
-        params = {"rubric_hash": domain.rubric_hash} | _winner(result, name)
-        yield _Child(name, tags, params, figures, getattr(domain, "rounds", None) or _rungs(result, name))
+        yield _domain_child(result, name, domain)
+
+
+def _card_child(card: Card) -> _Child:
+    figures = {"fit": float(card.fit), "truth": card.truth.value, "caught": card.caught.value}
+    figures |= {"noise": card.noise.value, "turing": card.turing.accuracy.value if card.turing else None}
+    figures |= {f"caught/{kind}": harm.caught.value for kind, harm in card.harmful.items()}
+    tags = {"domain": card.domain, "faults": ", ".join(fault.name for fault in card.faults)}
+    return _Child(f"{card.domain} {card.judge}", tags, {"rubric_hash": card.rubric_hash}, figures)
+
+
+def _domain_child(result: Result, name: str, domain: Any) -> _Child:
+    figures = {figure: getattr(domain, figure, None) for figure in _FIGURES}
+    figures |= {f"dimension/{_key(key)}": score for key, score in getattr(domain, "dimensions", {}).items()}
+    figures |= _gain_bounds(getattr(domain, "gain_interval", None))
+    tags = {"domain": name}
+    if verdict := getattr(domain, "verdict", None):
+        tags |= {"verdict": verdict, "recommended": domain.recommended}
+    params = {"rubric_hash": domain.rubric_hash} | _winner(result, name)
+    return _Child(name, tags, params, figures, getattr(domain, "rounds", None) or _rungs(result, name))
+
+
+def _gain_bounds(interval: tuple[float, float] | None) -> dict[str, float]:
+    return {"gain_low": interval[0], "gain_high": interval[1]} if interval else {}
 
 
 def _params(manifest: Manifest) -> dict[str, Any]:
@@ -117,9 +132,9 @@ def _params(manifest: Manifest) -> dict[str, Any]:
 def _winner(result: Result, domain: str) -> dict[str, Any]:
     """A sweep's winning parameters. Its trials are in Optuna."""
     study = _study_of(result, domain)
-    return (
-        {f"winner/{_key(name)}": value for name, value in study.winner.params.items()} if study and study.winner else {}
-    )
+    if study is None or study.winner is None:
+        return {}
+    return {f"winner/{_key(name)}": value for name, value in study.winner.params.items()}
 
 
 def _rungs(result: Result, domain: str) -> list[Round]:

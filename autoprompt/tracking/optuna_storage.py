@@ -19,12 +19,12 @@ LOG = "optuna.log"
 
 
 def with_driver(url: str) -> str:
-    """Before SQLAlchemy 2.1, a plain `postgresql://` means psycopg 2."""
+    """The URL with psycopg 3 as its driver. Before SQLAlchemy 2.1, a plain `postgresql://` means psycopg 2."""
     return re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", url)
 
 
 def open_log(folder: Path) -> "JournalFileBackend":
-    """A killed run can leave its lock behind, and half a line."""
+    """The run folder's log, in spite of the stale lock or the half line that a killed run can leave."""
     from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 
     path = inside(folder, LOG)
@@ -56,7 +56,7 @@ def opened_storage(folder: Path, url: str | None) -> Iterator["BaseStorage"]:
 
 
 def study_id(storage: "BaseStorage", name: str, directions: Sequence[Literal["minimize", "maximize"]]) -> int:
-    """It is made if it is missing. Asking Optuna to load it instead would add a line to the log each time."""
+    """The study's id, creating it if need be. `load_if_exists` alone would add a line to the log each time."""
     import optuna
 
     try:

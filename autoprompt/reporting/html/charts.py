@@ -46,7 +46,8 @@ class Chart:
 
     def svg(self, full_width: int) -> Markup:
         width, height = full_width - _LEFT - _RIGHT, _HEIGHT - _TOP - _BOTTOM
-        across, up = (_scale([getattr(p, side) for one in self.drawn for p in one.points]) for side in "xy")
+        points = [point for one in self.drawn for point in one.points]
+        across, up = _scale([point.x for point in points]), _scale([point.y for point in points])
         label = f"{self.title}: {self.y} by {self.x}"
         root = Element("svg", {"viewBox": f"0 0 {full_width} {_HEIGHT}", "role": "img", "aria-label": label})
         SubElement(root, "text", {"class": "title", "transform": f"translate(10 {_TOP + height // 2}) rotate(-90)"})
@@ -62,7 +63,8 @@ class Chart:
             if one.shape != "dots":
                 group.append(leather.Line("currentColor").to_svg(*frame))
             if one.shape != "line":
-                group.append(dots := leather.Dots("currentColor", 5 if one.shape == "dots" else 4).to_svg(*frame))
+                dots = leather.Dots("currentColor", 5 if one.shape == "dots" else 4).to_svg(*frame)
+                group.append(dots)
                 _annotate(group, dots, one.points, width)
         _shorten_numbers(root)
         return Markup(tostring(root, encoding="unicode"))

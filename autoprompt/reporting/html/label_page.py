@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from autoprompt.files import digest
-from autoprompt.reporting.html.page import script_data, write_offline
+from autoprompt.reporting.html.page import script_json, write_offline
 
 
 def write_label_page(
@@ -20,5 +20,5 @@ def write_label_page(
         "rubrics": rubrics,
         "cases": cases,
     }
-    (text,) = script_data([data])
+    text = script_json(data)
     write_offline(path, "label.html.j2", ("report.css", "label.css"), ("marks.js", "label.js"), name=name, data=text)

@@ -48,7 +48,7 @@ def write_page(view: RunView, path: Path, domains: Sequence[Domain], predictions
         seed=seed,
         best=best,
         samples=samples,
-        sample_data=script_data(samples.all),
+        sample_data=map(script_json, samples.all),
         failures=count_failures(predictions),
     )
 
@@ -119,10 +119,9 @@ def _ruler(*groups: Iterable[float | tuple[float, float] | None]) -> Ruler:
     return Ruler(end for group in groups for item in group for end in (item if isinstance(item, tuple) else [item]))
 
 
-def script_data(rows: Iterable[dict[str, Any]]) -> Iterator[Markup]:
-    """Without `<`, no text can end the element that holds it."""
-    for row in rows:
-        yield Markup(json.dumps(row, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
+def script_json(value: Any) -> Markup:
+    """JSON for a script element. It has no `<`, so no text in it can end the element."""
+    return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
 def _hash(text: str) -> str:
@@ -131,7 +130,7 @@ def _hash(text: str) -> str:
 
 @dataclass(frozen=True)
 class DiffLine:
-    """A prompt's changes, line by line."""
+    """One line of a prompt's diff."""
 
     kind: Literal["same", "added", "removed", "gap"]
     text: str

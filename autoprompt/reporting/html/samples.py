@@ -81,7 +81,9 @@ class _Brief:
     def merit(self) -> float:
         """The gain where there are two sides, and else the score."""
         seed, best = self.scores.get("seed"), self.scores.get("best", 0)
-        return 0 if seed is None or best is None else best - seed if "best" in self.scores else seed
+        if seed is None or best is None:
+            return 0
+        return best - seed if "best" in self.scores else seed
 
 
 def collect_samples(view: RunView, domains: Sequence[Domain], predictions: Iterable[Predicted]) -> Samples:
@@ -102,7 +104,8 @@ def collect_samples(view: RunView, domains: Sequence[Domain], predictions: Itera
 def _outcome_rows(view: RunView, keeps_texts: Mapping[_Key, bool], repeated: bool) -> tuple[dict[_Key, Row], int]:
     """With the number of those that had a text cut."""
     rows: dict[_Key, Row] = {}
-    clipped, part = set(), "evaluation" if view.result.command == "evaluate" else "test"
+    clipped = set()
+    part = "evaluation" if view.result.command == "evaluate" else "test"
     for outcome in view.folder.outcomes():
         if (key := _key(outcome)) not in keeps_texts:
             continue
@@ -120,7 +123,8 @@ def _outcome_rows(view: RunView, keeps_texts: Mapping[_Key, bool], repeated: boo
 
 def _search_rows(view: RunView, domains: Sequence[Domain], compared: Iterable[_Compared]) -> Iterator[Row]:
     """A sample's own texts stand only in its first row."""
-    by_name, seen, room = {domain.name: domain for domain in domains}, set(), MOST_SEARCH_TEXTS
+    by_name = {domain.name: domain for domain in domains}
+    seen, room = set(), MOST_SEARCH_TEXTS
     for own in compared:
         domain, outcomes = by_name[own[0].domain], [each.outcome() for each in own]
         sample = domain.samples[own[0].sample]
