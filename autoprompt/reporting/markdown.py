@@ -9,6 +9,7 @@ from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, T
 from autoprompt.reporting.formats import cut, percent, plain, points, span, usage_sentence
 from autoprompt.reporting.headline import card_finding, cautions, headline, side_names
 from autoprompt.reporting.run_view import RunView
+from autoprompt.reporting.searches import edits_of_best
 from autoprompt.run.result import DomainResult, OptimizeResult, Result, TunedDomain
 from autoprompt.sweep.result import SweepResult
 
@@ -94,8 +95,8 @@ def _other_figures(name: str, domain: DomainResult) -> Iterator[str]:
 
 def _changes(view: RunView, domain: DomainResult | TunedRubric) -> str:
     """The kept edits, and a prompt's diff."""
-    style = domain.styles[0].style if isinstance(domain, TunedDomain) and domain.styles else None
-    kept = [edit for edit in getattr(domain, "edits", ()) if edit.state == "kept" and edit.style == style]
+    tried = edits_of_best(domain) if isinstance(domain, TunedDomain) else getattr(domain, "edits", ())
+    kept = [edit for edit in tried if edit.state == "kept"]
     rows = [
         (points(e.effect, "+"), span(e.interval, "+"), e.kind, _code(e.title), _code(e.id)) for e in kept[:_MOST_EDITS]
     ]

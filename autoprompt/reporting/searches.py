@@ -9,7 +9,7 @@ from autoprompt.models.ledger.database import EmptyDatabaseError
 from autoprompt.prompts.parsing import load_template
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.journal import Journal
-from autoprompt.run.result import TunedDomain
+from autoprompt.run.result import EditEffect, TunedDomain
 from autoprompt.run.stored_inputs import read_header
 from autoprompt.search.edit_pool import EditPool
 from autoprompt.search.problem import Candidate
@@ -53,6 +53,14 @@ def best_of(domain: TunedDomain) -> tuple[str | None, Candidate]:
     """The style of a domain's best prompt, and its edits."""
     style = domain.styles[0].style if domain.styles else next((edit.style for edit in domain.edits), None)
     return style, frozenset(edit.id for edit in domain.edits if edit.style == style and edit.state == "kept")
+
+
+def edits_of_best(domain: TunedDomain) -> list[EditEffect]:
+    """The edits of the best prompt's style, whether kept or not. Empty while several styles await their playoff."""
+    if not domain.styles and len({edit.style for edit in domain.edits}) > 1:
+        return []
+    style, _ = best_of(domain)
+    return [edit for edit in domain.edits if edit.style == style]
 
 
 def named_in(domain: str, names: Sequence[str], pool: EditPool) -> list[str]:

@@ -21,6 +21,7 @@ from autoprompt.reporting.formats import (
     verdict_sentence,
 )
 from autoprompt.reporting.headline import advice, proven_only_together, reopened_test, side_nouns
+from autoprompt.reporting.searches import edits_of_best
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import (
     Classification,
@@ -75,8 +76,7 @@ def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
             (s.style, points(s.score), f"{s.length:,}", points(s.likeness and 100 * s.likeness)) for s in domain.styles
         ]
         yield table("Styles, on validation", ("style", "score", "characters", "likeness %"), rows)
-    winner = domain.styles[0].style if domain.styles else None
-    if edits := [edit for edit in domain.edits if edit.style == winner]:
+    if edits := edits_of_best(domain):
         effects = table(
             "Each edit's effect (exploratory: the same data chose the edits)",
             ("id", "effect", "95% interval", "state", "from", "edit"),

@@ -15,7 +15,7 @@ from autoprompt.reporting.html.page import diff_lines
 from autoprompt.reporting.html.plots import search_chart
 from autoprompt.run.result import Round
 from tests.support.planted_judges import CHECK_VALUES
-from tests.support.reports import KINDS, add_styles_and_markup, change_result, sections
+from tests.support.reports import KINDS, add_styles_and_markup, change_result, drafting, sections
 from tests.support.server import ScriptedServer
 from tests.support.world import respond, write_experiment
 
@@ -137,6 +137,18 @@ def test_a_file_outside_the_run_folder_is_not_shown(copy_of, tmp_path):
 def test_a_style_set_gets_its_section(copy_of):
     page = report(add_styles_and_markup(copy_of("optimize"))).read_text()
     assert "styles" in sections(page) and "checklist: 81.5 with 1,400 characters" in page
+
+
+def test_a_mix_of_a_styles_edits_lists_them_in_every_summary(tmp_path):
+    keys = {"search": {"styles": ["terse"], "rounds": 1}, "budget": {"evaluations": 200}}
+    with ScriptedServer(drafting) as server:
+        experiment = write_experiment(tmp_path, server.url, roles=("world", "judge", "optimizer"), **keys)
+        first = optimize(experiment, tmp_path / "first", test=False)
+        edit = first.domains["terminal"].edits[0].id
+        mix = optimize(experiment, tmp_path / "mix", from_run=first, keep=[edit], search=False, test=False)
+    assert mix.status == "complete" and not mix.domains["terminal"].styles
+    assert edit in (tmp_path / "mix" / "summary.txt").read_text()
+    assert edit in report(mix, tmp_path / "summary.md").read_text()
 
 
 def test_one_card_with_thin_evidence_and_labels_by_people(copy_of):
