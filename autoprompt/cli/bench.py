@@ -2,33 +2,32 @@
 
 import math
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from autoprompt.cli.options import PATH, json_flag
+from autoprompt.cli.options import COUNT, PATH, json_flag, stacked
 from autoprompt.errors import RunError
 
 if TYPE_CHECKING:
     from autoprompt.bench.score import BenchScores
     from autoprompt.models.settings import ModelSpec
 
-_COUNT = click.IntRange(min=1)
 _URL_HELP = "An OpenAI-compatible address, such as http://localhost:8000/v1. Repeat it for replicas."
 
-
-def _pass_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        ("--output-dir", PATH, "./results", "Takes the rows, and the ledger that resumes the run."),
-        ("--max-tokens", _COUNT, 32768, "The longest reply, thinking included. It is fitted to the server's limit."),
-        ("--temperature", click.FloatRange(0, math.inf, max_open=True), 0.6, "The sampling temperature."),
-        ("--concurrency", _COUNT, 32, "Calls in flight at most, over all replicas."),
+_PASS_FLAGS = (
+    ("--output-dir", PATH, "./results", "Takes the rows, and the ledger that resumes the run."),
+    ("--max-tokens", COUNT, 32768, "The longest reply, thinking included. It is fitted to the server's limit."),
+    ("--temperature", click.FloatRange(0, math.inf, max_open=True), 0.6, "The sampling temperature."),
+    ("--concurrency", COUNT, 32, "Calls in flight at most, over all replicas."),
+)
+_pass_options = stacked(
+    *(
+        click.option(flag, type=kind, default=value, show_default=True, help=text)
+        for flag, kind, value, text in _PASS_FLAGS
     )
-    for flag, kind, default, text in reversed(options):
-        command = click.option(flag, type=kind, default=default, show_default=True, help=text)(command)
-    return command
+)
 
 
 @click.command("infer")
@@ -66,7 +65,7 @@ def infer_command(
 @click.option("--judge-model", required=True, help="The judge, as its server names it.")
 @click.option("--judge-api-key", help="The server's key. It is never stored.  [default: $OPENAI_API_KEY, else EMPTY]")
 @_pass_options
-@click.option("--max-retries", type=_COUNT, default=3, show_default=True, help="Attempts, in all, at a readable reply.")
+@click.option("--max-retries", type=COUNT, default=3, show_default=True, help="Attempts, in all, at a readable reply.")
 @click.option(
     "--reference-repo",
     type=PATH,

@@ -1,11 +1,12 @@
 """`autoprompt data`: import, inspect, curate, export and record trajectories."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from autoprompt.cli.options import COUNT, PATH, json_flag, stacked
 from autoprompt.cli.record import record
 from autoprompt.errors import InputError
 
@@ -18,29 +19,23 @@ _file = click.option(
 )
 _max_turns = click.option(
     "--max-turns",
-    type=click.IntRange(min=1),
+    type=COUNT,
     help="Predict at most this many turns of a trajectory: the first, the last and some between.",
 )
-
-
-def _reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    decorators = (
-        click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path)),
-        click.option("--domain", help="The domain of all that is read. Left out: a record's own, or a guess."),
-        click.option(
-            "--kind",
-            type=click.Choice(["world", "task"]),
-            default="world",
-            help="`task` reads tables and chats as an ordinary prompt's data.",
-        ),
-        click.option("--input-column", help="A table's column of inputs, if not `input` or `action`."),
-        click.option("--output-column", help="A table's column of outputs, if not `output` or `observation`."),
-        click.option("--importer", metavar="FILE.py:FUNCTION", help="Your own reader of a private format."),
-        click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
-    )
-    for decorator in reversed(decorators):
-        command = decorator(command)
-    return command
+_reads_data = stacked(
+    click.argument("paths", nargs=-1, required=True, type=PATH),
+    click.option("--domain", help="The domain of all that is read. Left out: a record's own, or a guess."),
+    click.option(
+        "--kind",
+        type=click.Choice(["world", "task"]),
+        default="world",
+        help="`task` reads tables and chats as an ordinary prompt's data.",
+    ),
+    click.option("--input-column", help="A table's column of inputs, if not `input` or `action`."),
+    click.option("--output-column", help="A table's column of outputs, if not `output` or `observation`."),
+    click.option("--importer", metavar="FILE.py:FUNCTION", help="Your own reader of a private format."),
+    json_flag,
+)
 
 
 @click.group()
@@ -195,13 +190,13 @@ def _describe(name: str, part: "DomainSummary") -> list[str]:
         "characters an action": part.action_chars,
         "characters an observation": part.observation_chars,
     }
+    categories = ", ".join(f"{kind} {count:,}" for kind, count in part.categories.items() if count)
     return [
         f"{name}: {_size(part.trajectories, part.turns)} ({part.samples:,} to predict), "
         f"{_count(part.groups, 'group')}, {_count(part.duplicates, 'duplicate')}",
         f"  {'':<26}{'median':>9}{'90%':>9}{'max':>11}",
         *(f"  {what:<26}{x.median:>9,.0f}{x.p90:>9,}{x.max:>11,}" for what, x in lengths.items()),
-        "  categories: "
-        + (", ".join(f"{kind} {count:,}" for kind, count in part.categories.items() if count) or "none"),
+        f"  categories: {categories or 'none'}",
         "",
     ]
 

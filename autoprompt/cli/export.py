@@ -1,13 +1,11 @@
 """`autoprompt export`: a run's winner, and training data."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from autoprompt.cli.options import PATH, json_flag, show
-from autoprompt.cli.simulate import experiment_option
+from autoprompt.cli.options import COUNT, PATH, experiment_option, json_flag, show, stacked
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -15,11 +13,12 @@ if TYPE_CHECKING:
     from autoprompt.export.result import ExportResult
 
 
-def _from_a_run(command: Callable[..., None]) -> Callable[..., None]:
-    output = click.option("-o", "--output", required=True, type=PATH, metavar="FILE", help="The file to write.")
-    for decorate in (json_flag, experiment_option, output, click.argument("run", type=PATH, metavar="DIR")):
-        command = decorate(command)
-    return command
+_from_a_run = stacked(
+    click.argument("run", type=PATH, metavar="DIR"),
+    click.option("-o", "--output", required=True, type=PATH, metavar="FILE", help="The file to write."),
+    experiment_option,
+    json_flag,
+)
 
 
 @click.group()
@@ -60,8 +59,8 @@ def cpt(as_json: bool, **options: Any) -> None:
 @export.command()
 @_from_a_run
 @click.option("--threshold", type=click.FloatRange(0, 100), default=70, show_default=True, help="The least score kept.")
-@click.option("--rollouts", type=click.IntRange(min=1), default=3, show_default=True, help="For each sample.")
-@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Use only N samples of each domain.")
+@click.option("--rollouts", type=COUNT, default=3, show_default=True, help="For each sample.")
+@click.option("--limit", type=COUNT, metavar="N", help="Use only N samples of each domain.")
 def sft(as_json: bool, **options: Any) -> None:
     """The best judged rollout of each turn, with its reasoning. The same command again resumes."""
     from autoprompt.export.sft import export_sft
@@ -71,7 +70,7 @@ def sft(as_json: bool, **options: Any) -> None:
 
 @export.command()
 @_from_a_run
-@click.option("--max-tokens", type=click.IntRange(min=1), default=128_000, show_default=True, help="Caps a prompt.")
+@click.option("--max-tokens", type=COUNT, default=128_000, show_default=True, help="Caps a prompt.")
 @click.option("--tokenizer", metavar="NAME", help="A hub name, folder or tokenizer.json.  [default: an estimate]")
 def rl(as_json: bool, **options: Any) -> None:
     """One turn of each trajectory, with what the reward needs."""
@@ -81,24 +80,23 @@ def rl(as_json: bool, **options: Any) -> None:
 
 
 def _print(result: "ExportResult", console: "Console") -> None:
-    from autoprompt.reporting.formats import plain, table, usage_sentence
+    from autoprompt.reporting.formats import percent, plain, table, usage_sentence
 
     rows = [
         (
             name,
             f"{part.kept:,} of {part.offered:,}",
-            "–" if part.retention is None else f"{part.retention:.0%}",
+            percent(part.retention),
             ", ".join(f"{count:,} {reason}" for reason, count in part.dropped.items()),
         )
         for name, part in result.domains.items()
     ]
     console.print(table("", ("domain", "kept", "retention", "dropped"), rows))
-    spent = [f"Spent: {usage_sentence(result.usage)}"] if result.usage else []
-    for line in (
-        *(f"Warning: {w}" for w in result.warnings),
-        *spent,
-        f"Wrote {result.rows:,} rows to {result.output}.",
-    ):
+    lines = [f"Warning: {warning}" for warning in result.warnings]
+    if result.usage:
+        lines.append(f"Spent: {usage_sentence(result.usage)}")
+    lines.append(f"Wrote {result.rows:,} rows to {result.output}.")
+    for line in lines:
         console.print(plain(line), soft_wrap=True)
 
 

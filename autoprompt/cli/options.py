@@ -1,4 +1,4 @@
-"""The flags and the ending that all run commands share."""
+"""The flags that commands share, and how they print a result and end."""
 
 import sys
 from collections.abc import Callable
@@ -16,28 +16,38 @@ if TYPE_CHECKING:
     from autoprompt.run.result import Result
 
 F = TypeVar("F", bound=Callable[..., Any])
-
 R = TypeVar("R", bound="BaseModel")
 
 PATH = click.Path(path_type=Path)
+COUNT = click.IntRange(min=1)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
+experiment_option = click.option(
+    "--experiment", type=PATH, metavar="FILE", help="Where a run's data and models are now, if the project has moved."
+)
 
 
-def run_options(command: F) -> F:
-    """EXPERIMENT, --out, --reuse, --replay and --json."""
-    for decorate in (
-        json_flag,
-        click.option(
-            "--replay",
-            is_flag=True,
-            help="Give the result from the run folder, calling no model. EXPERIMENT may be that folder.",
-        ),
-        click.option("--reuse", type=PATH, multiple=True, metavar="RUN", help="Take calls from an earlier run."),
-        click.option("--out", type=PATH, metavar="DIR", help="The run folder.  [default: runs/<file name>-<command>]"),
-        click.argument("experiment", type=PATH),
-    ):
-        command = decorate(command)
-    return command
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator that does what these do, written one above the other."""
+
+    def decorate(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+run_options = stacked(
+    click.argument("experiment", type=PATH),
+    click.option("--out", type=PATH, metavar="DIR", help="The run folder.  [default: runs/<file name>-<command>]"),
+    click.option("--reuse", type=PATH, multiple=True, metavar="RUN", help="Take calls from an earlier run."),
+    click.option(
+        "--replay",
+        is_flag=True,
+        help="Give the result from the run folder, calling no model. EXPERIMENT may be that folder.",
+    ),
+    json_flag,
+)
 
 
 def run_folder(out: Path | None, experiment: Path) -> Path:

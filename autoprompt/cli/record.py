@@ -1,8 +1,13 @@
 """`autoprompt data record`: trajectories from real environments."""
 
+import json
+import os
 from pathlib import Path
 
 import click
+
+from autoprompt.cli.options import PATH, json_flag
+from autoprompt.errors import InputError
 
 
 @click.group()
@@ -11,22 +16,17 @@ def record() -> None:
 
 
 @record.command()
-@click.argument("script", type=click.Path(path_type=Path))
+@click.argument("script", type=PATH)
 @click.option(
     "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@json_flag
 def terminal(script: Path, output: Path, as_json: bool) -> None:
     """Type SCRIPT's commands into Bash, and record the screen after each.
 
     SCRIPT has a command a line, and a blank line between trajectories. Each trajectory gets a new shell in a new
     scratch folder. That is no sandbox: the commands run with your rights.
     """
-    import json
-    import os
-
-    from autoprompt.errors import InputError
-
     if os.name != "posix":
         raise InputError("Recording needs a pseudo-terminal. Run it on Linux, macOS or WSL.")
     from autoprompt.data.loading import write_trajectories
@@ -48,7 +48,8 @@ def terminal(script: Path, output: Path, as_json: bool) -> None:
                 click.echo(f"Warning: {warning}", err=True)
     except BaseException:
         if trajectories:  # beside the output, which may hold a whole earlier recording
-            write_trajectories(partial := output.with_stem(f"{output.stem}.partial"), trajectories)
+            partial = output.with_stem(f"{output.stem}.partial")
+            write_trajectories(partial, trajectories)
             click.echo(f"The trajectories before this one are in {partial}.", err=True)
         raise
     write_trajectories(output, trajectories)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from autoprompt.cli.options import PATH, json_flag, show
+from autoprompt.cli.options import COUNT, PATH, json_flag, show
 from autoprompt.errors import InputError, RunError
 
 
@@ -22,11 +22,11 @@ from autoprompt.errors import InputError, RunError
 @click.option("--prompt", metavar="NAME", help="Only predictions under this prompt, such as seed or best.")
 @click.option("--with", "with_edits", multiple=True, metavar="ID", help="Only predictions made with this edit.")
 @click.option("--without", "without_edits", multiple=True, metavar="ID", help="Only predictions made without it.")
-@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="List N samples.  [default: 30; all in JSON]")
+@click.option("--limit", type=COUNT, metavar="N", help="List N samples.  [default: 30; all in JSON]")
 @click.option(
     "--prediction",
     "numbers",
-    type=click.IntRange(min=1),
+    type=COUNT,
     multiple=True,
     metavar="N",
     help="Print this one of SAMPLE in full.  [default: the lowest and the highest; all in JSON]",

@@ -35,12 +35,15 @@ async def ask_in_terminal(proposal: Proposal) -> bool | str:
 
 def _ask(proposal: Proposal) -> bool | str:
     lines = [plain(f"\nEdit {proposal.id} for {proposal.domain}: {proposal.kind}, from {proposal.source}", "bold")]
-    lines += [plain(f"Why: {proposal.reason}")] if proposal.reason else []
-    lines += [plain(f"Where: {', '.join(proposal.when[:20])}")] if proposal.when else []
+    if proposal.reason:
+        lines.append(plain(f"Why: {proposal.reason}"))
+    if proposal.when:
+        lines.append(plain(f"Where: {', '.join(proposal.when[:20])}"))
     lines += [plain(f"- {line}", "red") for line in proposal.replaces.splitlines()]
     sign, colour = ("-", "red") if proposal.kind == "delete" else ("+", "green")
     lines += [plain(f"{sign} {line}", colour) for line in proposal.text.splitlines()]
-    lines += [plain(f"Your text was refused, because {proposal.objection}.", "yellow")] if proposal.objection else []
+    if proposal.objection:
+        lines.append(plain(f"Your text was refused, because {proposal.objection}.", "yellow"))
     console = Console(stderr=True)
     for line in lines:
         console.print(line, soft_wrap=True)

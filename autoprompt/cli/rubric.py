@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autoprompt.cli.options import PATH, exit_with_status, json_flag, run_folder, run_options, show
+from autoprompt.cli.options import COUNT, PATH, exit_with_status, json_flag, run_folder, run_options, show
 from autoprompt.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def tune_command(experiment: Path, out: Path | None, as_json: bool, **options: A
 
 @rubric.command("label")
 @click.argument("run", type=PATH)
-@click.option("-n", type=click.IntRange(min=1), default=60, show_default=True, metavar="N", help="Predictions to draw.")
+@click.option("-n", type=COUNT, default=60, show_default=True, metavar="N", help="Predictions to draw.")
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE", help="A .csv, or an .html page to label in.")
 @click.option("--random-share", type=float, metavar="SHARE", help="The part to draw at random.  [default: a third]")
 @click.option("--skip", type=PATH, multiple=True, metavar="FILE", help="Leave out the cases that this file holds.")

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from autoprompt.cli.options import PATH, end_run, run_folder, run_options
+from autoprompt.cli.options import COUNT, PATH, end_run, run_folder, run_options
 
 test_flag = click.option(
     "--test/--no-test", default=True, help="With --no-test the test stays sealed, and there is no verdict."
 )
 workers_option = click.option(
-    "--workers", type=click.IntRange(min=1), default=1, metavar="N", help="Divide the work among N processes."
+    "--workers", type=COUNT, default=1, metavar="N", help="Divide the work among N processes."
 )
 
 
@@ -20,7 +20,7 @@ workers_option = click.option(
 @click.option(
     "--split", type=click.Choice(["all", "train", "validation", "test"]), default="all", help="Score only this split."
 )
-@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Score only N samples of each domain.")
+@click.option("--limit", type=COUNT, metavar="N", help="Score only N samples of each domain.")
 @click.option("--free-running", is_flag=True, help="Also feed the model its own predictions, and score those by turn.")
 def evaluate_command(experiment: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Score a prompt. The same command again resumes."""

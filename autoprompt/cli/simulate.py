@@ -5,12 +5,8 @@ from typing import Any
 
 import click
 
-from autoprompt.cli.options import PATH, json_flag, run_folder
+from autoprompt.cli.options import PATH, experiment_option, json_flag, run_folder
 from autoprompt.files import inside
-
-experiment_option = click.option(
-    "--experiment", type=PATH, metavar="FILE", help="Where a run's data and models are now, if the project has moved."
-)
 
 
 @click.command("simulate")
