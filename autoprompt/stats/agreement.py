@@ -82,8 +82,8 @@ def rate_interval(hits: Sequence[float], clusters: Sequence[str]) -> tuple[float
     residuals = np.array([values[group].sum() for group in groups]) - rate * sizes
     variance = float((residuals**2).sum()) * len(groups) / (len(groups) - 1) / len(values) ** 2
     if variance > 1e-12:
-        for_few_units = (z / t_quantile(1 - _TAIL, len(groups) - 1)) ** 2
-        size = max(least, min(rate * (1 - rate) / variance, len(values)) * for_few_units)
+        for_few_clusters = (z / t_quantile(1 - _TAIL, len(groups) - 1)) ** 2
+        size = max(least, min(rate * (1 - rate) / variance, len(values)) * for_few_clusters)
     centre = (rate + z**2 / (2 * size)) / (1 + z**2 / size)
     half = z * sqrt(rate * (1 - rate) / size + z**2 / (4 * size**2)) / (1 + z**2 / size)
     return max(0.0, min(rate, centre - half)), min(1.0, max(rate, centre + half))

@@ -37,12 +37,12 @@ class Terms:
     def scoped(self) -> NDArray[np.intp]:
         return np.flatnonzero(self.shares)
 
-    def of(self, mixes: Array, in_scope: Array | None = None) -> Array:
-        """For rows of zeros and ones, on turns that are in these edits' scopes, or else on the average turn."""
+    def of(self, candidates: Array, in_scope: Array | None = None) -> Array:
+        """The design matrix for rows of zeros and ones: on turns in these edits' scopes, or else the average turn."""
         reach = (self.shares if in_scope is None else in_scope) / np.maximum(self.shares, RARE)
-        products = ((mixes[..., a] * mixes[..., b])[..., None] for a, b in self.pairs)
-        shared = (mixes[..., list(family)].sum(axis=-1, keepdims=True) for family in self.families)
-        return np.concatenate([mixes, (mixes * reach)[..., self.scoped], *shared, *products], axis=-1)
+        products = ((candidates[..., a] * candidates[..., b])[..., None] for a, b in self.pairs)
+        shared = (candidates[..., list(family)].sum(axis=-1, keepdims=True) for family in self.families)
+        return np.concatenate([candidates, (candidates * reach)[..., self.scoped], *shared, *products], axis=-1)
 
     def only(self, edits: NDArray[np.intp]) -> tuple["Terms", NDArray[np.intp]]:
         """The terms of these edits without their pairs, and the columns that those have here."""
@@ -55,6 +55,8 @@ class Terms:
 
 @dataclass(frozen=True)
 class Fit:
+    """The fitted regression. A candidate is a row of zeros and ones, by edit."""
+
     terms: Terms
     posterior: Posterior
     noise: float
@@ -71,18 +73,18 @@ class Fit:
     def pairs(self) -> tuple[tuple[int, int], ...]:
         return self.terms.pairs
 
-    def gain(self, mixes: Array) -> Array:
+    def gain(self, candidates: Array) -> Array:
         """The expected gain over the seed of each row of zeros and ones. Shrunk, so made for choosing."""
-        return self.terms.of(mixes) @ self.posterior.mean
+        return self.terms.of(candidates) @ self.posterior.mean
 
-    def own_terms(self, mix: Array) -> Array:
-        """Edits × terms: what each edit adds to the rest of `mix`."""
+    def own_terms(self, candidate: Array) -> Array:
+        """Edits × terms: what each edit adds to the rest of `candidate`."""
         single = np.eye(self.edits)
-        return self.terms.of(np.maximum(mix, single)) - self.terms.of(mix * (1 - single))
+        return self.terms.of(np.maximum(candidate, single)) - self.terms.of(candidate * (1 - single))
 
-    def effects(self, mix: Array) -> tuple[Estimate, ...]:
-        """What each edit adds to the rest of `mix`. Not shrunk, so that the intervals can be read as usual."""
-        posterior, own = self.posterior, self.own_terms(mix)
+    def effects(self, candidate: Array) -> tuple[Estimate, ...]:
+        """What each edit adds to the rest of `candidate`. Not shrunk, so that the intervals can be read as usual."""
+        posterior, own = self.posterior, self.own_terms(candidate)
         # Take the prior off an edit's own terms, and leave it on the others.
         lifted = posterior.prior_precision - VAGUE
         weights = own / (1 - lifted * np.diag(posterior.covariance))
@@ -95,38 +97,39 @@ class Fit:
         # The model gives all edits one unevenness. Residuals by cluster show when an edit has more.
         df = np.maximum(self.clusters - 1, 1)
         robust = ((influence @ self.misfit.T) ** 2).sum(axis=1) * (df + 1) / df
-        errors = np.sqrt(np.maximum((influence * own).sum(axis=1), robust))
-        return tuple(map(Estimate, means.tolist(), errors.tolist(), df.tolist()))
+        stderrs = np.sqrt(np.maximum((influence * own).sum(axis=1), robust))
+        return tuple(map(Estimate, means.tolist(), stderrs.tolist(), df.tolist()))
 
 
 def fit_effects(comparisons: Sequence[PairedComparison], traits: Traits) -> Fit:
     """Regress the gaps on the edits that differed. A pair gets a term only when the residuals demand one."""
-    data, terms = whiten(comparisons, len(traits.shares)), Terms(traits.shares, families=traits.families)
+    data = whiten(comparisons, len(traits.shares))
+    terms = Terms(traits.shares, families=traits.families)
     y = data.rows(data.gap).ravel()
     while True:
         x = data.rows(terms.of(data.first, data.in_scope) - terms.of(data.second, data.in_scope))
         posterior = shrink(x.T @ x, x.T @ y, prior_of(traits, len(terms.pairs)))
-        left = y - x @ posterior.mean
-        pair = _missing_pair(data, x, left, posterior) if len(terms.pairs) < MOST_PAIRS else None
+        residuals = y - x @ posterior.mean
+        pair = _missing_pair(data, x, residuals, posterior) if len(terms.pairs) < MOST_PAIRS else None
         if pair is None or pair in terms.pairs:
             break
         terms = replace(terms, pairs=(*terms.pairs, pair))
-    misfit = (x * left[:, None]).reshape(len(data.gap), -1, x.shape[1]).sum(axis=1)
+    misfit = (x * residuals[:, None]).reshape(len(data.gap), -1, x.shape[1]).sum(axis=1)
     clusters = (data.first != data.second).any(axis=1).sum(axis=0)
     return Fit(terms, posterior, data.noise, misfit, clusters)
 
 
-def _missing_pair(data: Whitened, x: Array, left: Array, posterior: Posterior) -> tuple[int, int] | None:
+def _missing_pair(data: Whitened, x: Array, residuals: Array, posterior: Posterior) -> tuple[int, int] | None:
     """The pair that best explains the residuals, if it does so beyond what the luckiest of all pairs would."""
     flips = (data.first != data.second).sum(axis=(0, 1))
     suspects = np.sort(np.argsort(-flips, kind="stable")[:PAIR_SUSPECTS]).tolist()
-    found, bar = None, 2 * math.log(len(suspects) ** 2 / 2) + 6
+    found, threshold = None, 2 * math.log(len(suspects) ** 2 / 2) + 6
     first, second = data.first[..., suspects] - 0.5, data.second[..., suspects] - 0.5
     for a in range(len(suspects) - 1):
         both = data.rows(first[..., a, None] * first[..., a + 1 :] - second[..., a, None] * second[..., a + 1 :])
         explained = x.T @ both
         information = (both**2).sum(axis=0) - (explained * (posterior.covariance @ explained)).sum(axis=0)
-        strength = ((left @ both) ** 2 / (information + 1e-3)).round(6)
-        if strength.max() > bar:
-            found, bar = (suspects[a], suspects[a + 1 + int(strength.argmax())]), strength.max()
+        strength = ((residuals @ both) ** 2 / (information + 1e-3)).round(6)
+        if strength.max() > threshold:
+            found, threshold = (suspects[a], suspects[a + 1 + int(strength.argmax())]), strength.max()
     return found

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from autoprompt.stats.intervals import Estimate, t_quantile
 
+POWER = 0.8
+
 
 @dataclass(frozen=True)
 class Gain:
@@ -42,13 +44,13 @@ class Gain:
             return float(lead > 0)
         return _t_probability(lead / math.sqrt(movement), self.estimate.df)
 
-    def data_needed(self, effect: float, confidence: float, power: float = 0.8) -> float:
-        """How many times as many clusters would prove a true difference of `effect`, with probability `power`."""
+    def data_needed(self, effect: float, confidence: float) -> float:
+        """How many times as many clusters would prove a true difference of `effect`, with probability `POWER`."""
         times = 1.0
         while True:
             stderr, df = self.estimate.stderr / math.sqrt(times), (self.estimate.df + 1) * times - 1
             margin = max(t_quantile(0.5 + confidence / 2, df) * stderr, self.floor / times)
-            if margin + t_quantile(power, df) * stderr < effect:
+            if margin + t_quantile(POWER, df) * stderr < effect:
                 return times
             times *= 1.1
 

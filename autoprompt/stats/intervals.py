@@ -69,14 +69,12 @@ def clustered_mean(values: Sequence[float], clusters: Sequence[Hashable]) -> Est
     return Estimate(float(mean), float(stderr), max(float(effective) - 1, 1.0), float(skew))
 
 
-def mean_interval(values: Sequence[float], clusters: Sequence[Hashable], confidence: float = 0.95) -> Interval | None:
-    """An interval for the mean of `values`. None under two clusters. It is not cut to any scale."""
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie between 0 and 1, not {confidence}.")
+def mean_interval(values: Sequence[float], clusters: Sequence[Hashable]) -> Interval | None:
+    """A 95% interval for the mean of `values`. None under two clusters. It is not cut to any scale."""
     estimate = clustered_mean(values, clusters)
     if estimate is None:
         return None
-    margin = estimate.margin(confidence)
+    margin = estimate.margin()
     return Interval(estimate.mean - margin, estimate.mean + margin)
 
 

@@ -62,14 +62,15 @@ def whiten(comparisons: Sequence[PairedComparison], edits: int) -> Whitened:
     flips = first - second
     scoped = in_scope.any(axis=(0, 1))
     columns = np.concatenate([flips, math.sqrt(IN_SCOPE) * (flips * in_scope)[..., scoped]], axis=2)
-    alike = LIKENESS + (1 - LIKENESS) * turns @ turns.mT
-    unmix = np.linalg.inv(np.linalg.cholesky(alike * (pairing[..., None] == pairing[:, None, :])))
-    stretch, axes = np.linalg.eigh(unmix @ (columns @ columns.mT * alike) @ unmix.mT)
+    correlation = LIKENESS + (1 - LIKENESS) * turns @ turns.mT
+    unmix = np.linalg.inv(np.linalg.cholesky(correlation * (pairing[..., None] == pairing[:, None, :])))
+    eigenvalues, axes = np.linalg.eigh(unmix @ (columns @ columns.mT * correlation) @ unmix.mT)
     rotation = axes.mT @ unmix
     x, y = (rotation @ columns).reshape(gap.size, -1), (rotation @ gap).ravel()
-    stretch = stretch.clip(0)
-    _, noise, uneven = min((*_misfit(x, y, 1 + u * stretch.ravel(), len(comparisons)), u) for u in UNEVENNESS)
-    transform = rotation / np.sqrt(noise * (1 + uneven * stretch))[..., None]
+    eigenvalues = eigenvalues.clip(0)
+    fits = [(*_deviance(x, y, 1 + uneven * eigenvalues.ravel(), len(comparisons)), uneven) for uneven in UNEVENNESS]
+    _, noise, uneven = min(fits)
+    transform = rotation / np.sqrt(noise * (1 + uneven * eigenvalues))[..., None]
     flipped = abs(flips).sum() / max(len(comparisons), 1)
     return Whitened(first, second, in_scope, gap, transform, noise * (1 + uneven * flipped))
 
@@ -94,7 +95,7 @@ def _arrays(comparisons: Sequence[PairedComparison], edits: int) -> tuple[Array,
     return first, second, in_scope, gap, turns, begins.cumsum(axis=1)
 
 
-def _misfit(x: Array, y: Array, variances: Array, count: int) -> tuple[float, float]:
+def _deviance(x: Array, y: Array, variances: Array, count: int) -> tuple[float, float]:
     """Minus twice the log likelihood, with the effects integrated out, and the noise that goes with it."""
     scaled = x / np.sqrt(variances)[:, None]
     information, axes = np.linalg.eigh(scaled.T @ scaled)
@@ -102,6 +103,6 @@ def _misfit(x: Array, y: Array, variances: Array, count: int) -> tuple[float, fl
     shrunk = information.clip(0) + 1 / SIGNALS[:, None]
     # One imagined comparison with a gap of ten points keeps a few equal scores from passing for certainty.
     noises = (y @ (y / variances) - (pull**2 / shrunk).sum(axis=1) + 100) / (count + 1)
-    misfits = (count + 1) * np.log(noises) + np.log(shrunk * SIGNALS[:, None]).sum(axis=1) + np.log(variances).sum()
-    support = np.exp((misfits.min() - misfits) / 2)
-    return float(misfits.min()), float(support @ noises / support.sum())
+    deviances = (count + 1) * np.log(noises) + np.log(shrunk * SIGNALS[:, None]).sum(axis=1) + np.log(variances).sum()
+    support = np.exp((deviances.min() - deviances) / 2)
+    return float(deviances.min()), float(support @ noises / support.sum())

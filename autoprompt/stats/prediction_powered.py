@@ -8,11 +8,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from autoprompt.stats.intervals import Estimate, clustered_mean
-
-Array = NDArray[np.float64]
+from autoprompt.stats.shrinkage import Array
 
 
 @dataclass(frozen=True)
@@ -46,15 +44,16 @@ class Corrected:
 def corrected_gain(samples: Sequence[Audited]) -> Corrected | None:
     """None under three clusters with a trusted score, unless nothing is left to score."""
     if is_complete(samples):
-        units = [each.cluster for each in samples]
-        exact = clustered_mean([each.trusted or 0.0 for each in samples], units)
-        return Corrected(exact, exact, 0.0, len(set(units))) if exact else None
+        names = [each.cluster for each in samples]
+        exact = clustered_mean([each.trusted or 0.0 for each in samples], names)
+        return Corrected(exact, exact, 0.0, len(set(names))) if exact else None
     numbers: dict[Hashable, int] = {}
     clusters = [numbers.setdefault(each.cluster, len(numbers)) for each in samples]
     sums = np.zeros((len(numbers), 9))
     np.add.at(sums, clusters, [_terms(each) for each in samples])
     drawn = sums[:, 3]
-    if (count := int((drawn > 0).sum())) < 3:
+    count = int((drawn > 0).sum())
+    if count < 3:
         return None
     # The first row is all the data, and each of the others leaves one cluster out.
     totals = sums.sum(axis=0) - np.vstack([np.zeros(9), sums])
@@ -74,6 +73,7 @@ def is_complete(samples: Sequence[Audited]) -> bool:
 
 
 def _terms(each: Audited) -> list[float]:
+    """The sample's part of the sums that `_gains` and `_weights` read."""
     is_drawn, trusted = each.trusted is not None, each.trusted or 0.0
     cheap = each.cheap * is_drawn
     return [1, each.cheap_mean, each.differs, is_drawn, cheap, trusted, cheap**2, cheap * trusted, trusted**2]

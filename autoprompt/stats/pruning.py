@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from autoprompt.stats.shrinkage import Array
+
 Labels = NDArray[np.intp]
 
 _ERRORS_BEHIND = 1.65

@@ -1,4 +1,4 @@
-"""Regression where most coefficients are nothing, some are a few points and the odd one is huge."""
+"""Bayesian regression with a sparse prior: most coefficients are nothing, some a few points, and the odd one huge."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -34,18 +34,18 @@ class Posterior:
 
 
 def shrink(precision: Array, pull: Array, prior: Prior) -> Posterior:
-    """The posterior for a Gaussian likelihood, X'X/σ² and X'y/σ², by expectation propagation."""
+    """The posterior, by expectation propagation. The Gaussian likelihood is `precision` X'X/σ² and `pull` X'y/σ²."""
     prior_precision, prior_pull = np.full(len(pull), 1 / 25), np.zeros(len(pull))
     covariance = np.linalg.inv(precision + np.diag(prior_precision))
     for _ in range(SWEEPS):
         mean, variance = covariance @ (pull + prior_pull), np.diag(covariance)
-        free_precision = np.maximum(1 / variance - prior_precision, 1e-6)
-        free_pull = mean / variance - prior_pull
-        target_mean, target_variance = _moments(free_pull / free_precision, 1 / free_precision, prior)
+        cavity_precision = np.maximum(1 / variance - prior_precision, 1e-6)
+        cavity_pull = mean / variance - prior_pull
+        target_mean, target_variance = _moments(cavity_pull / cavity_precision, 1 / cavity_precision, prior)
         # A negative precision would match the moments better at times, but can make the matrix indefinite.
-        wanted = np.maximum(1 / target_variance - free_precision, 1e-3)
+        wanted = np.maximum(1 / target_variance - cavity_precision, 1e-3)
         prior_precision += DAMPING * (wanted - prior_precision)
-        prior_pull += DAMPING * (target_mean * (wanted + free_precision) - free_pull - prior_pull)
+        prior_pull += DAMPING * (target_mean * (wanted + cavity_precision) - cavity_pull - prior_pull)
         covariance = np.linalg.inv(precision + np.diag(prior_precision))
     return Posterior(covariance @ (pull + prior_pull), covariance, prior_precision, prior_pull)
 

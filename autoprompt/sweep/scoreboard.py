@@ -9,7 +9,8 @@ from itertools import accumulate
 import numpy as np
 
 from autoprompt.run.steps import Measurement
-from autoprompt.stats.pruning import Array, SampleGroups, corrected_means
+from autoprompt.stats.pruning import SampleGroups, corrected_means
+from autoprompt.stats.shrinkage import Array
 
 RungTask = tuple[str, int]
 """A trial's key, and the number of the trajectory that it meets."""
@@ -17,7 +18,7 @@ RungTask = tuple[str, int]
 
 @dataclass
 class TrialScores:
-    """Of a prompt and a model. Trials that differ in name only share a key, and are paid for once."""
+    """The scores of one prompt and model. Trials that differ in name only share a key, and are paid for once."""
 
     measured: list[Measurement] = field(default_factory=list)
     depth: int = 0
@@ -45,7 +46,7 @@ class Scoreboard:
         domains = np.repeat([self.domains.index(name) for name, _ in trajectories], sizes)
         self.columns = SampleGroups(np.repeat(np.arange(len(sizes)), sizes), domains)
         self.samples_at = [0, *accumulate(sizes)]
-        """By depth."""
+        """By depth, the samples met."""
 
     @property
     def spent(self) -> int:
@@ -62,7 +63,7 @@ class Scoreboard:
 
     @property
     def depth(self) -> int:
-        """That all live trials have reached."""
+        """The trajectories that all live trials have met."""
         return min(trial.depth for trial in self.alive.values())
 
     def enter(self, key: str) -> None:
@@ -82,7 +83,7 @@ class Scoreboard:
             self.trials[key].planned = number + 1
 
     def add(self, rung: Iterable[tuple[RungTask, Sequence[Measurement]]]) -> None:
-        """A rung takes all its trials to the same depth."""
+        """Record a rung's scores. It takes all its trials to the same depth."""
         ran = {}
         for (key, _), measured in rung:
             ran[key] = self.trials[key]

@@ -9,10 +9,10 @@ from autoprompt.stats.intervals import clustered_mean, mean_interval, mean_of_es
 scores = st.lists(st.integers(0, 100), min_size=3, max_size=30).filter(lambda values: len(set(values)) > 1)
 
 
-@given(scores, st.sampled_from([0.8, 0.95, 0.99]))
-def test_one_sample_a_unit_gives_scipys_t_interval(values, confidence):
-    interval = mean_interval(values, range(len(values)), confidence)
-    expected = stats.ttest_1samp(values, 0).confidence_interval(confidence)
+@given(scores)
+def test_one_sample_a_unit_gives_scipys_t_interval(values):
+    interval = mean_interval(values, range(len(values)))
+    expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
     assert (interval.low, interval.high) == pytest.approx(tuple(expected))
 
 
@@ -51,7 +51,6 @@ def test_under_two_units_there_is_no_interval(values, units):
     assert mean_interval(values, units) is None
 
 
-@pytest.mark.parametrize("arguments", [([1, 2], "a"), ([1, 2], "ab", 95)])
-def test_bad_arguments_are_refused(arguments):
+def test_each_value_needs_a_cluster():
     with pytest.raises(ValueError):
-        mean_interval(*arguments)
+        mean_interval([1, 2], "a")
