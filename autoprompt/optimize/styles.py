@@ -35,7 +35,7 @@ async def draft_template(pool: EditPool, ask: Callable[[int], Awaitable[Advice]]
     for attempt in range(_ATTEMPTS):
         advice = await ask(attempt)
         # A section that the style leaves empty, or as it was, stays the seed's.
-        edits = [e for e in advice.edits if e.text and e.text != "\n".join(b.text for b in e.touches(pool.seed))]
+        edits = [edit for edit in advice.edits if edit.text and edit.text != pool.old_text(edit)]
         refused = len(pool.refused)
         pool.refused += advice.unusable
         pool.edits.clear()

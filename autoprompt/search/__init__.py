@@ -1,1 +1,1 @@
-"""The optimizer agent, edit trials, sweeps and the verdict."""
+"""The search over edits: its strategy, its record in the journal, and the proposers."""

@@ -36,13 +36,15 @@ CACHED = 0.1
 THRIFT = 3
 """The weight of a saving against what a turn tells. The saving is sure, and the other is a guess."""
 ENOUGH_COMPARISONS = 100
-"""In one round. A larger round gives each more turns, which is cheaper and tells nearly as much."""
+"""Comparisons in one round. A larger round gives each more turns, which is cheaper and tells nearly as much."""
 MOST_TURNS = 6
-"""In one comparison. More would save little."""
+"""Turns in one comparison. More would save little."""
 
 
 @dataclass(frozen=True)
 class Pairing:
+    """A planned comparison of two candidates, each as zeros and ones by edit."""
+
     rows: Sequence[int]
     """Turns of one trajectory."""
     first: Array
@@ -50,7 +52,8 @@ class Pairing:
 
 
 class Design:
-    """Picks comparisons one by one. Each is the most telling for its cost, given those that are picked before it."""
+    """A greedy Bayesian design: each comparison most reduces the posterior variance of the edits in doubt, for its
+    cost and given the comparisons before it."""
 
     def __init__(self, posterior: EditPosterior, turns: Turns, visits: Array, rng: np.random.Generator) -> None:
         self._posterior, self._turns, self._visits, self._rng = posterior, turns, visits, rng
@@ -69,13 +72,13 @@ class Design:
         self._conflicts = posterior.conflicts[np.ix_(edits, edits)]
 
     def expect(self, pairing: Pairing) -> None:
-        """Count on a comparison whose scores are not in yet."""
+        """Update the covariance for a comparison. That does not depend on its scores, so they need not be in."""
         flips = (pairing.first - pairing.second)[self._edits]
         noise = self._posterior.fit.noise * (1 + LIKENESS * (len(pairing.rows) - 1))
         for row in pairing.rows:
             x = self._terms.of(flips, self._in_scope[row])
-            lesson = self._covariance @ x
-            self._covariance -= np.outer(lesson, lesson) / (noise + lesson @ x)
+            covariance = self._covariance @ x
+            self._covariance -= np.outer(covariance, covariance) / (noise + covariance @ x)
 
     def draw(self, samples: int) -> Iterator[Pairing]:
         """Comparisons of that many samples in all, unless the turns are used up first."""
@@ -90,58 +93,59 @@ class Design:
             yield pairing
 
     def _choose_turns(self, least: int, most: int) -> list[int]:
-        """The most telling turn, and those of its trajectory that the prefix cache makes as good a buy."""
-        lessons = self._gains @ self._covariance
-        outside, inside = np.diag(lessons) ** 2, (lessons * self._reach).sum(axis=1) ** 2
+        """The most informative turn, and those of its trajectory that the prefix cache makes as good a buy."""
+        covariances = self._gains @ self._covariance
+        outside, inside = np.diag(covariances) ** 2, (covariances * self._reach).sum(axis=1) ** 2
         weights = self._weights * self._chance
-        worth = weights @ outside + self._in_scope @ (weights * (inside - outside)) + 1e-12
+        information = weights @ outside + self._in_scope @ (weights * (inside - outside)) + 1e-12
         of_trajectory = np.bincount(self._turns.trajectory, self._visits)[self._turns.trajectory]
-        worth /= 1 + STALE * ((1 - LIKENESS) * self._visits + LIKENESS * of_trajectory)
-        worth[self._visits >= MOST_VISITS] = 0
+        information /= 1 + STALE * ((1 - LIKENESS) * self._visits + LIKENESS * of_trajectory)
+        information[self._visits >= MOST_VISITS] = 0
         # Cost does not choose the first turn, or edits would be measured on short histories alone.
-        rows = [int(self._order[_first_best(worth[self._order])])]
+        rows = [int(self._order[_first_best(information[self._order])])]
         others = set(np.flatnonzero(self._turns.trajectory == self._turns.trajectory[rows[0]]).tolist()) - set(rows)
-        for row in sorted(others, key=lambda row: (-round(worth[row] / worth[rows[0]], 6), -row)):
-            if len(rows) == most or not worth[row]:
+        for row in sorted(others, key=lambda row: (-round(information[row] / information[rows[0]], 6), -row)):
+            if len(rows) == most or not information[row]:
                 break
-            if len(rows) < least or self._value([*rows, row], worth) > self._value(rows, worth):
+            if len(rows) < least or self._value([*rows, row], information) > self._value(rows, information):
                 rows.append(row)
         return sorted(rows)
 
-    def _value(self, rows: list[int], worth: Array) -> float:
+    def _value(self, rows: list[int], information: Array) -> float:
         """What a turn tells in this company, times how much cheaper it is than alone."""
         lengths = self._turns.lengths[rows]
         alone = FIXED_COST * len(rows) + lengths.sum()
         together = alone - (1 - CACHED) * (lengths.sum() - lengths.max())
-        return float(worth[rows].mean() / (1 + LIKENESS * (len(rows) - 1)) * (alone / together) ** THRIFT)
+        return float(information[rows].mean() / (1 + LIKENESS * (len(rows) - 1)) * (alone / together) ** THRIFT)
 
     def _choose_sides(self, rows: list[int]) -> tuple[Array, Array]:
-        """The most telling of a few random ways to share out the flipped edits."""
+        """The most informative of a few random ways to share out the flipped edits."""
         best, rng = self._posterior.best, self._rng
         in_scope = self._in_scope[rows].mean(axis=0)
-        luck = rng.random(len(self._edits)) / self._chance
-        first, second = _draws(best[self._edits], self._conflicts, luck <= max(luck.min(), 1), rng)
+        draw = rng.random(len(self._edits)) / self._chance
+        flipped = draw <= max(draw.min(), 1)  # each by its chance, and at least one
+        first, second = _random_sides(best[self._edits], self._conflicts, flipped, rng)
         x = self._terms.of(first - second, in_scope)
-        lessons = x @ self._covariance
-        variance = self._posterior.fit.noise + (lessons * x).sum(axis=1)
-        pick = _first_best((lessons @ self._gains.T) ** 2 @ self._weights / variance)
+        covariances = x @ self._covariance
+        variance = self._posterior.fit.noise + (covariances * x).sum(axis=1)
+        pick = _first_best((covariances @ self._gains.T) ** 2 @ self._weights / variance)
         return self._whole(first[pick]), self._whole(second[pick])
 
     def _whole(self, in_play: Array) -> Array:
-        """With the best candidate's other edits, but for those that an alternative displaces."""
-        mix: Array = self._posterior.best * (in_play @ self._posterior.conflicts[self._edits] == 0)
-        mix[self._edits] = in_play
-        return mix
+        """A side over all edits: those not in play are as in the best candidate, unless an alternative is in."""
+        candidate: Array = self._posterior.best * (in_play @ self._posterior.conflicts[self._edits] == 0)
+        candidate[self._edits] = in_play
+        return candidate
 
 
 def most_turns(evaluations: int) -> int:
-    """Of one comparison, in a round of that size. A round needs several comparisons to tell its edits apart."""
+    """The most turns of one comparison, in a round of that size. A round needs several to tell its edits apart."""
     return min(max(evaluations // (2 * LEAST_COMPARISONS), 1), MOST_TURNS)
 
 
-def _first_best(worth: Array) -> int:
-    """Many tie, and the last digits, which differ between machines, must not choose among them."""
-    return int((worth >= worth.max() * (1 - 1e-6)).argmax())
+def _first_best(information: Array) -> int:
+    """The first index near the maximum. The last digits differ between machines, and must not break a tie."""
+    return int((information >= information.max() * (1 - 1e-6)).argmax())
 
 
 def _chance_of_flip(posterior: EditPosterior, edits: NDArray[np.intp]) -> Array:
@@ -151,7 +155,9 @@ def _chance_of_flip(posterior: EditPosterior, edits: NDArray[np.intp]) -> Array:
     return chance * min(1.0, MOST_FLIPS / float(chance.sum()))
 
 
-def _draws(best: Array, conflicts: Array, flipped: NDArray[np.bool_], rng: np.random.Generator) -> tuple[Array, Array]:
+def _random_sides(
+    best: Array, conflicts: Array, flipped: NDArray[np.bool_], rng: np.random.Generator
+) -> tuple[Array, Array]:
     """A flipped edit goes to one side at random. The others stay on both sides as they are in the best candidate."""
     side = rng.random((CANDIDATES, len(flipped))) < 0.5
     candidates = np.where(flipped, np.array([side, ~side]), best)

@@ -1,7 +1,7 @@
 """The edits of one search: those let in, and those refused."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from autoprompt.prompts.edits import PROPOSED, Edit, apply_edits
 from autoprompt.prompts.guards import Guards, brings_back
@@ -12,6 +12,8 @@ from autoprompt.search.problem import Candidate, EditRef, Pin, Rollout, SearchSt
 
 @dataclass(frozen=True)
 class Screened:
+    """Proposals after the guards and the user's review."""
+
     admitted: tuple[Edit, ...]
     refused: tuple[Refusal, ...]
     dropped: tuple[Edit, ...] = ()
@@ -24,6 +26,7 @@ class Carried:
 
     edits: tuple[Edit, ...] = ()
     asked: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Each edit's `EditRef.asked`."""
     kept: tuple[str, ...] = ()
     dropped: tuple[Edit, ...] = ()
     """Some may be among `edits`, since the evidence on the others rests on them."""
@@ -40,7 +43,7 @@ class EditPool:
         self.edits: dict[str, Edit] = {}
         self.refused: list[Refusal] = []
         self.kept: frozenset[str] = frozenset()
-        """By the user, as are `dropped`."""
+        """The edits that the user keeps in every candidate. `dropped` are those that the user keeps out."""
         self.dropped: dict[str, Edit] = {}
         self.breaking: dict[str, tuple[str, ...]] = {}
         """Edits that were taken out of the best, with the protected samples that each breaks."""
@@ -66,8 +69,10 @@ class EditPool:
         return Screened(tuple(admitted), tuple(refused))
 
     def why_dropped(self, edit: Edit) -> str | None:
-        twins = (name for name, dropped in self.dropped.items() if brings_back(edit, dropped))
-        return next((f"it brings back edit {name}, which the user dropped" for name in twins), None)
+        for name, dropped in self.dropped.items():
+            if brings_back(edit, dropped):
+                return f"it brings back edit {name}, which the user dropped"
+        return None
 
     def add(self, screened: Screened) -> list[str]:
         self.edits |= {edit.id: edit for edit in screened.admitted}
@@ -77,12 +82,19 @@ class EditPool:
 
     def reference(self, name: str) -> EditRef:
         edit = self.edits[name]
-        reference = EditRef(name, self._size(edit), edit.claims(self.seed), is_evidence=edit.is_examples)
-        reference = replace(reference, bundle=edit.bundle, part_of=edit.part_of)
-        return replace(reference, pin=self._pin(edit), asked=self._carried.asked.get(name))
+        return EditRef(
+            name,
+            self._size(edit),
+            edit.claims(self.seed),
+            bundle=edit.bundle,
+            part_of=edit.part_of,
+            is_evidence=edit.is_examples,
+            pin=self._pin(edit),
+            asked=self._carried.asked.get(name),
+        )
 
     def mix(self, base: Iterable[str], added: Iterable[str], removed: Iterable[str]) -> Candidate:
-        """An added edit takes the place of its alternatives."""
+        """`base` with edits added and removed. An added edit takes the place of its alternatives."""
         claimed = {block for name in added for block in self.edits[name].claims(self.seed)}
         others = (name for name in base if claimed.isdisjoint(self.edits[name].claims(self.seed)))
         return frozenset({*others, *added} - set(removed))
@@ -98,8 +110,12 @@ class EditPool:
         if edit.retrieval:
             return f"Show {edit.retrieval.count} similar turns from train, chosen once per {edit.retrieval.per}."
         if edit.kind == "delete" and not edit.part_of:
-            return "\n".join(block.text for block in edit.touches(self.seed)) or edit.block
+            return self.old_text(edit) or edit.block
         return edit.text
+
+    def old_text(self, edit: Edit) -> str:
+        """The seed's text that the edit replaces or removes."""
+        return "\n".join(block.text for block in edit.touches(self.seed))
 
     def table(self, state: SearchState | None, style: str | None = None) -> tuple[EditEffect, ...]:
         """Every admitted edit with its effect, the most helpful first."""
@@ -128,7 +144,8 @@ class EditPool:
         return tuple(sorted(rows, key=lambda row: (row.effect is None, -(row.effect or 0))))
 
     def fitting(self, state: SearchState) -> Candidate:
-        """Edits that each fit `max_prompt_chars` may pass it together, and then the weakest leave the best."""
+        """The best candidate as it can be used: within `max_prompt_chars`, which the weakest edits leave to meet,
+        and without those that break a protected case."""
         effects = {effect.id: effect.estimate for effect in state.effects}
         bundles = {"", *(self.edits[name].bundle for name in state.best)}
         best = frozenset(name for name in state.best if self.edits[name].part_of in bundles)
@@ -152,7 +169,7 @@ class EditPool:
         return "out" if is_dropped or has_no_whole else None
 
     def _size(self, edit: Edit) -> int:
-        """Leaving a part out counts as no saving. Each might cost a little, and a dozen ties would add up."""
+        """Characters added. Leaving a part out counts as no saving, since a dozen such ties could add up to a loss."""
         if edit.request_chars is not None:
             return edit.request_chars
         retrieved = 300 * edit.retrieval.count if edit.retrieval else 0  # a usual turn's length

@@ -25,6 +25,8 @@ Shown = Sequence[tuple[Rollout, Sequence[Measurement]]]
 
 @dataclass(frozen=True)
 class _Recorded:
+    """A strategy whose plans are written to the journal, and read from there on a resume."""
+
     strategy: Strategy
     journal: Journal
     name: str
@@ -35,7 +37,7 @@ class _Recorded:
 
 
 class EditSearch(ABC):
-    """It is the `Problem` of its own strategy."""
+    """The `Problem` that a strategy works on: it measures rollouts and asks for edits, through the journal."""
 
     cost = 1
     """Evaluations that one sample counts as."""
@@ -62,7 +64,7 @@ class EditSearch(ABC):
 
     @abstractmethod
     async def advise(self, step: str, state: SearchState, shown: Shown, room: int) -> Advice:
-        """`state.best` is the candidate that is shown."""
+        """At most `room` edits for the failures in `shown`, which ran under `state.best`."""
 
     @abstractmethod
     def action(self, sample: str) -> str:
@@ -85,7 +87,7 @@ class EditSearch(ABC):
         return any(edit.source in (*PROPOSED, "reworded") for edit in self.pool.edits.values())
 
     def rounds(self) -> list[Round]:
-        """Rounds overlap, so the first few begin before anything is measured. Those are left out."""
+        """A row for each round that has a score. Rounds overlap, so the first few begin with none."""
         measured = [state for state in self.states if state.score is not None]
         if self._ended and not measured:
             measured = self.states[-1:]
@@ -149,19 +151,21 @@ class EditSearch(ABC):
             rules = [rule for edit in advice.edits for rule in one_rule_each(edit)]
             return self._reviewed(name, self.pool.screen(rules, room))
 
-        return Proposals(self._admit(await self.session.journal.decide_awaiting(Screened, f"{name}/edits", screen)))
+        screened = await self.session.journal.decide_awaiting(Screened, f"{name}/edits", screen)
+        return Proposals(self._admit(screened))
 
     async def split(self, step: int, edit: str, room: int) -> Proposals:
         def removals() -> Screened:
-            """Notes come with the commonest kinds first. Of a text, the longest parts can do most harm."""
             edits = [each for each in self.pool.edits[edit].removals() if not self.pool.why_dropped(each)]
+            # Notes come with the commonest kinds first. Of a text, the longest parts can do most harm.
             edits.sort(key=lambda each: 0 if each.source == "notes" else -len(each.text))
             return Screened(tuple(edits[:room]), ())
 
-        return Proposals(self._admit(self.session.journal.decide_as(Screened, f"{self.steps}/{step}/edits", removals)))
+        screened = self.session.journal.decide_as(Screened, f"{self.steps}/{step}/edits", removals)
+        return Proposals(self._admit(screened))
 
     async def ask(self, step: str, agent: Callable[[], Awaitable[Advice]]) -> Advice:
-        """Advice is stored as edits, so it stands whatever wording a later release gives the question."""
+        """The agent's advice, asked for once. It is stored as edits, so a later release may reword the question."""
 
         async def work() -> object:
             return (await agent()).model_dump()
@@ -177,11 +181,13 @@ class EditSearch(ABC):
     async def _reviewed(self, step: str, screened: Screened) -> Screened:
         return await self.reviewer.review(step, self._domain, self.pool, screened)
 
-    def _scope(self, edit: str) -> frozenset[str] | None:
-        if self.pool.edits[edit].source == "notes" and self.pool.edits[edit].when:
-            wanted = set(self.pool.edits[edit].when)
+    def _scope(self, edit_id: str) -> frozenset[str] | None:
+        """The samples that the edit's `when` names: by kind of action for notes, and else by the action's text."""
+        edit = self.pool.edits[edit_id]
+        if edit.source == "notes" and edit.when:
+            wanted = set(edit.when)
             return frozenset(name for name in self._actions if self.kinds.get(name) in wanted)
-        triggers = [text.casefold() for text in self.pool.edits[edit].when if text]
+        triggers = [text.casefold() for text in edit.when if text]
         if not triggers:
             return None
         return frozenset(name for name, action in self._actions.items() if any(text in action for text in triggers))

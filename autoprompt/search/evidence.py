@@ -25,7 +25,10 @@ PART = 40
 
 
 class Evidence:
-    """Train rollouts stay out of it, since edits are written to suit them."""
+    """The paired comparisons on validation, and the effects that they imply.
+
+    Train rollouts stay out of it, since edits are written to suit them.
+    """
 
     def __init__(self, history: History) -> None:
         self.spent = history.spent
@@ -59,7 +62,8 @@ class Evidence:
     def candidate(self, used: Array) -> Candidate:
         return frozenset(name for name, on in zip(self._numbers, used.tolist(), strict=True) if on)
 
-    def mix(self, candidate: Candidate) -> Array:
+    def vector(self, candidate: Candidate) -> Array:
+        """Zeros and ones by edit: the inverse of `candidate`."""
         used = np.zeros(len(self._edits))
         used.put(self._numbered(candidate), 1)
         return used
@@ -76,15 +80,19 @@ class Evidence:
         gain = float(posterior.fit.gain(posterior.best))
         score = None
         if self._comparisons:
-            score = _cut(np.mean(self._first_scores - posterior.fit.gain(firsts)) + gain, 0)
+            score = _clipped(np.mean(self._first_scores - posterior.fit.gain(firsts)) + gain, 0)
         effects = []
         for edit, (name, effect) in enumerate(zip(self._numbers, posterior.effects, strict=True)):
-            interval = _cut(effect.mean - effect.margin(), -100), _cut(effect.mean + effect.margin(), -100)
-            effects.append(Effect(name, _cut(effect.mean, -100), interval, int(samples[edit]), posterior.state(edit)))
-        return SearchState(number, self.spent, self.candidate(posterior.best), score, _cut(gain, -100), tuple(effects))
+            interval = _clipped(effect.mean - effect.margin(), -100), _clipped(effect.mean + effect.margin(), -100)
+            effects.append(
+                Effect(name, _clipped(effect.mean, -100), interval, int(samples[edit]), posterior.state(edit))
+            )
+        return SearchState(
+            number, self.spent, self.candidate(posterior.best), score, _clipped(gain, -100), tuple(effects)
+        )
 
     def _add(self, step: Step) -> None:
-        """A sample that is unscored on one side leaves both."""
+        """Take in a step's comparisons, split by the edits in scope. A sample unscored on one side leaves both."""
         rollouts = step.plan.rollouts
         for index in range(0, len(rollouts), 2):
             first, second = rollouts[index : index + 2]
@@ -122,6 +130,6 @@ def _places(history: History) -> Array:
     return np.array([PART if edit.part_of else places[edit.id] for edit in history.edits], dtype=float)
 
 
-def _cut(points: float, lowest: float) -> float:
+def _clipped(points: float, lowest: float) -> float:
     """Keep to the scale, and drop the last digits, which differ between machines."""
     return round(float(min(max(points, lowest), 100)), 6)

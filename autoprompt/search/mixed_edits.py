@@ -31,8 +31,11 @@ class MixedEdits:
 
 
 class _Planner:
-    """A round asks for edits and compares candidates, both at once. It begins when the proposer has answered and the
-    comparisons of the round before last are in, so those of the last round keep the servers busy meanwhile."""
+    """Plans one step from the history.
+
+    A round asks for edits and compares candidates, both at once. It begins when the proposer has answered and the
+    comparisons of the round before last are in, so those of the last round keep the servers busy meanwhile.
+    """
 
     def __init__(self, strategy: MixedEdits, history: History) -> None:
         self.strategy, self.history = strategy, history
@@ -82,7 +85,9 @@ class _Planner:
     def _compare(self, state: SearchState) -> Plan | None:
         posterior, turns = self.evidence.posterior, self.evidence.turns
         earlier = [plan for plan in self.history.plans if plan.kind == "compare"]
-        calm = 0 if self.evidence.doubtful or not earlier else earlier[-1].checkpoint.get("calm", 0) + 1
+        calm = 0
+        if earlier and not self.evidence.doubtful:
+            calm = earlier[-1].checkpoint.get("calm", 0) + 1
         batch = self.schedule.batch(self.spent, may_end=not self.asking)
         if not posterior or posterior.fixed.all() or not turns.samples or calm > CALM_ROUNDS:
             return None
@@ -106,7 +111,7 @@ class _Planner:
             if plan.kind == "compare":
                 for first, second in zip(plan.rollouts[::2], plan.rollouts[1::2], strict=True):
                     rows = [self.evidence.turns.rows[sample] for sample in first.samples]
-                    yield Pairing(rows, self.evidence.mix(first.candidate), self.evidence.mix(second.candidate))
+                    yield Pairing(rows, self.evidence.vector(first.candidate), self.evidence.vector(second.candidate))
 
     def _rollout(self, minibatch: tuple[str, ...], candidate: Candidate) -> Rollout:
         # Minibatches overlap, so count by sample: no sample may meet the same candidate and repeat twice.

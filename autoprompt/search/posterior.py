@@ -22,7 +22,7 @@ PRECISE = 0.25
 
 @dataclass(frozen=True)
 class EditPosterior:
-    """A function of the evidence alone, so an edit reopens as soon as the evidence turns."""
+    """The best candidate, and what is still in doubt. It follows from the evidence alone, so any edit can reopen."""
 
     fit: Fit
     conflicts: Array
@@ -32,7 +32,7 @@ class EditPosterior:
     """What each edit adds to the rest of the best candidate."""
     doubtful: tuple[bool, ...]
     stakes: Array
-    """The points that would be gained, on average, by knowing each edit's effect for certain."""
+    """Each edit's expected value of perfect information: the points gained by knowing its effect for certain."""
     weights: Array
     """How much of that a little more evidence gains."""
     promising: Array
@@ -41,7 +41,9 @@ class EditPosterior:
     """The pinned edits, and the alternatives of those that are pinned in. No more is spent on them."""
 
     def state(self, edit: int) -> Literal["kept", "open", "dropped"]:
-        return "kept" if self.best[edit] else "open" if self.doubtful[edit] else "dropped"
+        if self.best[edit]:
+            return "kept"
+        return "open" if self.doubtful[edit] else "dropped"
 
 
 def settle(edits: Sequence[EditRef], fit: Fit) -> EditPosterior:
@@ -84,14 +86,14 @@ def _leads(fit: Fit, best: Array, conflicts: Array) -> tuple[Array, Array]:
 
 
 def _may_be_harmless(removal: Estimate) -> bool:
-    """No points are at stake in a tie, but the shorter prompt is worth finding."""
+    """Whether a removal could still prove a tie. No points are at stake, but the shorter prompt is worth finding."""
     return removal.mean + removal.margin() > -REMOVAL_LOSS / 2 and removal.stderr > PRECISE
 
 
 def _with_alternatives_apart(best: Array, leads: Array, conflicts: Array) -> Array:
     """Add the edits that lead, the furthest first, unless an alternative is in already."""
-    mix = best.copy()
+    candidate = best.copy()
     for edit in np.argsort(-leads.round(8), kind="stable"):
-        if leads[edit] > 0 and not conflicts[edit] @ mix:
-            mix[edit] = 1
-    return mix
+        if leads[edit] > 0 and not conflicts[edit] @ candidate:
+            candidate[edit] = 1
+    return candidate

@@ -33,7 +33,7 @@ class EditRef:
     pin: Pin = None
     """It is in every new candidate or in none, whatever the evidence says."""
     asked: tuple[int, int] | None = None
-    """Of an earlier run's proposal: which call brought it, and its place in that call's list. Both count from 0."""
+    """For an earlier run's proposal: which call brought it, and its place in that call's list. Both count from 0."""
 
 
 @dataclass(frozen=True)

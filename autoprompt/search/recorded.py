@@ -79,7 +79,7 @@ def recorded_answers(journal: Journal, step: str) -> tuple[list[Edit], dict[str,
     return edits, answers
 
 
-def settled(pool: EditPool, screened: Screened, answers: Mapping[str, bool | str]) -> Screened:
+def apply_answers(pool: EditPool, screened: Screened, answers: Mapping[str, bool | str]) -> Screened:
     """What the user's answers leave of some proposals. One with no answer passes."""
     admitted, refused, dropped = [], list(screened.refused), []
     for edit in screened.admitted:
@@ -101,9 +101,9 @@ def reworded(edit: Edit, text: str) -> Edit:
 
 
 def _add_answered(journal: Journal, step: str, pool: EditPool) -> None:
-    """Of a review that was stopped halfway."""
+    """Add the answered proposals of a review that was stopped halfway."""
     edits, answers = recorded_answers(journal, step)
-    pool.add(settled(pool, Screened(tuple(edits), ()), answers))
+    pool.add(apply_answers(pool, Screened(tuple(edits), ()), answers))
 
 
 def read_carried(journal: Journal, steps: str) -> Carried:
@@ -112,13 +112,18 @@ def read_carried(journal: Journal, steps: str) -> Carried:
 
 
 def search_from_result(rows: Sequence[EditEffect], seed: Template) -> RecordedSearch:
-    """For a run with no journal. A result lacks each edit's place, but an id is a hash of it, so it can be found."""
+    """The edits of a run that has no journal, rebuilt from its result.
+
+    A result lacks each edit's block and section. But an id is a hash of them, so each pair is tried.
+    """
     blocks = ["", *(block.id for block in seed.blocks), *(f"new.{row.id}" for row in rows)]
     sections = dict.fromkeys(["task", "rules", "demonstrations", FURTHER_RULES, *seed.sections])
     kinds: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
     sources: dict[str, Source] = {source: source for source in get_args(Source)}
     edits = []
-    for row in (row for row in rows if row.kind in kinds and row.source in sources):
+    for row in rows:
+        if row.kind not in kinds or row.source not in sources:
+            continue
         text = "" if row.kind in ("delete", "retrieve") else row.text
         edit = Edit(kinds[row.kind], text, reason=row.reason, source=sources[row.source], when=row.when)
         if row.kind == "retrieve":  # its text is "Show 3 similar turns from train, chosen once per turn."
@@ -132,7 +137,7 @@ def search_from_result(rows: Sequence[EditEffect], seed: Template) -> RecordedSe
 
 
 def recorded_scores(journal: Journal, step: str) -> dict[int, Measurement]:
-    """By task. Of a step that is still open, those that are scored so far."""
+    """A step's measurements, by task. If it is still open, those that are in so far."""
     outcome = journal.outcome(step)
     rows = journal.notes(step, any_release=True) if outcome is None else dict(enumerate(outcome))
     return {task: Measurement(*row) for task, row in rows.items()}
@@ -144,7 +149,7 @@ def tasks_of(rollouts: Sequence[Rollout]) -> Iterator[tuple[int, Rollout, str]]:
 
 
 def pack_plan(plan: Plan) -> dict[str, Any]:
-    """A candidate is stored as the numbers of its edits, since a large run has a hundred thousand of them."""
+    """A plan as JSON. A candidate is stored as the numbers of its edits, since a large run has 100,000 candidates."""
     rollouts = {"rollouts": plan.rollouts, "shown_again": plan.shown_again}
     edits = sorted({edit for own in rollouts.values() for rollout in own for edit in rollout.candidate})
     numbers = {edit: number for number, edit in enumerate(edits)}
@@ -155,11 +160,13 @@ def pack_plan(plan: Plan) -> dict[str, Any]:
 
 
 def unpack_plan(packed: dict[str, Any]) -> Plan:
-    edit = packed.pop("edits").__getitem__
-    rollouts, shown_again = (
-        tuple(
-            Rollout(tuple(samples), frozenset(map(edit, edits)), repeat) for samples, edits, repeat in packed.pop(name)
+    edits = packed.pop("edits")
+
+    def unpack(name: str) -> tuple[Rollout, ...]:
+        return tuple(
+            Rollout(tuple(samples), frozenset(map(edits.__getitem__, numbers)), repeat)
+            for samples, numbers, repeat in packed.pop(name)
         )
-        for name in ("rollouts", "shown_again")
-    )
+
+    rollouts, shown_again = unpack("rollouts"), unpack("shown_again")
     return replace(loaded(Plan, packed), rollouts=rollouts, shown_again=shown_again)

@@ -13,7 +13,7 @@ from autoprompt.prompts.edits import Edit
 from autoprompt.run.journal import dumped
 from autoprompt.run.session import Session
 from autoprompt.search.edit_pool import EditPool, Screened
-from autoprompt.search.recorded import recorded_answers, reworded, settled
+from autoprompt.search.recorded import apply_answers, recorded_answers, reworded
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Proposal:
 
 
 class Reviewer:
-    """One for a run, so that one question is open at a time. Measuring goes on meanwhile.
+    """Asks the user's `function` about proposals, one at a time in the whole run. Measuring goes on meanwhile.
 
     With no `function` it asks nothing, but the answers that the run has recorded still hold.
     """
@@ -53,16 +53,17 @@ class Reviewer:
 
     async def review(self, step: str, domain: str, pool: EditPool, screened: Screened) -> Screened:
         """Each answer is recorded at once, so none is asked for twice. The user's own ideas pass unasked."""
-        journal, answers = self._session.journal, recorded_answers(self._session.journal, step)[1]
-        for edit in (edit for edit in screened.admitted if edit.source != "idea" and edit.id not in answers):
-            if self._function:
-                others = (*settled(pool, screened, answers).admitted, *screened.admitted)
+        journal = self._session.journal
+        _, answers = recorded_answers(journal, step)
+        for edit in screened.admitted:
+            if self._function and edit.source != "idea" and edit.id not in answers:
+                others = (*apply_answers(pool, screened, answers).admitted, *screened.admitted)
                 ask = partial(self._ask, domain, pool, edit, [each for each in others if each.id != edit.id])
                 answers[edit.id] = await journal.once(f"{step}/review/{edit.id}", dumped(Edit, edit), ask)
-        return settled(pool, screened, answers)
+        return apply_answers(pool, screened, answers)
 
     async def _ask(self, domain: str, pool: EditPool, edit: Edit, others: list[Edit]) -> bool | str:
-        old = "" if edit.kind == "delete" else "\n".join(block.text for block in edit.touches(pool.seed))
+        old = "" if edit.kind == "delete" else pool.old_text(edit)
         can_reword = edit.kind in ("add", "replace", "rewrite") and edit.source != "notes"
         text = pool.describe(edit)
         proposal = Proposal(edit.id, domain, edit.kind, edit.source, text, old, edit.reason, edit.when, can_reword)

@@ -48,14 +48,14 @@ class Schedule:
         left = self.evaluations - spent
         if asked >= self.calls or left < least_evaluations() + self.shown(first=not asked) - LEAST_SHOWN:
             return 0
-        error = (noise or USUAL_NOISE) / (left / 2) ** 0.5
+        stderr = (noise or USUAL_NOISE) / (left / 2) ** 0.5
         # A few calls are spread out, so that the last of them sees what has been measured.
         too_soon = spent < LAST_CALL * self.evaluations * (asked - 0.5) / self.calls
-        too_late = spent > LAST_CALL * self.evaluations and error > MEASURABLE
+        too_late = spent > LAST_CALL * self.evaluations and stderr > MEASURABLE
         if asked and doubtful and (too_soon or too_late):
             return 0
         usual = LATER_ROOM if asked else FIRST_ROOM
-        return int(min(max(usual, PRECISE_ROOM / error), WIDEST * left**0.5, MOST_ROOM))
+        return int(min(max(usual, PRECISE_ROOM / stderr), WIDEST * left**0.5, MOST_ROOM))
 
     def room_for_parts(self, spent: int) -> int:
         room = min((self.evaluations - spent) // PART_EVALUATIONS, MOST_PARTS)
@@ -69,7 +69,8 @@ class Schedule:
     def batch(self, spent: int, *, may_end: bool) -> int:
         """Evaluations for this round's comparisons. The last round takes what would be too little for another."""
         size = min(self.evaluations // ROUNDS, max(FULL_BATCH, self.evaluations // 40, int(GROWTH * spent)))
-        size, left = max(size, 2 * LEAST_COMPARISONS), max(self.evaluations - spent, 0)
+        size = max(size, 2 * LEAST_COMPARISONS)
+        left = max(self.evaluations - spent, 0)
         if left >= 1.5 * size:
             return size
         return left if may_end else 0

@@ -33,7 +33,8 @@ def choose_shown(history: History, candidate: Candidate, count: int, seed: int) 
 
 
 def _across_kinds(history: History, visits: Mapping[str, tuple[int, int, int]]) -> list[str]:
-    """Of those run equally often, a kind gets places by the square root of its share, so that rare ones are seen."""
+    """The samples, the least run first. Among equals a kind gets places by the square root of its share, so that rare
+    ones are seen."""
     counts = Counter(history.kinds.get(sample) for samples in history.train for sample in samples)
     taken: Counter[tuple[int, str | None]] = Counter()
     ranks = {}

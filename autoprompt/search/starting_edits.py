@@ -54,13 +54,13 @@ def demonstrations(search: Search, seed: Template, domain: Domain, random_seed: 
 
 
 def count_starting_edits(search: Search, domain: Domain, random_seed: int) -> int:
-    """Those that a budget must have room for. Notes make do with what there is."""
+    """How many edits a budget must have room for. Notes are not counted, since they make do with what there is."""
     seed = domain.seed.template
     return sum(map(len, asked_edits(search, seed))) + len(demonstrations(search, seed, domain, random_seed))
 
 
 def notes_of(search: Search, domain: Domain) -> Notes | None:
-    """A task's inputs have no kinds."""
+    """What `train` shows of each kind of action. None in a task, whose inputs have no kinds."""
     seed = domain.seed.template
     if not search.notes or seed.is_task:
         return None
@@ -69,12 +69,12 @@ def notes_of(search: Search, domain: Domain) -> Notes | None:
 
 
 def ways_to_offer(search: Search) -> list[Per]:
-    """The cheapest request first."""
+    """The ways in which notes may go into a request, the cheapest first."""
     return ["all"] if search.plain_text else ["turn", "all", "trajectory"]
 
 
 def example_edits(search: Search, notes: Notes | None) -> list[Edit]:
-    """To ask for no demonstrations of either sort keeps the logs' text out of the prompt, unless `notes` is set."""
+    """Edits that show real turns. None if the user asked for no demonstrations at all, unless `notes` is set."""
     wants_none = not search.demonstrations.fixed and not search.demonstrations.retrieved
     if notes is None or "demonstrations" in search.locked or (wants_none and "notes" not in search.model_fields_set):
         return []

@@ -15,6 +15,7 @@ from autoprompt.notes.offers import Notes
 from autoprompt.prompts.edits import Edit, Per
 from autoprompt.prompts.examples import show_example
 from autoprompt.prompts.excerpts import clip
+from autoprompt.prompts.template import Layout
 from autoprompt.run.result import Refusal
 from autoprompt.search.agent.briefing import show_prompt, show_targets, show_tried
 from autoprompt.search.agent.cases import Case, show_case, show_cases
@@ -73,7 +74,8 @@ class Agent:
         replies = await run_all([kinds[n::calls] for n in range(calls)], self._describe, limit=calls)
         refused = [reply for reply in replies if isinstance(reply, Refusal)]
         # A message that one trajectory alone shows may still be the environment's, and a note must quote it.
-        guards, texts = replace(pool.guards, max_edit_chars=NOTE_CHARS, case_values=()), {}
+        guards = replace(pool.guards, max_edit_chars=NOTE_CHARS, case_values=())
+        texts = {}
         for note in (note for reply in replies if not isinstance(reply, Refusal) for note in reply.notes):
             # One bad note must not cost the others.
             text = " ".join(note.note.split())
@@ -112,7 +114,7 @@ class Agent:
         if self.notes:
             examples = show_logs(self.notes, self.notes.kinds, room)
         else:
-            layout: Any = "task" if self.is_task else "agentworld"
+            layout: Layout = "task" if self.is_task else "agentworld"
             samples = [sample for trajectory in train[:8] for sample in trajectory.samples()[:1]]
             examples = "\n\n".join(show_example(sample, layout, room // 20) for sample in samples)
         fields = {"prompt": prompt, "examples": examples, "sections": ", ".join(sections), "refused": refused}
@@ -120,8 +122,8 @@ class Agent:
         if isinstance(reply, Refusal):
             return Advice(unusable=(reply,))
         texts = {part.section.strip().lower(): part.text.strip() for part in reply.parts}
-        kind: Any = "rewrite" if plain else "add"
-        return Advice(edits=tuple(Edit(kind, texts.get(name.lower(), ""), section=name) for name in sections))
+        edits = (Edit("rewrite" if plain else "add", texts.get(name.lower(), ""), section=name) for name in sections)
+        return Advice(edits=tuple(edits))
 
     def _briefing(
         self, pool: EditPool, state: SearchState, failures: Sequence[Case], successes: Sequence[Case]
@@ -154,7 +156,8 @@ class Agent:
         return await self._ask(DescribeActions, 0, logs=logs, most_characters=NOTE_CHARS * 3 // 4)
 
     async def _propose_rules(self, pool: EditPool, state: SearchState, failures: Sequence[Case]) -> Advice:
-        tried, examples = show_tried(pool, pool.table(state), self.context_chars // 4), self._signatures.rule_examples
+        tried = show_tried(pool, pool.table(state), self.context_chars // 4)
+        examples = self._signatures.rule_examples
         edits, diagnoses, unusable = [], [], []
         for failure in failures:
             shown = show_case(failure, self.context_chars // 2, self.is_task)

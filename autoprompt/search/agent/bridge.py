@@ -84,7 +84,9 @@ class _Engine:
         if reply.finish == "too_long":
             raise UnusableReplyError("the request is too long for the model; lower search.context_chars")
         text = reply.text.strip()
-        if not (text := text if text.startswith("{") else after_thinking(text)):
+        if not text.startswith("{"):
+            text = after_thinking(text)
+        if not text:
             raise UnusableReplyError(reply.why_empty() or "the reply was empty")
         # DSPy would complete an object that stops short, and change its backslashes.
         fields = set(self._schema["properties"])

@@ -40,7 +40,7 @@ def _label(block: Block, edit: Edit | None, guards: Guards) -> str:
 
 
 def _text_of(block: Block, edit: Edit | None) -> str:
-    """Notes would fill the room, and the agent reads the logs and the tried edits anyway."""
+    """A block's text. Notes would fill the room, so only their reason is shown: the agent reads the logs anyway."""
     if edit and edit.source == "notes":
         return f"({edit.reason})"
     return block.text
@@ -51,7 +51,7 @@ def _is_fixed(block: Block, guards: Guards) -> bool:
 
 
 def show_targets(guards: Guards) -> str:
-    """Only what the guards will let through."""
+    """The places that each kind of edit can name, as far as the guards will let it through."""
     seed = guards.seed
     lines = [f"add: `{guards.open_section}`, for a general rule"]
     sections = []
@@ -61,9 +61,8 @@ def show_targets(guards: Guards) -> str:
         if own and not is_split and not any(block.is_in(guards.fixed) for block in own):
             span = own[0].id if len(own) == 1 else f"{own[0].id} to {own[-1].id}"
             sections.append((name, span, any(block.literal for block in own)))
-    if others := [
-        f"`{name}` ({span})" for name, span, _ in sections if name not in (guards.open_section, FURTHER_RULES)
-    ]:
+    others = [f"`{name}` ({span})" for name, span, _ in sections if name not in (guards.open_section, FURTHER_RULES)]
+    if others:
         lines[0] += f"; or the end of a section: {', '.join(others)}"
     rewrites = [f"`{name}`" for name, _, has_text in sections if has_text]
     whole = Edit("rewrite", section=WHOLE).touches(seed)
@@ -98,7 +97,8 @@ def _about(row: EditEffect, edit: Edit, is_in_prompt: bool) -> str:
     state = f"{row.state} by the user, for good" if row.overruled else row.state
     place = "" if edit.source == "notes" else f" at {target}"
     when = f", when {_line(json.dumps(row.when, ensure_ascii=False))}" if row.when and edit.source != "notes" else ""
-    return f"- {row.id} ({'in the prompt, ' * is_in_prompt}{row.kind}{place}, {state}, {effect}{when})"
+    in_prompt = "in the prompt, " if is_in_prompt else ""
+    return f"- {row.id} ({in_prompt}{row.kind}{place}, {state}, {effect}{when})"
 
 
 def _wording(row: EditEffect, rows: Sequence[EditEffect]) -> str:

@@ -65,7 +65,7 @@ def choose_failures(scored: Sequence[tuple[Sample, float]], counts: Mapping[str,
 
 
 def show_cases(cases: Sequence[Case], limit: int, *, title: str, is_task: bool = False, scores: bool = True) -> str:
-    """A short case leaves its room to the long ones."""
+    """As many of the cases as fit in `limit` characters. A short case leaves its room to the long ones."""
     first_in: dict[str, int] = {}
     views = []
     for number, case in enumerate(cases, 1):
@@ -155,8 +155,9 @@ class _View:
         self.case, self._is_task, self._setting = case, is_task, setting
         sample = case.sample
         self._action = bare_action(sample.trajectory.turns[sample.index])
-        self._change_label, self._change = (None if is_task else what_changed(sample)) or ("", "")
-        answers = len(sample.observation) + len(case.prediction) * (case.prediction != sample.observation)
+        change = None if is_task else what_changed(sample)
+        self._change_label, self._change = change or ("", "")
+        answers = sum(map(len, {sample.observation, case.prediction}))  # equal ones are shown once
         self._wants = {
             **{name: (len(text), 0.7) for name, text in self._setting.items()},
             "context": (context_chars(sample), 4.0),
@@ -203,11 +204,14 @@ def _labelled(parts: Mapping[str, str]) -> str:
 
 
 def tool_definition(sample: Sample) -> str:
-    """A row keeps its tools in its own system prompt, mostly one to a line."""
+    """The definition of the sample's tool. A row keeps its tools in its own system prompt, mostly one to a line."""
     tool, trajectory = tool_of(sample_kind(sample)), sample.trajectory
     for definition in trajectory.tools:
         if tool_name(definition) == tool:
             return json.dumps(definition, ensure_ascii=False)
     prompt = trajectory.system_prompt or ""
     at = prompt.find(f'"name": "{tool}"')
-    return prompt[max(prompt.rfind("\n", 0, at) + 1, at - 40) : at + 1500].partition('\n{"')[0] if at >= 0 else ""
+    if at < 0:
+        return ""
+    line_start = prompt.rfind("\n", 0, at) + 1
+    return prompt[max(line_start, at - 40) : at + 1500].partition('\n{"')[0]

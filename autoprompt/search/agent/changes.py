@@ -73,13 +73,13 @@ def _name_in(pool: EditPool, written: str) -> str:
 
 
 def _tried(pool: EditPool, name: str) -> Edit | None:
-    """By its id, or by that of the block which it adds. Retrieval and notes have no wording to improve."""
+    """An earlier edit, by its id or that of the block which it adds. Retrieval and notes cannot be reworded."""
     edit = pool.edits.get(name.removeprefix("new."))
     return edit if edit and edit.kind != "retrieve" and edit.source != "notes" and not edit.part_of else None
 
 
 def _rewording(pool: EditPool, edit: Edit, earlier: Edit) -> Edit:
-    """It claims what `earlier` claims, so the two are alternatives."""
+    """`edit` in the place of `earlier`, so that the two are alternatives."""
     if earlier.kind == "add":
         return replace(edit, kind="add", block=min(earlier.claims(pool.seed)), section=earlier.section)
     if earlier.kind == "rewrite":

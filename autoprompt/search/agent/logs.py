@@ -52,7 +52,8 @@ def _named(form: Form, sample: Sample) -> str:
 
 
 def _fitting_turns(notes: Notes, names: Sequence[str], room: int, in_depth: bool) -> list[tuple[str, Sample]]:
-    """A common kind gets more, but a rare one's first comes early. Long ones are counted as if they were cut."""
+    """The turns to show, with their kinds. A common kind gets more, but a rare one's first comes early. Long turns
+    are counted as if they were cut."""
     counts = {kind.name: kind.count for kind in notes.kinds}
     queue = [
         ((place + 0.25) ** 2 / counts[name], name, sample)
