@@ -64,7 +64,7 @@ def _path_as_text(value: Any) -> Any:
 
 
 def as_path(value: Any, name: str) -> Path:
-    """For an argument from Python, which `name` names."""
+    """Checks an argument from Python. Errors call it `name`."""
     if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         raise InputError(f"{name}: expected a path, not {value!r:.60}. Give a str or a Path.")
     return Path(value)
@@ -143,12 +143,15 @@ Locate = Callable[[Sequence[Any]], tuple[list[str], str]]
 
 
 def _explain(errors: Sequence[ErrorDetails], locate: Locate, *, from_yaml: bool) -> str:
+    def precedence(error: ErrorDetails) -> tuple[bool, int]:
+        keys, _ = locate(_steps(error))
+        return error["type"] == "unknown_key", len(keys) + (error["type"] == "missing")
+
     # A union fails once for each of its forms: the one that got furthest is what the user meant.
-    keys, place, error = max(
-        ((*locate(_steps(error)), error) for error in errors),
-        key=lambda found: (found[2]["type"] == "unknown_key", len(found[0]) + (found[2]["type"] == "missing")),
-    )
-    message, given = error["msg"].removeprefix("Value error, ").rstrip("."), f"{error['input']!r:.200}"
+    error = max(errors, key=precedence)
+    keys, place = locate(_steps(error))
+    message = error["msg"].removeprefix("Value error, ").rstrip(".")
+    given = f"{error['input']!r:.200}"
     if error["type"] == "missing":
         keys, message = [*keys, str(error["loc"][-1])], "this key is required. Add it"
     elif error["type"] in ("model_type", "dict_type"):

@@ -127,6 +127,10 @@ class Experiment(DataConfig):
         """The agent, or the user's own."""
         return bool(self.models.optimizer or self.search.proposer)
 
+    @property
+    def search_objective(self) -> Objective:
+        return self.search.objective or self.objective
+
     def prompt_for(self, domain: str) -> str | None:
         return _for_domain(self.prompt, domain)
 
@@ -146,7 +150,9 @@ class Experiment(DataConfig):
 
 
 def _for_domain(choice: ByDomain, domain: str) -> str | None:
-    return {key.lower(): value for key, value in choice.items()}.get(domain) if isinstance(choice, dict) else choice
+    if not isinstance(choice, dict):
+        return choice
+    return {key.lower(): value for key, value in choice.items()}.get(domain)
 
 
 ExperimentSource = Experiment | Mapping[str, Any] | os.PathLike[str] | str

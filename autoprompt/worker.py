@@ -1,4 +1,4 @@
-"""One more process of `--workers`. Its order is one line on standard input."""
+"""One more process of `--workers`. Its arguments come pickled, as one line on standard input."""
 
 import asyncio
 import base64
@@ -17,7 +17,7 @@ def _leave_when_input_closes() -> None:
     os.kill(os.getpid(), signal.SIGINT)
 
 
-def _work(order: dict[str, Any]) -> None:
+def _work(args: dict[str, Any]) -> None:
     from autoprompt.errors import AutoPromptError
     from autoprompt.job.runner import execute, prepare
     from autoprompt.optimize.command import Optimize
@@ -26,10 +26,10 @@ def _work(order: dict[str, Any]) -> None:
     from autoprompt.sweep.command import Sweep
 
     kinds: dict[str, Any] = {"optimize": Optimize, "sweep": Sweep}
-    options = RunOptions(Path(order["out"]), reuse=order["reuse"], workers=order["workers"], joining=True)
+    options = RunOptions(Path(args["out"]), reuse=args["reuse"], workers=args["workers"], joining=True)
     try:
-        command = prepare(kinds[order["command"]], order["experiment"], RunFolder(options.out), order["flags"])
-        asyncio.run(execute(command, options, order["flags"]))
+        command = prepare(kinds[args["command"]], args["experiment"], RunFolder(options.out), args["flags"])
+        asyncio.run(execute(command, options, args["flags"]))
     except AutoPromptError as error:
         # The run's own process takes over the task that failed here, and reports the error if it meets it too.
         sys.exit(error.exit_status)

@@ -15,7 +15,7 @@ from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, ExperimentSource, experiment_file, load_experiment
 from autoprompt.inspection.calls import retrace, unsent
-from autoprompt.inspection.result import SampleDetail, SampleList, SampleRow, TurnText
+from autoprompt.inspection.result import PredictionDetail, SampleDetail, SampleList, SampleRow, TurnText
 from autoprompt.job.migration import keep_examples
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.reporting.formats import cut
@@ -69,19 +69,19 @@ def show(
             return _open_sample(shown, sample, wanted, may_unseal=split == "test")
         rows = [row for row in _rows(shown, wanted, split, domain, kind, find) if _is_below(row, below)]
         rows.sort(key=lambda row: (row.predictions == 0, -1 if row.score is None else row.score))
-        sealed = () if shown.is_opened else (each for own in shown.inputs.domains for each in own.splits.test)
-        test = [sample for trajectory in sealed for sample in trajectory.samples()]
         kinds = (KindScore(row.kind, row.sample, row.score) for row in rows if row.kind and row.score is not None)
         return SampleList(
             samples=tuple(rows[:limit]),
             matching=len(rows),
-            sealed=sum(not shown.may_show_test(each, may_unseal=split == "test") for each in test),
+            sealed=shown.count_sealed(may_unseal=split == "test"),
             by_kind=by_kind(kinds),
         )
 
 
 @dataclass(frozen=True)
 class _Shown:
+    """The run or the experiment that is open."""
+
     experiment: Experiment
     inputs: Inputs
     predictions: Mapping[str, list[Predicted]]
@@ -96,10 +96,16 @@ class _Shown:
     def may_show_test(self, sample: Sample, *, may_unseal: bool) -> bool:
         return sample.id in self.predictions if self.is_run else may_unseal
 
+    def count_sealed(self, *, may_unseal: bool) -> int:
+        if self.is_opened:
+            return 0
+        test = (trajectory for domain in self.inputs.domains for trajectory in domain.splits.test)
+        return sum(not self.may_show_test(sample, may_unseal=may_unseal) for each in test for sample in each.samples())
+
 
 @dataclass(frozen=True)
 class _Wanted:
-    """Which predictions."""
+    """The filters on a sample's predictions."""
 
     status: Status | None
     prompt: str | None
@@ -107,7 +113,7 @@ class _Wanted:
     without_edits: tuple[str, ...]
 
     def check(self, predictions: Sequence[Predicted], carried: Collection[str]) -> None:
-        """A mistyped name would quietly match nothing, or everything."""
+        """Refuse an unknown edit or prompt, which would quietly match nothing, or everything."""
         edits = {edit for own in {each.setting.edits for each in predictions} for edit in own or ()}
         if unknown := [edit for edit in (*self.with_edits, *self.without_edits) if edit not in edits]:
             if unknown[0] in carried:
@@ -159,19 +165,21 @@ def _open_sample(shown: _Shown, name: str, wanted: _Wanted, *, may_unseal: bool)
         cure = "This run has not run it." if shown.is_run else "Add `--split test` to see it all the same."
         raise InputError(f"{name} is in the sealed test. {cure} Choose a sample of train or validation.")
 
-    async def retraced() -> list[Any]:
+    async def retraced() -> list[PredictionDetail]:
         numbered = enumerate(shown.predictions[sample.id], 1)
         return [await retrace(shown.experiment, shown.ledger, domain, each, n) for n, each in numbered if wanted(each)]
 
+    if sample.id in shown.predictions:
+        predictions = run_blocking(retraced())
+    else:
+        predictions = [unsent(shown.experiment, domain, sample)]
     return SampleDetail(
         **_heading(domain, sample),
         observation=sample.expected,
         task=sample.trajectory.task,
         initial_state=sample.trajectory.initial_state,
         history=tuple(TurnText(action=turn.action, observation=turn.observation) for turn in sample.history),
-        predictions=tuple(
-            run_blocking(retraced()) if sample.id in shown.predictions else [unsent(shown.experiment, domain, sample)]
-        ),
+        predictions=tuple(predictions),
     )
 
 
@@ -234,7 +242,7 @@ def _holds(sample: Sample, predictions: Sequence[Predicted], text: str | None) -
 
 
 def _ids(edits: Any, name: str) -> tuple[str, ...]:
-    """Without the domain that `--keep` may name."""
+    """Edit ids, without the domain that `--keep` may name."""
     return tuple(edit.rpartition("/")[2] for edit in as_texts(edits, name))
 
 

@@ -1,7 +1,7 @@
 """Samples in the terminal."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.rule import Rule
@@ -14,9 +14,9 @@ MOST_ROWS = 30
 
 def print_list(listed: SampleList, console: Console, most: int | None = None) -> None:
     rows = listed.samples[: most or MOST_ROWS]
-    headings = ["sample", "split", "score", "runs", "kind", "action"]
     sides = any(row.best is not None for row in rows)
-    headings[2:3] = ["seed", "best", "mean"] if sides else ["score"]
+    scores = ["seed", "best", "mean"] if sides else ["score"]
+    headings = ["sample", "split", *scores, "runs", "kind", "action"]
     made = table("", headings, [_cells(row, sides) for row in rows])
     made.expand = True
     for column in made.columns:  # an id that is cut or folded cannot be copied
@@ -40,7 +40,10 @@ def print_sample(sample: SampleDetail, console: Console, numbers: Sequence[int] 
     parts = [*_section("Action", sample.action), *_section("Real observation", sample.observation or "")]
     _print(parts, console)
     ranked = sorted(sample.predictions, key=lambda each: -1 if each.score is None else each.score)
-    chosen = [each for each in ranked if each.number in numbers] if numbers else [*ranked[:1], *ranked[1:][-1:]]
+    if numbers:
+        chosen = [each for each in ranked if each.number in numbers]
+    else:
+        chosen = [ranked[0], ranked[-1]] if len(ranked) > 1 else ranked
     if len(ranked) > len(chosen) or not ranked:
         rows = [
             (str(p.number), points(p.score), p.part or "", _prompt(p), _line(p.cause or p.prediction or ""))
@@ -68,9 +71,11 @@ def _prediction(own: PredictionDetail, printed: set[str]) -> Iterator[Renderable
         yield from _call(f"Judge {judgement.model}", judgement, printed)
     figures = {"score": own.score, "rubric": own.rubric, "rules": own.rules, **own.dimensions}
     lines = [", ".join(f"{name} {points(score)}" for name, score in figures.items() if score is not None)]
-    lines += [f"{(own.status or '').replace('_', ' ')}: {own.cause}"] if own.cause else []
+    if own.cause:
+        lines.append(f"{(own.status or '').replace('_', ' ')}: {own.cause}")
     lines += [f"{each.rule} {points(each.score)}: {each.reason}".rstrip(": ") for each in own.findings]
-    lines += [own.critique] if not own.findings and not own.judgements else []
+    if not own.findings and not own.judgements:
+        lines.append(own.critique)
     yield from _section("Scores and each rule's finding", "\n".join(filter(None, lines)))
 
 
@@ -103,7 +108,7 @@ def _section(title: str, text: str) -> Iterator[RenderableType]:
     yield plain(text) if text else plain("(empty)", "dim")
 
 
-def _print(parts: Iterator[RenderableType] | Sequence[RenderableType], console: Console) -> None:
+def _print(parts: Iterable[RenderableType], console: Console) -> None:
     for part in parts:
         console.print(part, soft_wrap=not isinstance(part, Rule))
 
@@ -121,7 +126,7 @@ def _cells(row: SampleRow, sides: bool) -> list[str]:
 
 
 def _arguments(action: str) -> str:
-    """The kind has named the tool already."""
+    """A tool call's arguments, since the kind names its tool already."""
     call = re.fullmatch(r'\{"name": "[^"]*", "arguments": (.*?)\}?', action, re.DOTALL)  # a long one is cut short
     return call[1] if call else action
 

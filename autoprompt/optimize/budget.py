@@ -28,7 +28,7 @@ def plan_budget(
     has_edits: bool = False,
     searches: bool = True,
 ) -> BudgetPlan:
-    """`has_edits`: it takes some over from an earlier run. Unless it `searches`, it only tests a mix of those."""
+    """With `has_edits`, the run takes edits over from an earlier one. Unless it `searches`, it only tests those."""
     search = experiment.search
     _check_settings(experiment, domains)
     searched, warnings = searchable(domains, experiment.has_proposer)
@@ -36,7 +36,8 @@ def plan_budget(
     share = _PLAYOFF_SHARE if search.styles else 0
     least_search = 0
     if searches:
-        least_search = count * math.ceil(_least_search(experiment, searched, has_edits) / (1 - share) + bool(share))
+        with_playoff = _least_search(experiment, searched, has_edits) / (1 - share)
+        least_search = count * math.ceil(with_playoff + bool(share))  # one more, since the playoff is rounded up
     protected = _for_protected_cases(experiment, domains)
     reserve = reserve_test(experiment, domains, least_search + protected, format_1=format_1)
     test, least = reserve.evaluations, reserve.evaluations + least_search + protected
@@ -68,22 +69,22 @@ def _check_settings(experiment: Experiment, domains: Sequence[Domain]) -> None:
 
 def _least_search(experiment: Experiment, domains: Sequence[Domain], has_edits: bool) -> int:
     search, rounds = experiment.search, agent_rounds(experiment)
-    options = max(count_starting_edits(search, domain, experiment.seed) for domain in domains)
+    edits = max(count_starting_edits(search, domain, experiment.seed) for domain in domains)
     has_examples = (example_edits(search, notes_of(search, domain)) for domain in domains)
-    if not options and not rounds and not search.styles and not has_edits and not any(has_examples):
+    if not edits and not rounds and not search.styles and not has_edits and not any(has_examples):
         cure = "Raise search.rounds, or add" if experiment.has_proposer else "Add models.optimizer, search.proposer,"
         raise InputError(f"There is nothing to try. {cure} search.ideas or search.demonstrations.")
-    return least_evaluations(options, rounds=rounds)
+    return least_evaluations(edits, rounds=rounds)
 
 
 def _for_protected_cases(experiment: Experiment, domains: Sequence[Domain]) -> int:
-    """The seed, the best and the mended best meet them all, and the search for what to mend takes some more."""
+    """Evaluations to set aside: the seed, the best and the mended best meet every case, and mending takes more."""
     protecting = sum(map(bool, requirements(experiment, domains).values()))
     return 3 * one_pass(experiment, domains) + protecting * TRIES * repeats_of(experiment)
 
 
 def _unseen_kinds(experiment: Experiment, domain: Domain) -> Iterator[str]:
-    """It reads the test's actions for the user. The search never sees what it finds."""
+    """Warnings of kinds of action that train lacks. They read the test's actions, and the search never sees them."""
     if not experiment.search.notes or domain.seed.template.is_task:
         return
     known = count_kinds(domain.splits.train)

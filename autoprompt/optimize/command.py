@@ -148,7 +148,8 @@ class Optimize(Command[OptimizeResult]):
             note_look(session, self.earlier.first_run)
             self.tested = await final_test(session, finalists, plan)
 
-        if shortfall := self.tested.shortfall if self.tested else left_open(session):
+        shortfall = self.tested.shortfall if self.tested else left_open(session)
+        if shortfall:
             return "incomplete", shortfall
         return no_proposals(self.searches[0].pool.refused[-1]) if all_refused else ("complete", "")
 
@@ -196,8 +197,8 @@ class Optimize(Command[OptimizeResult]):
         return Handover(self.steering, self.experiment, self.inputs)
 
     def _plan_budget(self, earlier: Earlier, *, format_1: bool = False) -> BudgetPlan:
-        steered = {"has_edits": earlier.has_edits, "searches": self.steering.searches}
-        return plan_budget(self.experiment, self.inputs.domains, format_1=format_1, **steered)
+        domains, searches = self.inputs.domains, self.steering.searches
+        return plan_budget(self.experiment, domains, format_1=format_1, has_edits=earlier.has_edits, searches=searches)
 
     async def _choose_finalist(self, domain: Domain, protection: Protection) -> None:
         # A mix that the user chose is tested as it is.
@@ -228,9 +229,11 @@ class Optimize(Command[OptimizeResult]):
 
     def _leader(self, name: str) -> PromptSearch | None:
         """The search that won the playoff, or before that, the one with the best estimate."""
+        searches = self._searches_of(name)
         if name in self.styles:
-            return next(search for search in self._searches_of(name) if search.style == self.styles[name][0][0].style)
-        return max(self._searches_of(name), key=lambda search: (search.state and search.state.score) or 0, default=None)
+            winner, _ = self.styles[name][0]
+            return next(search for search in searches if search.style == winner.style)
+        return max(searches, key=lambda search: (search.state and search.state.score) or 0, default=None)
 
     def _best(self, domain: Domain) -> Template:
         """The finalist, or before there is one, the leader's."""

@@ -42,10 +42,12 @@ EARLIER = "earlier"
 
 @dataclass
 class Earlier:
+    """What a run records of the runs that it goes on from, apart from each search's `Carried`."""
+
     seen: list[str] = field(default_factory=list)
     """Hashes of the trajectories that earlier searches have read or measured on."""
     styles: dict[str, str | None] = field(default_factory=dict)
-    """That of each domain's best prompt."""
+    """The style of each domain's best prompt."""
     dropped: dict[str, tuple[Edit, ...]] = field(default_factory=dict)
     """By domain, also of those that this run lacks."""
     has_edits: bool = False
@@ -90,7 +92,7 @@ class Handover:
         session.journal.record(steps | {EARLIER: (dumped(Earlier, self.earlier), None)})
 
     def _seen(self, before: Iterable[str]) -> list[str]:
-        """Edits that were made from a trajectory, or chosen on it, cannot be tested on it."""
+        """Hashes of all that earlier searches have seen. Raises if the test holds any, as it would not be sealed."""
         folder, domains = self._folder, self._inputs.domains
         if folder.inputs.is_file():
             domains = read_inputs(folder.inputs, folder.experiment()).domains
@@ -100,8 +102,9 @@ class Handover:
                 "sealed under other data. Go on from it once with its own data, and add more in the run after that."
             )
         searched = (each for domain in domains for each in (*domain.splits.train, *domain.splits.validation))
-        seen = {*before, *(mark for trajectory in searched for mark in _marks(trajectory))}
-        leaked = [t for domain in self._inputs.domains for t in domain.splits.test if not seen.isdisjoint(_marks(t))]
+        seen = set(before).union(*map(_identities, searched))
+        tested = (each for domain in self._inputs.domains for each in domain.splits.test)
+        leaked = [trajectory for trajectory in tested if not seen.isdisjoint(_identities(trajectory))]
         if leaked:
             raise InputError(
                 f"--from {folder.path}: {len(leaked)} of the test's trajectories, such as "
@@ -116,7 +119,8 @@ class Handover:
         require_known("--drop", self._steering.drop, pools, self._folder)
         present = {domain.name for domain in self._inputs.domains}
         for edit in (*self._steering.keep, *self._steering.drop):
-            if present.isdisjoint(owners := [name for name, pool in pools if named_in(name, [edit], pool)]):
+            owners = [name for name, pool in pools if named_in(name, [edit], pool)]
+            if present.isdisjoint(owners):
                 raise InputError(
                     f"Edit {edit} is of the domain {owners[0]}, which this experiment's data lacks. Omit it, or give "
                     "the domain its earlier name."
@@ -128,8 +132,8 @@ class Handover:
     def _carry_domain(self, domain: Domain, journal: Journal | None) -> None:
         name, searches = domain.name, self._searches.get(domain.name, {})
         dropped = self.earlier.dropped[name] = self._dropped(name, [search.pool for search in searches.values()])
-        for edit in (edit for edit in dropped if edit.text and escape(edit.text) in domain.seed.template.source):
-            if edit.kind != "delete":
+        for edit in dropped:
+            if edit.kind != "delete" and edit.text and escape(edit.text) in domain.seed.template.source:
                 self.earlier.warnings.append(f"The seed of {name} holds the dropped edit {edit.id}. Take it out there.")
         changes = changed_conditions(self._folder, searches.values(), self._experiment, self._inputs.hashes, name)
         if changes:
@@ -148,13 +152,14 @@ class Handover:
             if keep := named_in(name, self._steering.keep, searches[style].pool):
                 raise InputError(f"--keep {keep[0]}: it is an edit to another style or draft than this run's. Omit it.")
         for style in styles:
-            steps, carried = f"search/{search_name(name, style)}", Carried(mix=None if self._steering.searches else ())
+            steps = f"search/{search_name(name, style)}"
+            carried = Carried(mix=None if self._steering.searches else ())
             if old := usable.get(style):
                 carried = self._carry_edits(domain, style, old)
-            if old and journal and not changes:
-                carried = with_evidence(carried, comparisons(journal, steps, old), self._validation(domain))
-            if old and journal and (journal.outcome(f"{steps}/draft") or {}).get("template"):
-                self._steps[f"{steps}/draft"] = None, dumped(Draft, Draft(old.pool.seed, ()))
+                if journal and not changes:
+                    carried = with_evidence(carried, comparisons(journal, steps, old), self._validation(domain))
+                if journal and (journal.outcome(f"{steps}/draft") or {}).get("template"):
+                    self._steps[f"{steps}/draft"] = None, dumped(Draft, Draft(old.pool.seed, ()))
             self._steps[f"{steps}/carried"] = dumped(Carried, replace(carried, dropped=dropped)), None
             self.earlier.has_edits |= bool(carried.edits)
 
@@ -175,8 +180,10 @@ class Handover:
         guards = replace(prompt_guards(self._experiment, domain), seed=old.pool.seed if style else domain.seed.template)
         keep, drop = (named_in(name, names, old.pool) for names in (steering.keep, steering.drop))
         pool = EditPool(guards)
-        for edit in (old.pool.edits | {key: old.pool.dropped[key] for key in keep if key in old.pool.dropped}).values():
-            if (reason := _turned_off(edit, self._experiment.search) or _why_unusable(edit, old.pool, guards)) is None:
+        restored = {key: old.pool.dropped[key] for key in keep if key in old.pool.dropped}
+        for edit in (old.pool.edits | restored).values():
+            reason = _turned_off(edit, self._experiment.search) or _why_unusable(edit, old.pool, guards)
+            if reason is None:
                 pool.edits[edit.id] = edit
             elif edit.id in keep:
                 raise InputError(f"--keep {edit.id}: it cannot be used now, because {reason}. Omit it.")
@@ -187,7 +194,9 @@ class Handover:
             raise InputError(f"--keep: with the kept edits {reason}. Drop one, or raise search.max_prompt_chars.")
         carried = Carried(tuple(pool.edits.values()), dict(old.asked), tuple(sorted(kept)))
         if steering.searches:
-            self.earlier.warnings += _twins(pool, kept, [old.pool.edits[e] for e in drop if e in old.pool.edits])
+            self.earlier.warnings += _repeat_warnings(
+                pool, kept, [old.pool.edits[e] for e in drop if e in old.pool.edits]
+            )
             return carried
         best_style, best = self._best(name)
         mix = pool.mix(best & pool.edits.keys() if style == best_style else (), kept, drop)
@@ -198,7 +207,7 @@ class Handover:
         return {sample.id for group in groups for sample in group}
 
 
-def _twins(pool: EditPool, kept: Candidate, dropped: Sequence[Edit]) -> Iterator[str]:
+def _repeat_warnings(pool: EditPool, kept: Candidate, dropped: Sequence[Edit]) -> Iterator[str]:
     for edit, other in product(pool.edits.values(), dropped):
         if edit.id not in (*kept, other.id) and edit.source != "reworded" and brings_back(edit, other):
             yield f"Edit {edit.id} stays out too, since it repeats {other.id}. `--keep {edit.id}` overrules that."
@@ -221,11 +230,11 @@ def _why_unusable(edit: Edit, old: EditPool, guards: Guards) -> str | None:
     return guards.refusal(edit)
 
 
-def _marks(trajectory: Trajectory) -> tuple[str, ...]:
-    # Unrelated benchmarks number their tasks alike, so a bare number says nothing.
-    return (
-        (trajectory.key,) if trajectory.unit.isdigit() else (trajectory.key, digest(trajectory.domain, trajectory.unit))
-    )
+def _identities(trajectory: Trajectory) -> tuple[str, ...]:
+    """Hashes of its content and of its group."""
+    if trajectory.unit.isdigit():  # unrelated benchmarks number their tasks alike, so a bare number says nothing
+        return (trajectory.key,)
+    return trajectory.key, digest(trajectory.domain, trajectory.unit)
 
 
 def _data_hashes(hashes: Mapping[str, Any]) -> dict[str, Any]:

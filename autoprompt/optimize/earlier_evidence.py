@@ -59,16 +59,15 @@ def with_evidence(carried: Carried, compared: Iterable[Compared], validation: Co
 
 def _conditions(experiment: Experiment, hashes: Mapping[str, Any], domain: str) -> dict[str, str]:
     """All that a search's score of a candidate on a sample depends on."""
-    objective = experiment.search.objective or experiment.objective
+    objective = experiment.search_objective
     judges = [] if objective == "rules" else experiment.models.judge
     templates = [hashes.get(f"the {key} of {domain}") for key in ("template", "row_template")]
+    rubric = hashes.get(f"the rubric of {domain}") if judges or experiment.judging.verifiers else ""
     conditions = {
         "the world model": experiment.world_model().reply_keys(),
         "the objective": objective,
         "the judge": [judge.reply_keys() for judge in judges],
-        "the rubric or verifiers": hashes.get(f"the rubric of {domain}")
-        if judges or experiment.judging.verifiers
-        else "",
+        "the rubric or verifiers": rubric,
         "the metric": hashes.get("the metric"),
         SEED: [templates, experiment.model_dump(mode="json", include={"variables", "kind"})],
         "max_history_chars": experiment.max_history_chars,

@@ -13,8 +13,9 @@ TRIES = 8
 
 
 async def mend(search: PromptSearch, protection: Protection) -> dict[str, tuple[str, ...]]:
-    """The edits to leave out, each with the samples that it breaks. None, unless that mends all the cases."""
-    pool, broken = search.pool, _broken(await protection.check(search.best))
+    """The edits to leave out, each with the samples that it breaks. Empty unless that mends all the cases."""
+    pool = search.pool
+    broken = _broken(await protection.check(search.best))
     if not broken or search.state is None:
         return {}
     candidate, tries, culprits = pool.fitting(search.state), TRIES, {}

@@ -48,7 +48,10 @@ def prompt_guards(experiment: Experiment, domain: Domain) -> Guards:
 
 
 class PromptSearch(EditSearch):
-    """`case_values` are the names and ids of single train cases, which no rule of the agent's may hold."""
+    """Starts from the seed or a style's draft, and scores candidates with the world model.
+
+    `case_values` are the names and ids of single train cases, which no rule of the agent's may hold.
+    """
 
     def __init__(self, session: Session, domain: Domain, style: str | None, case_values: Collection[str]) -> None:
         guards = replace(prompt_guards(session.experiment, domain), case_values=case_values)
@@ -122,9 +125,8 @@ class PromptSearch(EditSearch):
             return Advice()
         failures = self._cases(await self._with_critiques(step, chosen))
         right = {self.kinds.get(name, name): pair for name, pair in scored.items() if pair[1].score == 100}
-        return await self._agent.propose(
-            self.pool, state, failures, room, self._cases(list(right.values())[:SUCCESSES])
-        )
+        successes = self._cases(list(right.values())[:SUCCESSES])
+        return await self._agent.propose(self.pool, state, failures, room, successes)
 
     @cached_property
     def _evaluator(self) -> Evaluator:
@@ -197,7 +199,7 @@ class PromptSearch(EditSearch):
         self.drafted = draft.template is not None
 
     def _scored(self, shown: Shown) -> dict[str, Scored]:
-        """By sample, so each is there once."""
+        """The shown samples that have a score, by id."""
         jobs = self._jobs([rollout for rollout, _ in shown])
         measured = [each for _, own in shown for each in own]
         return {job.sample.id: (job, each) for job, each in zip(jobs, measured, strict=True) if each.score is not None}
@@ -229,7 +231,7 @@ class PromptSearch(EditSearch):
 
 
 def _without(train: Sequence[Sequence[str]], examples: Collection[str]) -> tuple[tuple[str, ...], ...]:
-    """A sample whose answer is in the prompt shows no failure. A small train is kept whole, or little would be left."""
+    """`train` without the samples whose answers are in the prompt. It is kept whole if little would be left."""
     left = [tuple(name for name in own if name not in examples) for own in train]
     if sum(map(len, left)) < _LEAST_LEFT * sum(map(len, train)):
         return tuple(map(tuple, train))

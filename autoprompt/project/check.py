@@ -86,8 +86,8 @@ async def _check(experiment: Experiment, command: CommandName, options: RunOptio
         calls=sum(cost.calls for cost in costs),
         tokens=sum(cost.tokens for cost in costs),
         cached_tokens=sum(cost.cached_tokens for cost in costs),
-        usd=_sum(cost.usd for cost in costs),
-        usd_without_cache=_sum(cost.usd_without_cache for cost in costs),
+        usd=_total_usd(cost.usd for cost in costs),
+        usd_without_cache=_total_usd(cost.usd_without_cache for cost in costs),
         hours=total_hours(costs),
     )
     failures = failure_warnings({name: pilot.seed for name, pilot in pilots.items()})
@@ -95,7 +95,7 @@ async def _check(experiment: Experiment, command: CommandName, options: RunOptio
     return result.model_copy(update={"warnings": warnings})
 
 
-def _sum(prices: Iterable[float | None]) -> float | None:
+def _total_usd(prices: Iterable[float | None]) -> float | None:
     known = list(prices)
     return None if None in known else sum(price or 0 for price in known)
 
@@ -113,7 +113,7 @@ def _warnings(experiment: Experiment, result: CheckResult) -> Iterator[str]:
 
 
 async def _try_function(session: Session, domain: Domain) -> None:
-    """On one real sample, and with it the metric."""
+    """Try a world model that is a function, and the metric, on one real sample."""
     (sample,) = domain.choose_samples("validation" if domain.splits.validation else "all", 1, session.experiment.seed)
     outcome = await session.evaluator(domain, "rules").evaluate(Job(domain.seed, sample))
     if outcome.status == "unscored":

@@ -41,13 +41,15 @@ def total_hours(costs: Sequence[CostEstimate]) -> float:
 
 def _estimate(parts: Sequence[Calls], waits: int, pilot: Measured) -> CostEstimate:
     role, spec, calls = parts[0].role, parts[0].spec, sum(part.count for part in parts)
-    prompt = sum(part.count * part.reading.tokens for part in parts) / calls
-    cached = sum(part.count * part.reading.tokens * part.reading.cached for part in parts) / calls / prompt
+    prompt = sum(part.count * part.size.tokens for part in parts) / calls
+    cached = sum(part.count * part.size.tokens * part.size.cached for part in parts) / calls / prompt
     reply = sum(part.count * part.reply for part in parts) / calls
     if (seen := pilot.usage.roles.get(role)) and seen.calls:
         prompt, reply = seen.prompt_tokens / seen.calls, seen.completion_tokens / seen.calls
-        cached *= seen.cached_tokens > 0 or prompt < _CACHEABLE
-    cached *= not spec.function  # It reports no cached tokens, so `budget.usd` counts none.
+        if not seen.cached_tokens and prompt >= _CACHEABLE:
+            cached = 0
+    if spec.function:  # It reports no cached tokens, so `budget.usd` counts none.
+        cached = 0
     reply = min(reply, spec.max_tokens or reply)
 
     seconds = prompt * (1 - cached) / READ_PER_SECOND + reply / WRITTEN_PER_SECOND
@@ -56,7 +58,8 @@ def _estimate(parts: Sequence[Calls], waits: int, pilot: Measured) -> CostEstima
         seconds, slowest = pace.seconds / pace.calls, pace.slowest
     duration = calls * seconds if role == "optimizer" else calls * seconds / spec.concurrency + waits * slowest
 
-    price, read, written = find_price(spec, round(prompt)), round(calls * prompt), round(calls * reply)
+    price = find_price(spec, round(prompt))
+    read, written = round(calls * prompt), round(calls * reply)
     return CostEstimate(
         role=role,
         model=spec.model,

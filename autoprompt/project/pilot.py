@@ -40,7 +40,8 @@ async def run_pilot(session: Session, domain: Domain, size: int, comparisons: in
         [b.score - a.score for a, b in islice(pairs, len(group)) if a.score is not None and b.score is not None]
         for group in groups
     ]
-    if len(means := [fmean(gap) for gap in gaps if gap]) < 2:
+    means = [fmean(gap) for gap in gaps if gap]
+    if len(means) < 2:
         raise RunError(f"The pilot on {domain.name} failed. {why_unscored(outcomes)}")
     noise, test = stdev(means), len(by_unit(domain.splits.test, 1))
     right_or_wrong = {outcome.score for outcome in outcomes} <= {0, 100, None}
@@ -54,7 +55,7 @@ async def run_pilot(session: Session, domain: Domain, size: int, comparisons: in
 
 
 async def run_judge_pilot(session: Session, prompt: JudgePrompt, cases: Sequence[Case]) -> None:
-    """For the length and pace of the judges' replies."""
+    """Judge some cases, so that the gateway measures the length and pace of the replies."""
     for judge in session.judges():
         grades = (await JudgeRunner(judge, session.experiment.judging).grade(prompt, cases)).by_key.values()
         if grades and all(grade.error for grade in grades):
@@ -62,7 +63,10 @@ async def run_judge_pilot(session: Session, prompt: JudgePrompt, cases: Sequence
 
 
 def _provable(noise: float, turns: float, comparisons: int, trajectories: int) -> float | None:
-    """Where scores are 0 or 100, a gain falls on a few of a trajectory's `turns`, and so brings a spread of its own."""
+    """The smallest provable gain, by fixed-point iteration.
+
+    Where scores are 0 or 100, a gain falls on a few of a trajectory's `turns`, and so brings a spread of its own.
+    """
     gain: float | None = 0.0
     for _ in range(20):
         share = min(gain or 0, 50) / 100

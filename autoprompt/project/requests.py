@@ -11,25 +11,28 @@ _BLOCK = 64
 
 
 @dataclass(frozen=True)
-class Reading:
+class RequestSize:
     tokens: float
-    """Of the average request."""
+    """The average request's."""
     cached: float
     """The share of them that an earlier request began with."""
 
-    def repeated(self, times: int) -> "Reading":
-        return Reading(self.tokens, 1 - (1 - self.cached) / times)
+    def repeated(self, times: int) -> "RequestSize":
+        return RequestSize(self.tokens, 1 - (1 - self.cached) / times)
 
 
-def read_requests(requests: Iterable[Sequence[Message]]) -> Reading:
-    """As a cache that never evicts would read them."""
+def size_of(requests: Iterable[Sequence[Message]]) -> RequestSize:
+    """The cached share is that of a prefix cache which never evicts."""
     seen: set[int] = set()
     count = messages = chars = cached = 0
     for request in requests:
-        text, prefix = "\n".join(message.content for message in request), 0
-        count, messages, chars = count + 1, messages + len(request), chars + len(text)
+        text = "\n".join(message.content for message in request)
+        count += 1
+        messages += len(request)
+        chars += len(text)
+        prefix = 0
         for end in range(_BLOCK, len(text), _BLOCK):
             prefix = hash((prefix, text[end - _BLOCK : end]))
             cached += _BLOCK * (prefix in seen)
             seen.add(prefix)
-    return Reading((chars / CHARS_PER_TOKEN + 4 * messages) / max(count, 1), cached / max(chars, 1))
+    return RequestSize((chars / CHARS_PER_TOKEN + 4 * messages) / max(count, 1), cached / max(chars, 1))

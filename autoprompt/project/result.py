@@ -57,8 +57,8 @@ class CheckResult(Result):
     hours: float = 0.0
 
     def _repr_html_(self) -> str:
-        console = Console(file=(text := StringIO()), width=110, color_system=None)
-        print_check(self, console)
+        text = StringIO()
+        print_check(self, Console(file=text, width=110, color_system=None))
         return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(text.getvalue())}</pre>'
 
 

@@ -39,7 +39,7 @@ def tune_workload(command: TuneRubric) -> Workload:
         calls += _predictions(experiment, target.predictor, domain, [*train.turing, *validation.turing, *test.turing])
         tested += evaluations_to_test(test)
     searches, rounds = len(command.targets), experiment.search.rounds
-    calls += agent_calls(experiment, 0 if experiment.search.proposer else searches * rounds, calls[0].reading)
+    calls += agent_calls(experiment, 0 if experiment.search.proposer else searches * rounds, calls[0].size)
     waits = searches * Schedule(plan.questions, rounds).count_rounds() + 1
     searching = plan.questions * sum(target.question_cost for target in command.targets)
     return Workload(searching + tested, tested, calls, waits)

@@ -22,7 +22,8 @@ def describe_demo() -> str:
     lines = ["The demo runs on the CPU, for about five minutes on two cores:"]
     for name in models:
         size = download_size(name)
-        lines.append(f"  {name}: {f'will download {size / 1e9:.1f} GB from Hugging Face' if size else 'downloaded'}")
+        state = f"will download {size / 1e9:.1f} GB from Hugging Face" if size else "downloaded"
+        lines.append(f"  {name}: {state}")
     return "\n".join(lines)
 
 

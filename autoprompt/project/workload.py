@@ -1,5 +1,6 @@
 """The calls that `evaluate`, `optimize` and `sweep` would make, with some of their real requests."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
@@ -8,7 +9,7 @@ from autoprompt.data.trajectory import Sample, by_unit
 from autoprompt.experiment import Experiment
 from autoprompt.models.calls import Message
 from autoprompt.models.settings import ModelSpec
-from autoprompt.project.requests import CHARS_PER_TOKEN, Reading, read_requests
+from autoprompt.project.requests import CHARS_PER_TOKEN, RequestSize, size_of
 from autoprompt.prompts.edits import Edit, apply_edits
 from autoprompt.prompts.prompt import Prompt
 from autoprompt.prompts.template import AFTER_HISTORY
@@ -32,7 +33,7 @@ class Calls:
     role: str
     spec: ModelSpec
     count: float
-    reading: Reading
+    size: RequestSize
     reply: float
     """Tokens of each."""
 
@@ -58,10 +59,12 @@ def evaluate_workload(experiment: Experiment, domains: Sequence[Domain]) -> Work
 
 def optimize_workload(experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan) -> Workload:
     added = {domain.name: _added_chars(experiment, domain) for domain in domains}
-    search, calls = experiment.search, _test_calls(experiment, domains, plan, added)
-    searched, styles = [domain for domain in domains if domain.name in plan.searched], max(len(search.styles), 1)
+    calls = _test_calls(experiment, domains, plan, added)
+    search = experiment.search
+    searched = [domain for domain in domains if domain.name in plan.searched]
+    styles = max(len(search.styles), 1)
     schedule = Schedule(plan.search, search.rounds)
-    judged = (search.objective or experiment.objective) != "rules"
+    judged = experiment.search_objective != "rules"
     for domain in searched:
         groups = by_unit(domain.splits.validation, search.max_turns)
         turns = _Turns(domain, groups, styles * (plan.search + plan.playoff) + plan.protected / len(searched))
@@ -70,17 +73,18 @@ def optimize_workload(experiment: Experiment, domains: Sequence[Domain], plan: B
         if not judged and experiment.objective != "rules" and experiment.models.optimizer and not search.proposer:
             critiques = replace(turns, evaluations=styles * search.rounds * _MOST_CRITIQUES)
             calls += critiques.calls(experiment, [domain.seed], judged=True)[1:]
-    asked = len(searched) * styles * ((0 if search.proposer else search.rounds) + bool(search.styles))
-    if search.notes and search.rounds and not search.proposer and experiment.kind != "task":
+    proposals = 0 if search.proposer else search.rounds
+    drafts = 1 if search.styles else 0
+    asked = len(searched) * styles * (proposals + drafts)
+    if search.notes and proposals and experiment.kind != "task":
         asked += len(searched)  # for its notes
-    calls += agent_calls(experiment, asked, calls[0].reading)
+    calls += agent_calls(experiment, asked, calls[0].size)
     return Workload(experiment.budget.evaluations, plan.test, calls, waits=schedule.count_rounds() + 2)
 
 
 def sweep_workload(experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan, trials: int) -> Workload:
-    """A small sweep cannot use up its budget."""
     calls = _test_calls(experiment, domains, plan, {})
-    judged = (experiment.search.objective or experiment.objective) != "rules"
+    judged = experiment.search_objective != "rules"
     for domain in (domain for domain in domains if domain.name in plan.searched):
         groups = by_unit(domain.splits.validation, experiment.search.max_turns)
         variants = (_candidate(experiment, domain, number) for number in count())
@@ -89,24 +93,24 @@ def sweep_workload(experiment: Experiment, domains: Sequence[Domain], plan: Budg
     return Workload(plan.search + plan.protected + plan.test, plan.test, calls, waits=trials // 2 + 2)
 
 
-def agent_calls(experiment: Experiment, asked: int, case: Reading) -> list[Calls]:
+def agent_calls(experiment: Experiment, asked: int, case: RequestSize) -> list[Calls]:
     if not (spec := experiment.models.optimizer):
         return []
     shown = min(experiment.search.context_chars / CHARS_PER_TOKEN, 8 * case.tokens)
-    return [Calls("optimizer", spec, asked, Reading(shown, 0), _AGENT_REPLY)]
+    return [Calls("optimizer", spec, asked, RequestSize(shown, 0), _AGENT_REPLY)]
 
 
 def judge_calls(experiment: Experiment, texts: float, requests: Iterable[Sequence[Message]]) -> list[Calls]:
     repeats = experiment.judging.repeats
-    reading = read_requests(islice(requests, _REQUESTS)).repeated(repeats)
-    return [Calls("judge", spec, texts * repeats, reading, JUDGE_REPLY) for spec in experiment.models.judge]
+    size = size_of(islice(requests, _REQUESTS)).repeated(repeats)
+    return [Calls("judge", spec, texts * repeats, size, JUDGE_REPLY) for spec in experiment.models.judge]
 
 
 def prediction_calls(experiment: Experiment, jobs: Sequence[tuple[Prompt, Sample]], calls: float) -> Calls:
-    reading = read_requests(prompt.messages(sample) for prompt, sample in jobs)
+    size = size_of(prompt.messages(sample) for prompt, sample in jobs)
     reply = sum(len(sample.observation) for _, sample in jobs) / len(jobs) / CHARS_PER_TOKEN
     reply += 1 if experiment.kind == "task" else 12  # for the tags
-    return Calls("world", experiment.world_model(), calls, reading, reply)
+    return Calls("world", experiment.world_model(), calls, size, reply)
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,7 @@ class _Turns:
         """The world model's, and then the judges'. Each prompt meets `most` turns of a trajectory, or all of each."""
         if not self.groups or not self.evaluations:
             return []
-        some = self.groups[:: -(-len(self.groups) // _TRAJECTORIES)]
+        some = self.groups[:: math.ceil(len(self.groups) / _TRAJECTORIES)]
         # Each turn is met as often as in the run, since a cache has more of it the second time.
         wanted = round(self.evaluations * sum(map(len, some)) / sum(map(len, self.groups)))
         jobs = list(islice(_jobs(some, iter(prompts), most), min(max(wanted, 1), _REQUESTS)))
@@ -152,18 +156,18 @@ def _test_calls(
     experiment: Experiment, domains: Sequence[Domain], plan: BudgetPlan, added: Mapping[str, int]
 ) -> list[Calls]:
     tests = [by_unit(domain.splits.test, experiment.search.max_turns) for domain in domains]
-    sizes = [min(sum(map(len, groups)), plan.test_samples or plan.test) for groups in tests]
-    passes, calls = max(round(plan.test / (2 * sum(sizes))), 1), []
-    for domain, groups, size in zip(domains, tests, sizes, strict=True):
+    counts = [min(sum(map(len, groups)), plan.test_samples or plan.test) for groups in tests]
+    passes, calls = max(round(plan.test / (2 * sum(counts))), 1), []
+    for domain, groups, samples in zip(domains, tests, counts, strict=True):
         sides = [domain.seed, _candidate(experiment, domain, 0, added.get(domain.name, 0))]
-        one_pass = _Turns(domain, groups, 2 * size).calls(experiment, sides, judged=experiment.objective != "rules")
-        calls += [replace(own, count=own.count * passes, reading=own.reading.repeated(passes)) for own in one_pass]
+        one_pass = _Turns(domain, groups, 2 * samples).calls(experiment, sides, judged=experiment.objective != "rules")
+        calls += [replace(own, count=own.count * passes, size=own.size.repeated(passes)) for own in one_pass]
     return calls
 
 
 def _added_chars(experiment: Experiment, domain: Domain) -> int:
-    """To the average candidate of a search: a third of the starting edits, one way to show examples or none, and a
-    few of the agent's edits."""
+    """The characters that a search's average candidate adds: a third of the starting edits, one way to show examples
+    or none, and a few of the agent's edits."""
     search, seed = experiment.search, domain.seed.template
     ideas, _ = asked_edits(search, seed)
     edits = [*ideas, *(shown.edit for shown in demonstrations(search, seed, domain, experiment.seed))]

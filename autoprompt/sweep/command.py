@@ -45,13 +45,13 @@ def sweep(
 
 
 def name_models(session: Session, variants: Variants) -> None:
-    """So that a message about a swept model names its own keys. It also asks now for a price that a limit needs."""
+    """Open each swept model, so that messages name its own keys and a price that a limit needs is asked for now."""
     for n, spec in enumerate(variants.models, 1):
         session.gateway.model(spec, "world", names={key: f"sweep.models.{n}.{key}" for key in type(spec).model_fields})
 
 
 def _share(evaluations: int, studies: Sequence[Study]) -> int:
-    """Of the first study."""
+    """The first study's share of the evaluations, by what its trials cost to enter."""
     return evaluations * studies[0].plan.entry_cost // sum(study.plan.entry_cost for study in studies)
 
 
@@ -128,7 +128,7 @@ class Sweep(Command[SweepResult]):
     async def _run_studies(self, left: int) -> None:
         """All at once, each with a share of the evaluations that is fixed beforehand."""
         if not all(study.overlaps for study in self.studies):
-            # In such a run each study gets what those before it have left.
+            # A run that began before studies ran at once: each gets what those before it have left.
             for n, study in enumerate(self.studies):
                 await study.run(_share(left, self.studies[n:]))
                 left -= study.board.spent

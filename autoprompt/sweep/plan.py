@@ -49,18 +49,19 @@ def load_variants(experiment: Experiment, domains: Sequence[Domain]) -> Variants
 def plan_sweep(
     experiment: Experiment, domains: Sequence[Domain], variants: Variants, *, format_1: bool = False
 ) -> SweepPlan:
-    sweep, (searched, warnings) = variants.sweep, searchable(domains, has_agent=False)
+    sweep = variants.sweep
+    searched, warnings = searchable(domains, has_agent=False)
     together = sweep.domains == "together" and len(searched) > 1
     groups = {"all": searched} if together else {domain.name: (domain,) for domain in searched}
     studies = tuple(_plan_study(experiment, name, group) for name, group in groups.items())
     entry = sum(study.entry_cost for study in studies)
     # A sweep that can only enter its trials tells none apart, so a second pass must leave it twice that.
-    _, wanted = _choose(sweep, variants, affordable=_DEFAULT_TRIALS)
+    _, wanted = _sampler_and_trials(sweep, variants, affordable=_DEFAULT_TRIALS)
     protected = 2 * one_pass(experiment, domains)
     reserve = reserve_test(experiment, domains, 2 * (wanted + 1) * entry + protected, format_1=format_1)
     test = reserve.evaluations
     left = experiment.budget.evaluations - test - protected
-    sampler, trials = _choose(sweep, variants, affordable=left // (2 * entry) - 1)
+    sampler, trials = _sampler_and_trials(sweep, variants, affordable=left // (2 * entry) - 1)
     if left < (trials + 1) * entry:
         raise InputError(
             f"budget.evaluations is {experiment.budget.evaluations}, too small for the baseline and {trials} trials "
@@ -70,19 +71,21 @@ def plan_sweep(
     most = (trials + 1) * sum(len(samples) for study in studies for _, samples in study.trajectories)
     names = tuple(domain.name for domain in searched)
     warnings += tuple(variants.warnings())
-    warnings += () if format_1 else tuple(judge_warnings(experiment, searched))
+    if not format_1:
+        warnings += tuple(judge_warnings(experiment, searched))
     budget = BudgetPlan(names, min(left, most), 0, test, warnings, reserve.most_passes, reserve.samples, protected)
     return SweepPlan(sampler, trials, studies, budget)
 
 
-def _choose(sweep: Sweep, variants: Variants, affordable: int) -> tuple[str, int]:
+def _sampler_and_trials(sweep: Sweep, variants: Variants, affordable: int) -> tuple[str, int]:
     sizes = {name: axis.points for name, axis in variants.space.parameters.items()}
     points = math.prod(sizes.values())
     if sweep.sampler != "grid":
         trials = sweep.trials or min(_DEFAULT_TRIALS, max(affordable, 2))
         return ("grid", int(points)) if points <= trials else (sweep.sampler, trials)
-    if endless := next((name for name, size in sizes.items() if size == math.inf), None):
-        raise InputError(f"sweep.{endless}: a grid cannot hold a whole range. Add `step`, or use `sampler: tpe`.")
+    for name, size in sizes.items():
+        if size == math.inf:
+            raise InputError(f"sweep.{name}: a grid cannot hold a whole range. Add `step`, or use `sampler: tpe`.")
     if points > _LARGEST_GRID:
         raise InputError(f"sweep: the grid has {points:,} points. List fewer values, or use `sampler: tpe`.")
     return "grid", int(min(points, sweep.trials or points))

@@ -23,7 +23,7 @@ _LEAST_STEP = 3
 
 @dataclass(frozen=True)
 class Pruner:
-    """It reads a scoreboard and keeps nothing, so it can take up any study at any rung."""
+    """Plans a study's batches and rungs from its scoreboard. It keeps no state, so it can take up any study."""
 
     trials: int
     """Besides the baseline."""
@@ -43,8 +43,10 @@ class Pruner:
             return None
         if earlier:
             size = min(max(4, self.trials // 8), left)
+        elif self.sampler == "tpe":
+            size = min(max(8, self.trials // 3), left)
         else:
-            size = min(max(8, self.trials // 3), left) if self.sampler == "tpe" else left
+            size = left
         if size == left:
             return size, self.evaluations
         baseline = 0 if earlier else 1
@@ -67,13 +69,15 @@ class Pruner:
         rungs = self._rungs(board)
         if not self.prune or not board.alive or board.depth < rungs[0]:
             return []
-        (scores, tokens), alive = board.tables(), board.alive
+        scores, tokens = board.tables()
+        alive = board.alive
         keys = list(alive)
         behind = [keys[row] for row in losers(scores, tokens if self.pareto else None, board.columns)]
         # One that is further along stands on more than this rung, and one on its last rung has nothing left to save.
         return [key for key in behind if alive[key].depth == board.depth and alive[key].planned < rungs[-1]]
 
     def _rungs(self, board: Scoreboard) -> list[int]:
+        """How many trajectories a trial has met at each rung."""
         most = board.trajectories
         reach = most * self.evaluations // ((self.trials + 1) * board.samples_at[-1])
         horizon = min(2 * reach, most) or 1

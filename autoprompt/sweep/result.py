@@ -30,7 +30,7 @@ class Parameter(Stored):
         return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
 
     def each_value(self) -> Iterator[Value]:
-        """Of one with a finite number."""
+        """Its values, if their number is finite."""
         if self.choices:
             return iter(self.choices)
         return (round(self.low + number * (self.step or 0), 12) for number in range(int(self.points)))

@@ -25,7 +25,7 @@ def propose(
     from optuna.samplers import GridSampler, RandomSampler, TPESampler
 
     seed = int(digest(seed, len(past))[:7], 16)
-    shapes, chosen = distributions(space), list[dict[str, Value]]()
+    shapes = distributions(space)
     fallback = first = _study(space, (), RandomSampler(seed))
     if sampler == "grid":
         first = _study(space, (), GridSampler({name: _points(axis) for name, axis in space.items()}, seed))
@@ -36,15 +36,18 @@ def propose(
         # TPE likes to return to its best point, which has nothing more to show.
         for draw in range(_DRAWS):
             asked = (first if draw < _GUIDED_DRAWS else fallback).ask(shapes).params
-            if (params := {name: _tidy(axis, asked[name]) for name, axis in space.items()}) not in tried:
-                chosen.append(params)
+            params = {name: _tidy(axis, asked[name]) for name, axis in space.items()}
+            if params not in tried:
                 tried.append(params)
                 break
-    return chosen
+    return tried[len(past) :]
 
 
 def importance(space: Mapping[str, Parameter], trials: Sequence[SweepTrial]) -> dict[str, float]:
-    """By fANOVA. Pruned trials count with their corrected scores: without them, the decisive one would not vary."""
+    """Each parameter's share of the differences in score, by fANOVA.
+
+    Pruned trials count with their corrected scores: without them, the decisive parameter would not vary.
+    """
     from optuna.importance import FanovaImportanceEvaluator, get_param_importances
 
     varied = [name for name in space if len({trial.params[name] for trial in trials}) > 1]
@@ -63,7 +66,7 @@ def _study(
     sampler: "BaseSampler | None" = None,
     pareto: bool = False,
 ) -> "Study":
-    """In memory, since an estimate moves as the study goes on, and a stored trial cannot."""
+    """An Optuna study of these trials. It is in memory, since estimates move, and a stored trial cannot."""
     import optuna
 
     with quietly():

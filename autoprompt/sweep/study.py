@@ -2,11 +2,14 @@
 
 Each batch and each rung is a step in the journal, so a resumed run and every worker follow the same trials. Rungs
 overlap. Scores reach the scoreboard in the order of the rungs and a fixed lag behind, whenever they arrived.
+
+The journal holds this file's dataclasses, so fields may be added to them, but none may change or leave.
 """
 
 import asyncio
 from collections import Counter, deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count
 
@@ -14,19 +17,56 @@ from autoprompt.errors import RunError
 from autoprompt.job.migration import sweep_pruner
 from autoprompt.models.settings import ModelSpec
 from autoprompt.prompts.prompt import Prompt
+from autoprompt.prompts.template import Template
 from autoprompt.run.inputs import Inputs
 from autoprompt.run.journal import is_migrated
 from autoprompt.run.result import Trial
 from autoprompt.run.session import Session
 from autoprompt.run.steps import Batch, Measurement, evaluations, measure
 from autoprompt.scoring.evaluator import Evaluator, Job, unscored_message
-from autoprompt.sweep.decisions import Entry, Rung, Start, TrialBatch
 from autoprompt.sweep.plan import StudyPlan, SweepPlan
 from autoprompt.sweep.pruner import LAG, Pruner
 from autoprompt.sweep.result import Setup, SweepStudy, SweepTrial, TrialState, Value
 from autoprompt.sweep.sampler import importance, propose
 from autoprompt.sweep.scoreboard import RungTask, Scoreboard, TrialScores
 from autoprompt.sweep.variants import Variants
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A trial as it is recorded. Its model is not: that always comes from the user's experiment."""
+
+    params: dict[str, Value]
+    key: str
+    templates: dict[str, Template]
+    """By domain."""
+
+
+@dataclass(frozen=True)
+class Start:
+    baseline: Entry
+    evaluations: int
+    lag: int = 0
+    """How many of the latest rungs a decision goes without, so that they run on meanwhile."""
+
+
+@dataclass(frozen=True)
+class TrialBatch:
+    entries: tuple[Entry, ...] = ()
+    size: int = 0
+    """Trials asked for. With none, the study ends."""
+    until: int = 0
+    """What the study may have planned by the batch's end."""
+
+
+@dataclass(frozen=True)
+class Rung:
+    pruned: tuple[str, ...]
+    """Before its tasks start."""
+    tasks: tuple[RungTask, ...]
+    """With none, the batch ends, unless the rung `waits`."""
+    waits: bool = False
+    """For the scores of a rung that is still running, to decide with those."""
 
 
 class Study:
@@ -193,7 +233,10 @@ class Study:
         return [[next(flat) for _ in self.plan.trajectories[number][1]] for _, number in tasks]
 
     def _check(self, tasks: Sequence[RungTask], measured: Sequence[Measurement]) -> None:
-        """A model that is down must stop the sweep, not lose it. A bad trajectory must not."""
+        """Stop if most of a trial's rung is unscored: a model that is down must not just lose the sweep.
+
+        A late rung of one or two trajectories passes, since the fault may be theirs.
+        """
         by_trial: dict[str, list[list[Measurement]]] = {}
         for (key, _), own in zip(tasks, self._by_task(tasks, measured), strict=True):
             by_trial.setdefault(key, []).append(own)
@@ -213,7 +256,7 @@ class Study:
             own, estimate = self.board.trials.get(entry.key) or TrialScores(), estimates.get(entry.key)
             trials.append(
                 SweepTrial(
-                    number=place - 1 if place else None,
+                    number=_trial_number(place),
                     params=entry.params,
                     state="pruned" if own.pruned else unpruned,
                     score=estimate.score if estimate else None,
@@ -232,11 +275,17 @@ class Study:
 
     def _setup(self, key: str, *, numbered: bool = False) -> Setup:
         entry = self._first_with(key)
-        place = self.entries.index(entry)
-        names = [f"trial-{place - 1}" if place else "baseline"] if numbered else []
+        number = _trial_number(self.entries.index(entry))
+        name = "baseline" if number is None else f"trial-{number}"
+        names = [name] if numbered else []
         files = {
             domain: self.session.add_prompt(template.source, domain, *names)
             for domain, template in entry.templates.items()
         }
         world = self.world(entry).reply_keys()
-        return Setup(trial=place - 1 if place else None, params=entry.params, world=world, prompt_files=files)
+        return Setup(trial=number, params=entry.params, world=world, prompt_files=files)
+
+
+def _trial_number(place: int) -> int | None:
+    """Optuna's number for an entry. The first entry is the baseline, which has none."""
+    return place - 1 if place else None

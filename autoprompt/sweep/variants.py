@@ -21,11 +21,13 @@ from autoprompt.sweep.result import Value
 from autoprompt.sweep.settings import Sweep
 from autoprompt.sweep.space import Params, build_space, label
 
+_SEED = "seed"
+
 
 def vary_template(
     template: Template, settings: Mapping[str, Any], experiment: Experiment, train: Retriever
 ) -> Template:
-    """It holds its own variables, so what is evaluated is the file that a user deploys."""
+    """The template under a trial's settings. Its variables are written in, so a user deploys what was evaluated."""
     search = experiment.search
     count = settings.get("demonstrations", 0)
     texts = train.write_fixed(count, limit=search.max_edit_chars, seed=experiment.seed, layout=template.layout)
@@ -33,10 +35,10 @@ def vary_template(
     if retrieved := settings.get("retrieved"):
         edits.append(Edit("retrieve", retrieval=Retrieval(retrieved, search.demonstrations.per)))
     template = apply_edits(template, edits)
-    template = template.without(*(name for name, on in under("sections", settings).items() if not on))
+    template = template.without(*(name for name, on in _under("sections", settings).items() if not on))
     if retrieved == 0 or (template.retrieval and "demonstrations" not in template.names):
         template = replace(template, retrieval=None)
-    return _bake(template, experiment.variables | under("variables", settings))
+    return _bake(template, experiment.variables | _under("variables", settings))
 
 
 def vary_world(world: ModelSpec, settings: Mapping[str, Any]) -> ModelSpec:
@@ -44,7 +46,7 @@ def vary_world(world: ModelSpec, settings: Mapping[str, Any]) -> ModelSpec:
     changes = {name: settings[name] for name in ("temperature", "max_tokens") if name in settings}
     try:
         return ModelSpec.model_validate(
-            dict(spec) | changes | {"extra_body": spec.extra_body | under("extra_body", settings)}
+            dict(spec) | changes | {"extra_body": spec.extra_body | _under("extra_body", settings)}
         )
     except ValidationError as error:
         fault = error.errors()[0]
@@ -52,7 +54,7 @@ def vary_world(world: ModelSpec, settings: Mapping[str, Any]) -> ModelSpec:
         raise InputError(f"{'.'.join(map(str, ('sweep', *fault['loc'][:1])))}: {message}.") from None
 
 
-def under(group: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _under(group: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name.removeprefix(f"{group}."): value for name, value in settings.items() if name.startswith(f"{group}.")}
 
 
@@ -74,9 +76,6 @@ def _literal(value: Any) -> str:
     return repr(value if isinstance(value, bool | int | float | str | None) else str(value))
 
 
-_SEED = "seed"
-
-
 @dataclass(frozen=True)
 class Variant:
     templates: dict[str, Template]
@@ -89,7 +88,7 @@ class Variant:
 
 
 class Variants:
-    """Making it checks the space against the templates, so that no trial fails on a typing mistake."""
+    """Turns a trial's parameters into its variant. Making one checks the space, so that no trial fails on a typo."""
 
     def __init__(self, experiment: Experiment, sweep: Sweep, domains: Sequence[Domain]) -> None:
         self._experiment, self.sweep, self._domains = experiment, sweep, domains
@@ -162,10 +161,11 @@ class Variants:
             ("sections", self.sweep.sections, sections, "A line {# section: NAME #} starts one."),
             ("variables", self.sweep.variables, variables, "Write {{ NAME }} in a .j2 template; a slot is not one."),
         ):
-            for name in (name for name in names if name not in known):
-                near = get_close_matches(name, known, n=1)
-                hint = f"Did you mean '{near[0]}'?" if near else cure
-                raise InputError(f"sweep.{key}: '{name}' is in none of the templates. {hint}")
+            for name in names:
+                if name not in known:
+                    near = get_close_matches(name, known, n=1)
+                    hint = f"Did you mean '{near[0]}'?" if near else cure
+                    raise InputError(f"sweep.{key}: '{name}' is in none of the templates. {hint}")
 
     def _probes(self) -> Iterator[Params]:
         """Each listed value, and both ends of each range, with each template."""
