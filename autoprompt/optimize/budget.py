@@ -32,7 +32,7 @@ def plan_budget(
     search = experiment.search
     _check_settings(experiment, domains)
     searched, warnings = searchable(domains, experiment.has_proposer)
-    count = len(searched) * max(len(search.styles), 1)
+    count = len(searched) * len(search.searched_styles)
     share = _PLAYOFF_SHARE if search.styles else 0
     least_search = 0
     if searches:

@@ -209,7 +209,7 @@ class Optimize(Command[OptimizeResult]):
 
     def _make_searches(self, domain: Domain) -> list[PromptSearch]:
         values = case_values(domain.splits.train) if self.experiment.models.optimizer else ()
-        styles: Sequence[str | None] = list(dict.fromkeys(self.experiment.search.styles)) or [None]
+        styles = self.experiment.search.searched_styles
         if not self.steering.searches:
             styles = [self.earlier.styles[domain.name]]
         return [PromptSearch(self.session, domain, style, values) for style in styles]

@@ -141,7 +141,7 @@ class Handover:
                 f"The earlier evidence on {name} is not used, since {' and '.join(changes)} changed. "
                 "Its edits are measured anew."
             )
-        styles: list[str | None] = [*dict.fromkeys(self._experiment.search.styles)] or [None]
+        styles = self._experiment.search.searched_styles
         best_style, best = self._best(name)
         for lost in sorted(best.difference(*(search.pool.edits for search in searches.values()))):
             self.earlier.warnings.append(f"Edit {lost} of {name} is left behind, because that run has no journal.")

@@ -62,7 +62,7 @@ def optimize_workload(experiment: Experiment, domains: Sequence[Domain], plan: B
     calls = _test_calls(experiment, domains, plan, added)
     search = experiment.search
     searched = [domain for domain in domains if domain.name in plan.searched]
-    styles = max(len(search.styles), 1)
+    styles = len(search.searched_styles)
     schedule = Schedule(plan.search, search.rounds)
     judged = experiment.search_objective != "rules"
     for domain in searched:

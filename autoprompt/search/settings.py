@@ -80,6 +80,11 @@ class Search(Section):
     context_chars: PositiveInt = 60_000
     """How much the agent reads at once. Lower it for an optimizer model with a short context."""
 
+    @property
+    def searched_styles(self) -> list[str | None]:
+        """One for each search of a domain: the distinct styles, or else None."""
+        return [*dict.fromkeys(self.styles)] or [None]
+
 
 def with_implied_keys(search: Any, *, is_task: bool) -> Any:
     """The section as it was given, and the demonstrations that other keys turn off, so that a run records them."""

@@ -4,6 +4,8 @@ import pytest
 
 from autoprompt import InputError, evaluate, load_experiment, optimize
 from autoprompt.data.splits import load_splits
+from autoprompt.optimize.budget import plan_budget
+from autoprompt.run.loading import load_inputs
 from tests.support.server import Answer, Fault
 from tests.support.world import (
     HARMFUL,
@@ -210,3 +212,12 @@ def test_a_search_whose_ideas_are_all_refused_does_not_pass_for_finished(tmp_pat
     result = optimize(write_experiment(tmp_path, server.url, search=search), tmp_path / "run")
     assert (result.status, result.usage.calls, result.test_openings) == ("no_proposals", 0, 0)
     assert "duplicate" in result.message
+
+
+def test_a_style_that_is_listed_twice_takes_one_share_of_the_budget(tmp_path, server):
+    def plan(*styles):
+        file = write_experiment(tmp_path, server.url, roles=ALL_ROLES, search={"styles": list(styles)})
+        experiment = load_experiment(file)
+        return plan_budget(experiment, load_inputs(experiment).domains)
+
+    assert plan("concise", "concise") == plan("concise")
