@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import Counter
 from functools import partial
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -19,15 +20,18 @@ class AsText:
     """A world behind the public API, so that AutoPrompt sees what a user's run sees: text and scores."""
 
     def __init__(self, world):
-        self.world, self._rules = world, {}
+        self.world, self._rules, self._asked = world, {}, Counter()
         self._words = [world.worded(topic) for topic in range(len(world.topics))]
 
     def experiment(self, evaluations):
+        async def reply(messages):  # with no threads, the repeats of a request arrive in order
+            return self.reply(messages)
+
         splits = {name: getattr(self.world, name) for name in ("train", "validation", "test")}
         return {
             "data": {name: [self._trajectory(turns) for turns in split] for name, split in splits.items()},
             "prompt": SEED_PROMPT,
-            "models": {"world": lambda messages: self.reply(messages)},
+            "models": {"world": reply},
             "metric": metric,
             "search": {"proposer": lambda briefing: self.propose(briefing), "notes": False},
             "budget": {"evaluations": evaluations},
@@ -41,7 +45,11 @@ class AsText:
     def reply(self, messages):
         turn = int(re.findall(r"row#(\d+)", messages[-1]["content"])[-1])
         prompt = self.rules_in(messages[0]["content"] + messages[-1]["content"])
-        (score,), (critique,) = self.world.evaluate(prompt, [turn])
+        # The noise follows from the request, so that the order in which calls arrive changes nothing.
+        request = f"{sorted(prompt)} {turn}"
+        self._asked[request] += 1
+        noise = self.world.stream(f"{request} {self._asked[request]}")
+        (score,), (critique,) = self.world.evaluate(prompt, [turn], noise)
         return f"<predicted_observation>{score} {critique}</predicted_observation>"
 
     def _trajectory(self, turns):

@@ -118,14 +118,15 @@ class World:
         stray = turns.mean() * kind.recall * (1 / kind.precision - 1) / (1 - turns.mean())
         return self.stream(f"word{topic}").random(self._turns) < np.where(turns, kind.recall, stray)
 
-    def evaluate(self, prompt, turns):
+    def evaluate(self, prompt, turns, rng=None):
         """Scores from 0 to 1, and for each a critique that names some of its faults."""
-        turns, fixed = np.asarray(turns), self._fixed(prompt)
+        turns, fixed, rng = np.asarray(turns), self._fixed(prompt), rng or self._rng
         self.spent += len(turns)
         step = 25 if self.kind.ceiling else 5
-        exact = (self._level(prompt, turns) + self._noise[turns] * self._rng.standard_normal(len(turns))).clip(0, 100)
-        scores = np.floor(exact / step + self._rng.random(len(turns))).clip(0, 100 / step) * step
-        return scores / 100, [self._critique(turn, score, fixed) for turn, score in zip(turns, scores, strict=True)]
+        exact = (self._level(prompt, turns) + self._noise[turns] * rng.standard_normal(len(turns))).clip(0, 100)
+        scores = np.floor(exact / step + rng.random(len(turns))).clip(0, 100 / step) * step
+        critiques = [self._critique(turn, score, fixed, rng) for turn, score in zip(turns, scores, strict=True)]
+        return scores / 100, critiques
 
     def write_rule(self, known, critiques):
         """At best, it fixes a fault that was shown and that no known rule fixes."""
@@ -171,9 +172,9 @@ class World:
         rng = self.stream(f"topic{number}")
         return (rng.random(self._count) < 0.5)[self._trajectory] & (rng.random(self._turns) < 2 * share)
 
-    def _critique(self, turn, score, fixed):
+    def _critique(self, turn, score, fixed, rng):
         faults = [topic for topic in range(self.faults) if self.topics[topic][turn] and fixed[topic] < 1]
-        seen = [topic for topic in faults if score < 100 and self._rng.random() < 0.7]
+        seen = [topic for topic in faults if score < 100 and rng.random() < 0.7]
         return " ".join(f"{'again' if fixed[topic] else 'lacks'}:{topic}" for topic in seen)
 
     def _fixed(self, prompt):

@@ -88,7 +88,7 @@ def padding(turn, chars):
 def cache_of_autoprompt(world, history, placement):
     text, cache = AsText(world), IdealCache()
 
-    def reply(messages):
+    async def reply(messages):
         cache.read("".join(message["content"] for message in messages))
         return text.reply(messages)
 
