@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from autoprompt.search.evidence import Evidence
 from autoprompt.search.problem import Candidate, Rollout, SearchState
 from autoprompt.search.schedule import Schedule
 from autoprompt.search.showing import choose_shown
-from autoprompt.search.strategy import History, Plan
+from autoprompt.search.strategy import History, Plan, Step
 
 CALM_ROUNDS = 2
 """With no edit in doubt, the best candidate still meets its neighbours this many times before the search stops."""
@@ -73,7 +74,7 @@ class _Planner:
         earlier, posterior = self.history.of_kind("propose"), self.evidence.posterior
         if self.asking or not self.evidence.turns.samples:
             return None
-        room = self.schedule.room(self.spent, self.evidence.doubtful, len(earlier), self.evidence.noise)
+        room = self.schedule.room(self.spent, self.evidence.doubtful, self._times_asked(), self.evidence.noise)
         if not room or not any(self.history.train):
             return None
         shown = self.evidence.candidate(posterior.promising) if posterior and earlier else state.best
@@ -81,6 +82,15 @@ class _Planner:
         rollouts = tuple(self._rollout(samples, shown) for samples in groups)
         left_running = (*self.history.running, self.history.next_number)
         return Plan("propose", state, rollouts, room=room, left_running=left_running)
+
+    def _times_asked(self) -> int:
+        """Rounds before the first failure gave the agent nothing to read. They count only once all of train has run."""
+        earlier = self.history.of_kind("propose")
+        faultless = list(takewhile(_is_faultless, earlier))
+        run = sum(_size(step.plan.rollouts) for step in faultless)
+        if run >= sum(map(len, self.history.train)):
+            return len(earlier)
+        return len(earlier) - len(faultless)
 
     def _compare(self, state: SearchState) -> Plan | None:
         posterior, turns = self.evidence.posterior, self.evidence.turns
@@ -122,6 +132,10 @@ class _Planner:
     def _count(self, rollout: Rollout) -> None:
         for sample in rollout.samples:
             self.repeats[sample, rollout.candidate] = rollout.repeat + 1
+
+
+def _is_faultless(step: Step) -> bool:
+    return not step.proposals.edits and all(score == 100 for own in step.scores for score in own)
 
 
 def _size(rollouts: Sequence[Rollout]) -> int:

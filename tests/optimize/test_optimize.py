@@ -221,3 +221,32 @@ def test_a_style_that_is_listed_twice_takes_one_share_of_the_budget(tmp_path, se
         return plan_budget(experiment, load_inputs(experiment).domains)
 
     assert plan("concise", "concise") == plan("concise")
+
+
+def rare_failures(tmp_path, fails):
+    """One round of the agent, on a model that is right unless the ticket is one of `fails`."""
+    rows = [{"input": f"ticket {n}", "output": "right"} for n in range(120)]
+    asked = []
+
+    def reply(messages):
+        return "wrong" if messages[-1]["content"] in fails else "right"
+
+    def optimizer(messages):
+        asked.append(messages)
+        return proposal("Answer with care.")
+
+    experiment = {"kind": "task", "prompt": "Answer.", "metric": "exact_match", "tracking": {"mlflow": False}}
+    experiment |= {"data": {"train": rows[:60], "validation": rows[60:90], "test": rows[90:]}}
+    experiment |= {"models": {"world": reply, "optimizer": optimizer}, "budget": {"evaluations": 240}}
+    experiment |= {"search": {"rounds": 1, "notes": False}}
+    return optimize(experiment, tmp_path / "run", test=False), len(asked)
+
+
+@pytest.mark.parametrize("ticket", [3, 30, 57])
+def test_a_round_that_shows_no_failure_does_not_use_up_the_agent(tmp_path, ticket):
+    assert rare_failures(tmp_path, {f"ticket {ticket}"})[1] == 1
+
+
+def test_the_look_for_a_failure_ends_after_one_pass_over_train(tmp_path):
+    result, asked = rare_failures(tmp_path, set())
+    assert asked == 0 and 60 <= result.usage.evaluations < 80
