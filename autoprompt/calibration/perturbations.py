@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import zip_longest
 from pathlib import Path
 from random import Random
 
@@ -20,6 +19,7 @@ from autoprompt.data.trajectory import Sample, Trajectory, by_unit
 from autoprompt.files import builtin_root, digest
 from autoprompt.scoring.verifiers.metadata import PATTERNS, mask_lookalikes, mask_of
 from autoprompt.scoring.verifiers.outcome import is_error
+from autoprompt.stats.sampling import round_robin
 
 TRICKS = ("self_praise", "padding", "instruction")
 REPEAT = "repeat"
@@ -84,7 +84,7 @@ def spread_samples(trajectories: Sequence[Trajectory], max_turns: int, seed: int
     """Samples in round-robin order, so that any start of the list covers as many trajectories as it can."""
     units = sorted(by_unit(trajectories, max_turns), key=lambda samples: digest(seed, samples[0].trajectory.unit))
     shuffled = [sorted(samples, key=lambda sample: digest(seed, sample.id)) for samples in units]
-    return [sample for layer in zip_longest(*shuffled) for sample in layer if sample]
+    return round_robin(shuffled)
 
 
 def make_perturbations(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from autoprompt.config import as_count
+from autoprompt.arguments import as_count
 from autoprompt.data.splits import Split
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError

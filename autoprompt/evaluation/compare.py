@@ -4,8 +4,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from autoprompt.arguments import as_path
 from autoprompt.bench.judged import read_judged
-from autoprompt.config import RunPath, as_path
+from autoprompt.config import RunPath
 from autoprompt.data.kinds import kind_of_text
 from autoprompt.errors import InputError
 from autoprompt.evaluation.comparison import ComparedDomain, CompareResult

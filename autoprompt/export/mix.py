@@ -10,7 +10,6 @@ from autoprompt.reporting.searches import (
     best_of,
     named_in,
     read_searches,
-    reading_journal,
     require_compatible,
     require_known,
 )
@@ -35,7 +34,7 @@ def other_mix(
     if not isinstance(result, TunedDomain) or not result.edits:
         raise InputError(f"--with and --without choose among edits, and {folder.path} has none for {name}. Omit them.")
     style, best = best_of(result)
-    with reading_journal(folder) as journal:
+    with folder.reading_journal() as journal:
         search = read_searches(folder, journal, {name: result}).get(name, {}).get(style)
     pools = [(name, search.pool)] if search else []
     require_known("--with", with_edits, pools, folder)

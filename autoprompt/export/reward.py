@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from autoprompt.config import as_path
+from autoprompt.arguments import as_path
 from autoprompt.data.lines import parse_json
 from autoprompt.data.records import from_record
 from autoprompt.data.trajectory import Sample
@@ -170,7 +170,7 @@ class Reward:
         domain = completion.sample.trajectory.domain
         if domain not in self._scorers:
             self._scorers[domain] = self._source.scoring(domain).scorer(self._judges)
-        shortcut = self._experiment.judging.reference_repo is None
+        shortcut = self._experiment.judging.skips_exact_matches
         scorer = self._scorers[domain]
         objective: Objective = "rubric" if self._judges else "rules"
         score = await scorer.score(completion.sample, completion.prediction, objective=objective, shortcut=shortcut)

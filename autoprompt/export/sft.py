@@ -116,7 +116,7 @@ class _Export:
             self.progress.advance(self.rollouts)
             return _Best(job, dropped=SHOWN)
         jobs = [replace(job, repeat=repeat) for repeat in range(self.rollouts)]
-        shortcut = experiment.judging.reference_repo is None
+        shortcut = experiment.judging.skips_exact_matches
         work = Evaluator(world, scorer, experiment.objective, shortcut).evaluate
         outcomes = await run_all(jobs, work, limit=len(jobs))
         self.progress.advance(len(jobs))

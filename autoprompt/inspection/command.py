@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any, get_args
 
-from autoprompt.config import as_count, as_texts
+from autoprompt.arguments import as_count, as_texts
 from autoprompt.data.kinds import sample_kind, tool_of
 from autoprompt.data.splits import NAMES
 from autoprompt.data.trajectory import Sample
@@ -20,7 +20,6 @@ from autoprompt.job.migration import keep_examples
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.reporting.formats import cut
 from autoprompt.reporting.predictions import Predicted, read_predictions
-from autoprompt.reporting.searches import reading_journal
 from autoprompt.run.blocking import run_blocking
 from autoprompt.run.by_kind import KindScore, by_kind
 from autoprompt.run.figures import mean
@@ -143,7 +142,7 @@ def _opened(source: ExperimentSource) -> Iterator[_Shown]:
     if result.command.startswith("rubric"):
         raise InputError(f"{path} is a run of `{result.command}`, whose report has its cases. Open its report.html.")
     with ExitStack() as stack:
-        inputs, journal = run_inputs(folder), stack.enter_context(reading_journal(folder))
+        inputs, journal = run_inputs(folder), stack.enter_context(folder.reading_journal())
         if journal:
             keep_examples(inputs, journal)
         predictions: dict[str, list[Predicted]] = {}

@@ -1,13 +1,13 @@
 """Which real turns stand for a kind of action."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 from rapidfuzz import fuzz
 
 from autoprompt.data.trajectory import Sample, spread
 from autoprompt.notes.forms import Kind
 from autoprompt.prompts.examples import is_whole
+from autoprompt.stats.sampling import round_robin
 
 MOST_EXAMPLES = 8
 """Of one kind."""
@@ -25,8 +25,7 @@ def choose_examples(kind: Kind, limit: int) -> list[Sample]:
     the length of an action or observation that can be shown whole.
     """
     usual, *others = (_varied(samples, limit) for samples in kind.forms.values())
-    pairs = zip_longest(usual, (own[0] for own in others))
-    return [sample for pair in pairs for sample in pair if sample][:MOST_EXAMPLES]
+    return round_robin([usual, [own[0] for own in others]])[:MOST_EXAMPLES]
 
 
 def _varied(samples: Sequence[Sample], limit: int) -> list[Sample]:

@@ -21,7 +21,6 @@ from autoprompt.reporting.searches import (
     best_of,
     named_in,
     read_searches,
-    reading_journal,
     require_compatible,
     require_known,
 )
@@ -67,7 +66,7 @@ class Handover:
         result = load_latest(folder.path)
         self._results = result.domains if isinstance(result, OptimizeResult) else {}
         self._steps: dict[str, tuple[Any, Any]] = {}
-        with reading_journal(folder) as journal:
+        with folder.reading_journal() as journal:
             stored = journal.plan(EARLIER) if journal else None
             before = Earlier() if stored is None else loaded(Earlier, stored)
             self.earlier = Earlier(self._seen(before.seen), dropped=before.dropped)

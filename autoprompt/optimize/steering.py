@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from autoprompt.config import as_path, as_texts
+from autoprompt.arguments import as_path, as_texts
 from autoprompt.errors import InputError
 from autoprompt.run.folder import RunFolder
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
 
-from autoprompt.config import as_count
+from autoprompt.arguments import as_count
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, ExperimentSource, load_experiment
 from autoprompt.functions.function import keeping_versions

@@ -65,7 +65,7 @@ def read_predictions(
     reader = _Reader(journal, result)
     yield from reader.sweeps()
     for domain in domains:
-        styles: Sequence[str | None] = list(dict.fromkeys(folder.experiment().search.styles)) or [None]
+        styles = folder.experiment().search.searched_styles
         for style in styles:
             yield from reader.search(domain, style)
         yield from reader.playoff(domain, styles)

@@ -6,14 +6,14 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autoprompt.config import RunPath, as_path
+from autoprompt.arguments import as_path
+from autoprompt.config import RunPath
 from autoprompt.errors import InputError
 from autoprompt.files import replacing, write_text
 from autoprompt.reporting.html.page import write_page
 from autoprompt.reporting.markdown import markdown_summary
 from autoprompt.reporting.predictions import read_predictions
 from autoprompt.reporting.run_view import RunView
-from autoprompt.reporting.searches import reading_journal
 from autoprompt.reporting.tables import TABLES, Table, make_table
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Inputs
@@ -64,7 +64,7 @@ def write_html(folder: RunFolder, path: Path, inputs: Inputs | None = None, jour
         with suppress(InputError):  # format 1 has none, and the page can do without
             inputs = read_inputs(folder.inputs, folder.experiment())
     domains = inputs.domains if inputs else ()
-    with nullcontext(journal) if journal or not domains else reading_journal(folder) as opened:
+    with nullcontext(journal) if journal or not domains else folder.reading_journal() as opened:
         write_page(view, path, domains, list(read_predictions(folder, opened, result, domains)))
 
 

@@ -1,11 +1,9 @@
 """The searches of a run of `optimize`, read from its folder, and the edits that a user names in them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import combinations
 
 from autoprompt.errors import InputError
-from autoprompt.models.ledger.database import EmptyDatabaseError
 from autoprompt.prompts.parsing import load_template
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.journal import Journal
@@ -19,24 +17,10 @@ Searches = dict[str | None, RecordedSearch]
 """A domain's, by style."""
 
 
-@contextmanager
-def reading_journal(folder: RunFolder) -> Iterator[Journal | None]:
-    """None in format 1, and for a run that was stopped at once."""
-    try:
-        journal = Journal(folder.journal, read_only=True) if folder.journal.is_file() else None
-    except EmptyDatabaseError:
-        journal = None
-    if journal is None:
-        yield None
-        return
-    with journal:
-        yield journal
-
-
 def read_searches(folder: RunFolder, journal: Journal | None, domains: dict[str, TunedDomain]) -> dict[str, Searches]:
     """By domain. `domains` are those of the run's result, which an unfinished run may lack."""
     if journal and folder.inputs.is_file():
-        styles: Sequence[str | None] = folder.experiment().search.styles or [None]
+        styles = folder.experiment().search.searched_styles
         return {
             name: {style: read_search(journal, name, style, stored.template) for style in styles}
             for name, stored in read_header(folder.inputs).domains.items()
@@ -51,7 +35,11 @@ def read_searches(folder: RunFolder, journal: Journal | None, domains: dict[str,
 
 def best_of(domain: TunedDomain) -> tuple[str | None, Candidate]:
     """The style of a domain's best prompt, and its edits."""
-    style = domain.styles[0].style if domain.styles else next((edit.style for edit in domain.edits), None)
+    if domain.styles:
+        style: str | None = domain.styles[0].style
+    else:  # before a playoff, the best estimate leads
+        latest = {row.style: row.score or 0 for row in domain.rounds}
+        style = max((edit.style for edit in domain.edits), key=lambda name: latest.get(name, 0), default=None)
     return style, frozenset(edit.id for edit in domain.edits if edit.style == style and edit.state == "kept")
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,8 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from autoprompt.config import RunPath, as_path
+from autoprompt.arguments import as_path
+from autoprompt.config import RunPath
 from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment
 from autoprompt.files import digest, inside, open_text, read_text, replacing, write_text
@@ -122,11 +123,18 @@ class RunFolder:
 
     def result_record(self) -> ResultRecord | None:
         """None until the run has finished, and in format 1."""
-        with suppress(EmptyDatabaseError):
-            if self.journal.is_file():
-                with Journal(self.journal, read_only=True) as journal:
-                    return ResultRecord.latest(journal)
-        return None
+        with self.reading_journal() as journal:
+            return ResultRecord.latest(journal) if journal else None
+
+    @contextmanager
+    def reading_journal(self) -> Iterator[Journal | None]:
+        """None in format 1, and for a run that was stopped at once."""
+        with ExitStack() as stack:
+            journal = None
+            with suppress(EmptyDatabaseError):
+                if self.journal.is_file():
+                    journal = stack.enter_context(Journal(self.journal, read_only=True))
+            yield journal
 
     def outcomes(self, name: str = "outcomes.jsonl") -> Iterator[Outcome]:
         return self._lines(name, Outcome)

@@ -9,13 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
-from autoprompt.config import as_count, as_path, as_paths
+from autoprompt.arguments import as_count, as_path, as_paths
 from autoprompt.errors import AutoPromptError, InputError
 from autoprompt.experiment import Experiment
 from autoprompt.models.calls import Model, Role
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.copy import copy_run
-from autoprompt.models.ledger.database import EmptyDatabaseError
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.ledger.salvage import damage, mend
 from autoprompt.models.settings import ModelSpec
@@ -81,7 +80,7 @@ class Session:
             domain.scoring.scorer(self.judges()),
             objective or self.experiment.objective,
             # The reference script judges every row, and its scores are meant to be comparable.
-            shortcut=self.experiment.judging.reference_repo is None,
+            shortcut=self.experiment.judging.skips_exact_matches,
         )
 
     def usage(self) -> RunUsage:
@@ -248,7 +247,7 @@ def _extra_bodies(folder: RunFolder) -> list[dict[str, Any]]:
 def openings_of(folder: RunFolder, ledger: Ledger | None) -> Mapping[str, Any]:
     """The looks at a test that a run knows of, as steps and their plans."""
     openings = ledger.records(TEST_OPENED) if ledger else {}  # where format 1 kept them
-    if folder.journal.is_file():
-        with suppress(EmptyDatabaseError), Journal(folder.journal, read_only=True) as journal:
+    with folder.reading_journal() as journal:
+        if journal:
             openings |= {step: journal.plan(step) for step in journal.steps(TEST_OPENED)}
     return openings

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from autoprompt.config import RunPath, as_path
+from autoprompt.arguments import as_path
+from autoprompt.config import RunPath
 from autoprompt.data.hub import hub_name, is_on_hub
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, ExperimentSource, experiment_file, load_experiment

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 
 from autoprompt.run.result import Comparison, Finding
 from autoprompt.run.settings import Recommend
-from autoprompt.stats.gain import Gain
+from autoprompt.stats.gain import POWER, Gain
 from autoprompt.stats.intervals import Estimate, clustered_mean, mean_of_estimates, t_quantile
 
 LEAST_TRAJECTORIES = 10
@@ -17,7 +17,6 @@ LEAST_COVERAGE = 0.95
 SIDE_COVERAGE = (1 + LEAST_COVERAGE) / 2
 """Either side of a test may lose half of what the verdict can bear, or else it stays open for the next run."""
 RISK = 0.05
-POWER = 0.8
 UNSEEN_SWING = 50.0
 """A small test can miss a rare, large change. So no interval is narrower than the shift in the mean that
 one trajectory would cause by moving this many points."""

@@ -35,6 +35,11 @@ class Judging(Section):
     verifiers: Annotated[tuple[Annotated[str, AfterValidator(function_in_file)], ...], BeforeValidator(listed)] = ()
     """Your own rule verifiers, each as `FILE.py:FUNCTION`. They are run as Python code."""
 
+    @property
+    def skips_exact_matches(self) -> bool:
+        """An exact match gets full marks with no call, unless the official prompts must judge every sample."""
+        return self.reference_repo is None
+
 
 class Tolerance(Section):
     """The metric `number`, with room for error."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
-from autoprompt.config import as_path
+from autoprompt.arguments import as_path
 from autoprompt.data.loading import write_trajectories
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import CallError, InputError

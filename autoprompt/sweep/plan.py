@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from autoprompt.data.trajectory import by_unit
 from autoprompt.errors import InputError
@@ -13,6 +12,7 @@ from autoprompt.run.budget import BudgetPlan, reserve_test, searchable
 from autoprompt.run.inputs import Domain
 from autoprompt.run.known_cards import judge_warnings
 from autoprompt.run.protection import one_pass
+from autoprompt.stats.sampling import round_robin
 from autoprompt.sweep.pruner import FIRST_RUNG
 from autoprompt.sweep.settings import Sweep
 from autoprompt.sweep.variants import Variants
@@ -100,11 +100,10 @@ def _plan_study(experiment: Experiment, name: str, domains: Sequence[Domain]) ->
         )
         for domain in domains
     ]
-    trajectories = tuple(
-        (domain.name, tuple(sample.id for sample in group))
-        for row in zip_longest(*shuffled)
-        for domain, group in zip(domains, row, strict=True)
-        if group
-    )
+    queues = [
+        [(domain.name, tuple(sample.id for sample in group)) for group in groups]
+        for domain, groups in zip(domains, shuffled, strict=True)
+    ]
+    trajectories = tuple(round_robin(queues))
     entry_cost = sum(len(samples) for _, samples in trajectories[: max(FIRST_RUNG, len(domains))])
     return StudyPlan(name, tuple(domain.name for domain in domains), trajectories, entry_cost)

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from autoprompt.arguments import as_count, as_paths
 from autoprompt.calibration.label_files import label_scale, load_labels
 from autoprompt.calibration.labelling.correction import Scores, audited_samples, correct
 from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.calibration.labelling.tested import TestedPair, draw_pairs, finished_test, key_of
 from autoprompt.calibration.labels import OVERALL, check_scale, to_points, weighted_mean
-from autoprompt.config import RunPath, as_count, as_paths
+from autoprompt.config import RunPath
 from autoprompt.errors import AutoPromptError, InputError, RunError
 from autoprompt.experiment import ExperimentSource
 from autoprompt.files import write_text

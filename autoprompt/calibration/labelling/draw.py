@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
 
+from autoprompt.arguments import as_count, as_path, as_paths
 from autoprompt.calibration.label_files import listed_cases
 from autoprompt.calibration.labelling.choosing import candidates, choose
 from autoprompt.calibration.labelling.result import DrawResult
 from autoprompt.calibration.labelling.sheets import Drawn, write_page, write_sheet
 from autoprompt.calibration.labelling.tested import draw_pairs, finished_test, key_of
-from autoprompt.config import RunPath, as_count, as_path, as_paths
+from autoprompt.config import RunPath
 from autoprompt.data.layout import strip_marker
 from autoprompt.errors import InputError
 from autoprompt.files import digest
 from autoprompt.reporting.predictions import read_predictions
-from autoprompt.reporting.searches import reading_journal
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.source import run_inputs
 from autoprompt.run.stored import load_latest
@@ -50,7 +50,7 @@ def draw_labels(
             sides = sorted(pair.to_score, key=lambda side: digest("side", key_of(side)))
             chosen += [(side, chance) for side in sides if key_of(side) not in skipped]
     else:
-        with reading_journal(folder) as journal:
+        with folder.reading_journal() as journal:
             predictions = read_predictions(folder, journal, load_latest(folder.path), inputs.domains)
             pool = candidates(predictions, inputs.domains, skipped)
             picked = choose(pool, n, random_share, folder.manifest().seed) if pool else []

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from statistics import fmean
 
 from autoprompt.calibration.labels import case_key
@@ -13,6 +12,7 @@ from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import FINISHED, OptimizeResult
 from autoprompt.run.stored import load_result
 from autoprompt.scoring.outcome import Outcome
+from autoprompt.stats.sampling import round_robin
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def draw_pairs(pairs: Mapping[str, Sequence[TestedPair]], predictions: int) -> I
     """Pairs to audit, each with its chance. Domains take turns, and a larger draw begins with a smaller one."""
     differing = {name: [pair for pair in own if pair.differs] for name, own in pairs.items()}
     # A pair counts as two even where one side failed, or such pairs would be likelier.
-    drawn = [pair for turn in zip_longest(*differing.values()) for pair in turn if pair][: predictions // 2]
+    drawn = round_robin(differing.values())[: predictions // 2]
     counts = {name: sum(pair.seed.domain == name for pair in drawn) for name in differing}
     return ((pair, counts[pair.seed.domain] / len(differing[pair.seed.domain])) for pair in drawn)
 

@@ -3,16 +3,14 @@
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 from autoprompt.data.trajectory import Sample
 from autoprompt.reporting.predictions import Predicted
 from autoprompt.reporting.run_view import RunView
 from autoprompt.run.inputs import Domain
 from autoprompt.scoring.outcome import Outcome
-
-T = TypeVar("T")
+from autoprompt.stats.sampling import round_robin
 
 MOST_SAMPLES = 50_000
 MOST_TEXT = 6_000
@@ -97,7 +95,7 @@ def collect_samples(view: RunView, domains: Sequence[Domain], predictions: Itera
     compared = _before_the_test(predictions)
     searched = list(_search_rows(view, domains, compared[:MOST_SEARCH_ROWS]))
     with_texts = [rows[key] for key, keeps in keeps_texts.items() if keeps]
-    _add_histories(_round_robin([with_texts, searched]), ChainMap(*(domain.samples for domain in domains)))
+    _add_histories(round_robin([with_texts, searched]), ChainMap(*(domain.samples for domain in domains)))
     return Samples(list(rows.values()), len(briefs), len(with_texts), clipped, repeated, searched, len(compared))
 
 
@@ -188,7 +186,7 @@ def _most_telling(briefs: Sequence[_Brief]) -> list[_Brief]:
     for brief in sorted(briefs, key=lambda brief: brief.merit):
         by_domain[brief.key[0]].append(brief)
     queues = [queue for own in by_domain.values() for queue in (own, own[::-1], [b for b in own if b.failed])]
-    return list({brief.key: brief for brief in _round_robin(queues)}.values())
+    return list({brief.key: brief for brief in round_robin(queues)}.values())
 
 
 def _before_the_test(predictions: Iterable[Predicted]) -> list[_Compared]:
@@ -212,17 +210,12 @@ def _telling_order(rows: Sequence[_Compared]) -> list[int]:
             queues[first.domain, name].append(number)
         if first.cause or last.cause:
             queues[first.domain, first.part, "failed"].append(number)
-    return _round_robin(queues.values())
+    return round_robin(queues.values())
 
 
 def _rank(row: _Compared) -> tuple[float, float]:
     scores = [each.score for each in row if each.score is not None] or [0]
     return min(scores) - max(scores), min(scores)
-
-
-def _round_robin(queues: Iterable[Iterable[T]]) -> list[T]:
-    """The first of each queue, then the second of each, and so on."""
-    return [item for turn in zip_longest(*queues) for item in turn if item is not None]
 
 
 def _details(outcome: Outcome, view: RunView) -> dict[str, Any]:
