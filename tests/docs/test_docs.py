@@ -138,6 +138,11 @@ def test_the_other_guides_run(server, guide, made):
     for words in commands(page):
         run(words)
     assert json.loads(Path(made).read_text())["status"] == "complete"
+    (code,) = blocks(page, "python")
+    code = code.replace(
+        '"openai/gpt-5.2"}},', f'"judge", "base_url": "{server.url}"}}}}, "tracking": {{"mlflow": False}},'
+    )
+    exec(code, {})
 
 
 def test_the_data_commands_run(server):
