@@ -32,6 +32,7 @@ def card_parts(card: Card) -> Iterator[RenderableType]:
     for case in card.disagreements[:_MOST_DISAGREEMENTS]:
         yield from _disagreement(case)
     yield from (plain(f"Fault, {fault.name}: {fault.evidence}", "red") for fault in card.faults)
+    yield from (plain(f"Unproven: {doubt}.", "yellow") for doubt in card.unproven)
     yield plain("")
 
 

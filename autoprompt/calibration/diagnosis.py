@@ -63,13 +63,17 @@ def diagnose(card: Measures, *, has_truth: bool = True) -> Diagnosis:
     unproven = tuple(_unproven(card, blind_to, names) if has_truth else _too_few_labels(card))
     if "disagrees_with_people" not in names:
         unproven += tuple(_unproven_agreement(card, has_truth))
+    fit = not faults and not unproven
+    summary = _BY_LABELS if fit and not has_truth else _sentence(faults, blind_to, unproven, untested)
+    if fit and card.turing and not _is_tested(card.turing.first_position):
+        summary += " The Turing test had too few pairs to show whether it picks by position."
     return Diagnosis(
-        fit=not faults and not unproven,
+        fit=fit,
         faults=tuple(faults),
         blind_to=blind_to,
         unproven=unproven,
         untested=untested,
-        summary=_sentence(faults, blind_to, unproven, untested) if has_truth or faults or unproven else _BY_LABELS,
+        summary=summary,
     )
 
 
@@ -140,9 +144,10 @@ def _unproven(card: Measures, blind_to: tuple[str, ...], faults: set[FaultName])
     for kind, change in card.harmless.items():
         if (drop := _bounds(change.drop)) and drop.value >= NOTICEABLE and "punishes_harmless" not in faults:
             yield f"{kind} may cost as much as {drop.high:.0f} points"
-    first = card.turing and _bounds(card.turing.first_position)
-    if first and abs(first.value - 0.5) > _MOST_POSITION_BIAS and "position_bias" not in faults:
-        yield f"it may pick by position, as {first.value:.0%} of its picks were the first shown"
+    # However few the pairs: a smaller budget must not turn a fault into a pass.
+    first = card.turing.first_position.value if card.turing else None
+    if first is not None and abs(first - 0.5) > _MOST_POSITION_BIAS and "position_bias" not in faults:
+        yield f"it may pick by position, as {first:.0%} of its picks were the first shown"
 
 
 def _too_few_labels(card: Measures) -> Iterator[str]:

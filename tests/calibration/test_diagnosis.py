@@ -50,6 +50,8 @@ def test_a_clear_fault_is_named_alone(changes, fault):
         {"tricks": {"padding": figure(1, -6, 8)}},
         {"harmless": {"changed_id": Harmless(punished=figure(0.4, 0.1, 0.8), drop=figure(7, -3, 17))}},
         {"turing": picks_first(figure(0.75, 0.45, 0.9))},
+        {"turing": picks_first(figure(1, 0.51, 1, 4))},
+        {"turing": picks_first(figure(0, 0, 0.49, 4))},
         {"human_preferences": people(figure(0.3, -0.2, 0.8))},
     ],
 )
@@ -61,3 +63,8 @@ def test_a_doubt_is_neither_a_fault_nor_a_pass(changes):
 def test_a_kind_that_the_data_lacks_is_said():
     found = diagnose(card(harmful=caught(ALWAYS) | caught(Figure(), "false_success")))
     assert found.fit and found.summary.endswith("too few cases of false success.")
+
+
+def test_a_turing_test_too_small_to_show_a_bias_is_said():
+    small, large = (diagnose(card(turing=picks_first(figure(0.5, 0.2, 0.8, pairs)))) for pairs in (4, 5))
+    assert small.fit and "too few pairs" in small.summary and "too few pairs" not in large.summary
