@@ -1,16 +1,19 @@
 """The results of the `rubric` commands."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from autoprompt.calibration.card import Card, FaultName, JudgePair
 from autoprompt.run.result import Comparison, EditEffect, Refusal, Result, Round, Stored
+from autoprompt.run.verdict import LEAST_TRAJECTORIES
 
 _KAPPA_SLACK = 0.05
 
 
 class CalibrationResult(Result):
+    """What `calibrate` returns. Its figures are in `cards`, which `load_table(result, "domains")` gives as rows."""
+
     command: str = "rubric calibrate"
     fit: bool = False
     """Every card's judge is fit."""
@@ -30,8 +33,14 @@ class Accuracy(Comparison):
     trajectories: int = 0
     unscored: int = 0
 
+    def as_shown(self) -> Self:
+        """Without its interval if the trajectories are too few for a verdict: a few that agree make it too narrow."""
+        return self if self.trajectories >= LEAST_TRAJECTORIES else self.model_copy(update={"gain_interval": None})
+
 
 class TunedRubric(Accuracy):
+    """One domain's search for a better rubric, and its test."""
+
     recommended: Literal["seed", "best"] = "seed"
     rubric_file: str | None = None
     """The best rubric found, relative to the run folder."""
@@ -56,6 +65,8 @@ class TunedRubric(Accuracy):
 
 
 class RubricTuneResult(Result):
+    """What `tune_rubric` returns."""
+
     command: str = "rubric tune"
     tuned_for: Literal["card", "turing", "labels"] = "card"
     domains: dict[str, TunedRubric] = Field(default_factory=dict)

@@ -9,6 +9,7 @@ from autoprompt.calibration.card_table import card_parts, pair_lines
 from autoprompt.calibration.result import Accuracy, CalibrationResult, ReweightResult, RubricTuneResult, TunedRubric
 from autoprompt.reporting.evidence import outlook
 from autoprompt.reporting.formats import cut, plain, points, span, table, usage_sentence, verdict_sentence
+from autoprompt.run.verdict import LEAST_TRAJECTORIES
 
 
 def print_rubric_summary(result: CalibrationResult | RubricTuneResult, console: Console) -> None:
@@ -54,14 +55,20 @@ def _tuning(result: RubricTuneResult) -> Iterator[RenderableType]:
     for name, tuned in result.domains.items():
         yield Rule(plain(name, "bold"), align="left")
         if tuned.edits:
-            rows = [
-                (points(e.effect, "+"), span(e.interval, "+"), e.state, e.source, cut(f"{e.kind}: {e.text}", 400))
-                for e in tuned.edits
-            ]
-            title = "Each edit's effect on accuracy (exploratory: the same data chose the edits)"
-            yield table(title, ("effect", "95% interval", "state", "from", "edit"), rows)
+            yield _edits(tuned)
         yield from (plain(f"Refused, because {r.reason}: {r.text}".rstrip(": "), "dim") for r in tuned.refused[:5])
         yield from _verdict(tuned, "Agreement with labels" if result.tuned_for == "labels" else "Percent right")
+
+
+def _edits(tuned: TunedRubric) -> RenderableType:
+    rows = [
+        (e.id, points(e.effect, "+"), span(e.interval, "+"), e.state, e.source, cut(f"{e.kind}: {e.text}", 400))
+        for e in tuned.edits
+    ]
+    title = "Each edit's effect on accuracy (exploratory: the same data chose the edits)"
+    effects = table(title, ("id", "effect", "95% interval", "state", "from", "edit"), rows)
+    effects.columns[0].no_wrap = True
+    return effects
 
 
 def _verdict(tuned: TunedRubric, measure: str) -> Iterator[RenderableType]:
@@ -71,6 +78,8 @@ def _verdict(tuned: TunedRubric, measure: str) -> Iterator[RenderableType]:
             rows.append(_row("never seen (*)", tuned.unseen))
         title = f"\n{measure} on {tuned.trajectories} held-out trajectories"
         yield table(title, ("", "cases", "seed", "tuned", "gain", "interval"), [*rows, _row("verdict", tuned)])
+        if any(own.trajectories < LEAST_TRAJECTORIES for own in tuned.kinds.values()):
+            yield plain(f"A row with under {LEAST_TRAJECTORIES} trajectories has no interval.", "dim")
     yield plain(f"\n{verdict_sentence(tuned)}", "bold")
     if note := outlook(tuned, "the tuned rubric"):
         yield plain(note)
@@ -85,4 +94,4 @@ def _verdict(tuned: TunedRubric, measure: str) -> Iterator[RenderableType]:
 
 def _row(name: str, accuracy: Accuracy) -> tuple[str, ...]:
     scores = points(accuracy.baseline), points(accuracy.score), points(accuracy.gain, "+")
-    return name, str(accuracy.samples), *scores, span(accuracy.gain_interval, "+")
+    return name, str(accuracy.samples), *scores, span(accuracy.as_shown().gain_interval, "+")

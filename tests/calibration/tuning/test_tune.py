@@ -44,6 +44,10 @@ def test_a_helpful_rule_is_found_and_proved_on_what_the_search_never_saw(tmp_pat
 
     replayed = CliRunner().invoke(main, ["rubric", "tune", str(experiment), "--out", str(tmp_path / "run"), "--replay"])
     assert replayed.exit_code == 0 and "Use rubrics/queue.yaml in" in replayed.stdout
+    rows = {line.split()[0]: line for line in replayed.stdout.splitlines() if line.strip()}
+    assert all(edit.id in rows for edit in tuned.edits)
+    assert tuned.kinds["changed_value"].trajectories < 10 <= tuned.trajectories
+    assert " to " not in rows["changed_value"] and " to " in rows["verdict"]
     assert json.loads((tmp_path / "run" / "result.json").read_text()) == json.loads(result.model_dump_json())
 
 
