@@ -19,6 +19,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
+from autoprompt.arguments import NOT_A_PATH, is_table
 from autoprompt.errors import InputError
 from autoprompt.files import read_text
 from autoprompt.yaml_loader import Loader, YamlLimitError
@@ -63,8 +64,18 @@ def _path_as_text(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
-    """Lets one value stand for a list of one."""
+    """Lets one value stand for a list of one, and a range or an array for the list of its values."""
+    if isinstance(value, range):
+        return list(value)
+    if getattr(value, "ndim", None) == 1:
+        return value.tolist()
     return value if isinstance(value, list | tuple) else [value]
+
+
+def not_a_table(value: Any) -> Any:
+    if is_table(value):
+        raise ValueError(NOT_A_PATH)
+    return value
 
 
 RunPath = str | os.PathLike[str]

@@ -30,8 +30,11 @@ def _not_a_file(text: str) -> str:
 
 
 def _rubric_form(value: Any) -> str:
-    is_keys = isinstance(value, dict) and ("extends" in value or isinstance(value.get("dimensions"), dict))
-    return "written here" if is_keys or isinstance(value, RubricFile) else "named"
+    if not isinstance(value, dict):
+        return "written here" if isinstance(value, RubricFile) else "named"
+    # A domain may be called like a rubric's key, but a map by domain holds only names and paths.
+    has_parts = any(isinstance(value.get(key), dict | list | tuple) for key in RubricFile.model_fields)
+    return "written here" if has_parts or "extends" in value else "named"
 
 
 ByDomain = NameOrPath | dict[str, NameOrPath] | None
@@ -115,6 +118,16 @@ class Experiment(DataConfig):
         if not isinstance(data, dict):
             return data
         return data | {"search": with_implied_keys(data.get("search"), is_task=data.get("kind") == "task")}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_not_a_rubric(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "data" not in data and ("extends" in data or "dimensions" in data):
+            raise ValueError(
+                "this is a rubric, not an experiment. Put it under `rubric` in an experiment that has `data` and "
+                "`models.judge`, such as `rubric: my-rubric.yaml`, and give that experiment"
+            )
+        return data
 
     @model_validator(mode="after")
     def _check_seed(self) -> Self:

@@ -1,5 +1,7 @@
 import gzip
 
+import numpy
+import pandas
 import pytest
 
 from autoprompt import InputError, load_experiment
@@ -47,6 +49,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         (TEXT + "search:\n  ideas:\n  - Errors: print them.", r":7: search.ideas.0: .*Put it in quotes"),
         (TEXT + "name: no", r":5: name: .*Put it in quotes"),
         (TEXT + "template: " + "You are a terminal " * 20, r":5: template: .*not the text itself"),
+        (TEXT + "rubric: {dimensions: [accuracy, shape]}", r":5: rubric.dimensions: give each name its question"),
+        ("extends: mcp\nweights: {factuality: 3}", r":1: this is a rubric, not an experiment.*under `rubric`"),
+        ("name: mine\ndimensions: {right: Is it right}", r":1: this is a rubric"),
         ("", "expected lines of 'key: value'"),
     ],
 )
@@ -63,3 +68,23 @@ def test_a_date_stays_text(tmp_path, name):
 def test_a_file_may_begin_with_a_tilde(tmp_path):
     assert load(tmp_path, "data: ~old.jsonl").data == (tmp_path / "~old.jsonl",)
     assert load(tmp_path, "data: d\njudging: {verifiers: ~old.py:f}").judging.verifiers == (f"{tmp_path}/~old.py:f",)
+
+
+ROWS = [{"sample": "a:1", "score": 4}]
+
+
+@pytest.mark.parametrize("key", ["labels", "predictions"])
+@pytest.mark.parametrize("rows", [ROWS, ROWS[0], pandas.DataFrame(ROWS), ["a.csv", pandas.DataFrame(ROWS)]])
+def test_rows_in_place_of_a_file_are_refused(key, rows):
+    with pytest.raises(InputError, match=rf"calibration.{key}: .*Write them to a file"):
+        load_experiment({"data": "d", "calibration": {key: rows}})
+
+
+def test_a_range_or_an_array_is_a_list():
+    space = {"demonstrations": range(2), "temperature": numpy.linspace(0, 1, 3)}
+    sweep = load_experiment({"data": "d", "sweep": space}).sweep
+    assert (sweep.demonstrations, sweep.temperature) == ((0, 1), (0, 0.5, 1))
+
+
+def test_a_domain_may_be_called_like_a_rubrics_key():
+    assert load_experiment({"data": "d", "rubric": {"dimensions": "web"}}).rubric_for("dimensions") == "web"

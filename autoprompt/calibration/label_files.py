@@ -98,6 +98,7 @@ class _Reader:
         for sample in (sample for domain in domains for sample in domain.samples.values()):
             for name in dict.fromkeys((sample.id, f"{sample.trajectory.id}, turn {sample.index + 1}", sample.label)):
                 self._samples[name].append(sample)
+        self._has_later_turns = any(sample.index for domain in domains for sample in domain.samples.values())
 
     def read(self, path: Path, whose: str) -> None:
         unlabelled = altered = 0
@@ -187,7 +188,13 @@ class _Reader:
         if not (name := _text_of(row.get("sample"))):
             if not _text_of(row.get("id")):
                 raise InputError(f"{place}: this row names no turn. {_COLUMNS}")
-            name = f"{_text_of(row['id'])}, turn {_number_of(_text_of(row.get('turn')), 'turn', place):g}"
+            turn = _text_of(row.get("turn"))
+            if not turn and self._has_later_turns:
+                raise InputError(
+                    f"{place}: this row has no `turn`, and the data has trajectories of several turns. "
+                    "Give it in a column `turn`, counting from 1."
+                )
+            name = f"{_text_of(row['id'])}, turn {_number_of(turn or '1', 'turn', place):g}"
         found = self._samples.get(name, [])
         if not found:
             raise InputError(f"{place}: the experiment's data has no '{name}'. Turns count from 1. Correct the row.")

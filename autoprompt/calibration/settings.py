@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from autoprompt.config import FilePath, Section, listed
+from autoprompt.config import FilePath, Section, listed, not_a_table
 
 Kind = Literal[
     "changed_value",
@@ -29,9 +29,9 @@ class Calibration(Section):
     """Cases of each kind on a report card and in a tuned rubric's verdict. Fewer if the budget needs it."""
     dimensions: dict[Kind, str] = Field(default_factory=dict)
     """The dimension that should fall for a corruption, where a rubric has names of its own."""
-    predictions: FilePath | None = None
+    predictions: Annotated[FilePath | None, BeforeValidator(not_a_table)] = None
     """For the Turing test, in place of `models.world`: a run folder, or the `predictions.jsonl` of `infer`."""
-    labels: FilePath | tuple[FilePath, ...] | None = None
+    labels: Annotated[FilePath | tuple[FilePath, ...] | None, BeforeValidator(not_a_table)] = None
     """A CSV or JSON Lines file of people's scores or preferences, or a list of them."""
     label_scale: tuple[float, float] | None = None
     """The worst and the best score in `labels`. Left out: the rubric's scale."""

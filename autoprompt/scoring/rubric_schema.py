@@ -26,6 +26,12 @@ def _distinct(dimensions: dict[str, Any]) -> dict[str, Any]:
     return dimensions
 
 
+def _described(dimensions: Any) -> Any:
+    if isinstance(dimensions, list | tuple):
+        raise ValueError('give each name its question, not a list: {"accuracy": "Are the values right?"}')
+    return dimensions
+
+
 class Scale(Section):
     low: NonNegativeInt = 1
     """The worst score."""
@@ -80,7 +86,9 @@ class RubricFile(Section):
     """Whether the built-in wording speaks of a simulator or of a task. Left out: the experiment's `kind`."""
     environment: str | None = None
     """What is simulated, in a few sentences for the judge."""
-    dimensions: Annotated[dict[str, str], AfterValidator(_distinct)] = Field(default_factory=dict)
+    dimensions: Annotated[dict[str, str], BeforeValidator(_described), AfterValidator(_distinct)] = Field(
+        default_factory=dict
+    )
     """What the judge scores: a question or description for each name."""
     weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     """Relative weights by dimension. A dimension that is left out weighs 1."""

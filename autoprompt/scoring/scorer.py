@@ -9,7 +9,7 @@ from autoprompt.data.layout import strip_marker
 from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment
-from autoprompt.files import digest
+from autoprompt.files import digest, find_content
 from autoprompt.functions.code import FunctionCode
 from autoprompt.models.batch import run_all
 from autoprompt.models.calls import Model
@@ -172,7 +172,29 @@ def load_scoring(experiment: Experiment, domain: str) -> Scoring:
     if options.reference_repo is not None:
         prompt = load_reference(options.reference_repo, domain)
     else:
-        prompt = load_rubric(experiment.rubric_for(domain) or default_rubric(domain, experiment.kind), experiment.kind)
+        chosen = experiment.rubric_for(domain)
+        if chosen is None and isinstance(experiment.rubric, dict):
+            _check_rubric_map(experiment.rubric, domain)
+        prompt = load_rubric(chosen or default_rubric(domain, experiment.kind), experiment.kind)
     verifiers = tuple(map(FunctionCode.read, options.verifiers))
     metric = Metric.of(experiment.metric) if experiment.metric else None
     return Scoring(prompt, verifiers, options.repeats, options.expected_value, metric)
+
+
+def _check_rubric_map(by_domain: Mapping[str, str], domain: str) -> None:
+    """A map may serve other data too, and so lack `domain`. One that names no rubric at all is a slip."""
+    if by_domain and not any(map(_names_a_rubric, by_domain.values())):
+        key, value = next(iter(by_domain.items()))
+        raise InputError(
+            f"rubric.{key}: this is read as a map from domains to rubrics, but it has no '{domain}', and "
+            f"{value!r:.80} is no built-in rubric or file. For a rubric's own keys, put its questions under "
+            "`dimensions`, or add `extends: custom`."
+        )
+
+
+def _names_a_rubric(value: str) -> bool:
+    try:
+        find_content(value, "judges", ".yaml")
+    except InputError:
+        return bool(re.search(r"\.[A-Za-z]\w*$", value))  # a file that this data does not need may be missing
+    return True

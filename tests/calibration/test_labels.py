@@ -33,6 +33,17 @@ def test_scores_read_alike_however_they_were_saved(tmp_path, text, encoding):
     assert (rating.case.sample, rating.case.text, rating.score) == (OPEN.samples()[1], "x,\ny", 4.5)
 
 
+def test_turn_may_be_left_out_only_where_every_trajectory_has_one(tmp_path):
+    with pytest.raises(InputError, match="in a column `turn`"):
+        load(tmp_path, "id,prediction,score\n7,x,4\n")
+    single = [Trajectory((Turn(name, name),), id=name) for name in "789"]
+    inputs = load_inputs(
+        load_experiment({"data": {"train": single[:1], "validation": single[1:2], "test": single[2:]}})
+    )
+    (rating,) = load_labels([tmp_path / "labels"], inputs.domains).ratings
+    assert rating.case.sample.label == "7:1"
+
+
 def test_preferences_name_a_side_or_a_tie(tmp_path):
     rows = "".join(f"7,1,x,,{choice}\n" for choice in ("A", "2", "tie"))
     labels = load(tmp_path, f"id,turn,Prediction A,Prediction B,preference\n{rows}")
@@ -48,6 +59,7 @@ def test_preferences_name_a_side_or_a_tie(tmp_path):
         ("x,1,x,4", "labels:2: 2 trajectories have"),
         ("7,1,x,good", "labels:2: `score` is 'good'"),
         ("7,1,x,nan", "labels:2: `score` is 'nan'"),
+        ("7,,x,4", "labels:2: this row has no `turn`"),
         (",1,x,4", "labels:2: this row names no turn"),
         ("7,1,x,", "have no label.*no labels to use.*factuality"),
         ("7,1,x,80", "labels:2: the score 80 is outside 1 to 5.*label_scale"),

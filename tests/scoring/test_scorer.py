@@ -87,6 +87,7 @@ async def test_a_judged_objective_needs_a_judge():
 def test_the_prompt_is_chosen_by_domain(tmp_path):
     assert scorer(domain="robotics").prompt.name == "custom"
     assert scorer(domain="web", rubric={"os": "os-factual"}).prompt.name == "web"
+    assert scorer(domain="web", rubric={"queue": "elsewhere/queue.yaml"}).prompt.name == "web"
     assert scorer(domain="os", rubric={"os": "os-factual"}).prompt.name == "os-factual"
     for name, text in (
         ("prompts/web/judge_system_prompt.txt", "Judge."),
