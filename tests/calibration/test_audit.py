@@ -48,7 +48,9 @@ def test_people_overturn_a_gain_that_only_pleased_the_judge(padded, tmp_path):
     result = audit(padded, fill(sheet))
     assert (result.judge.verdict, result.verdict, result.overturned) == ("improved", "inconclusive", True)
     assert result.gain == pytest.approx(0) and result.judge.gain == pytest.approx(25) and result.samples == 30
-    assert "overturns the run's `improved`" in invoke("rubric", "audit", run, "--labels", sheet).stdout
+    printed = invoke("rubric", "audit", run, "--labels", sheet).stdout
+    assert "overturns the run's `improved`" in printed and printed.startswith("Audited by the given labels")
+    assert result.auditor == "people" and "people" not in result.caveat()
     assert stored_runs.saved(tmp_path / run) == before
     assert "overturns the verdict" in (tmp_path / run / "report.html").read_text()
     assert "overturns the verdict" in invoke("export", "prompt", run, "-o", tmp_path / "p.md").stderr
@@ -124,3 +126,8 @@ def test_what_cannot_be_audited_is_refused(padded, tmp_path, server):
         audit(padded, fill(tmp_path / "open.csv"))
     with pytest.raises(InputError, match="either --labels"):
         audit(padded)
+
+
+def test_labels_that_are_no_file_are_refused(padded):
+    with pytest.raises(InputError, match=r"labels: .*Write them to a file"):
+        audit(padded, {"sample": ["a:1"], "score": [4]})

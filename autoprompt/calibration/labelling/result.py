@@ -35,13 +35,18 @@ class AuditedGain(Stored):
 
 
 class AuditResult(AuditedGain):
-    """On the mean of domains."""
+    """What `audit` returns. Its own figures are on the mean of domains."""
 
     auditor: str
-    """`people`, or the costlier judge."""
+    """`people` for files of labels, whoever or whatever made them. Otherwise the costlier judge."""
     domains: dict[str, AuditedGain]
     usage: RunUsage | None = None
     warnings: tuple[str, ...] = ()
+
+    @property
+    def audited_by(self) -> str:
+        """For a sentence. A file of labels may be a model's work, so none is credited to people."""
+        return "the given labels" if self.auditor == "people" else self.auditor
 
     def caveat(self, domain: str | None = None) -> str | None:
         """For whoever reads the run's own verdict."""
@@ -50,7 +55,8 @@ class AuditResult(AuditedGain):
             return None
         low, high = own.gain_interval
         finding = "overturns the verdict" if own.overturned else f"is {own.verdict}"
-        return f"An audit by {self.auditor} {finding}: its gain is {own.gain:+.1f} points ({low:+.1f} to {high:+.1f})."
+        gain = f"{own.gain:+.1f} points ({low:+.1f} to {high:+.1f})"
+        return f"An audit by {self.audited_by} {finding}: its gain is {gain}."
 
     def overturns(self, domain: str) -> bool:
         return self._about(domain).overturned
