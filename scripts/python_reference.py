@@ -12,10 +12,14 @@ from typing import Any
 from pydantic import BaseModel
 
 import autoprompt
-from autoprompt.calibration.labelling.result import AuditedGain, AuditResult
+from autoprompt.calibration import card
+from autoprompt.calibration.labelling.result import AuditedGain, AuditResult, DrawResult
+from autoprompt.calibration.result import Accuracy, CalibrationResult, RubricTuneResult, TunedRubric
 from autoprompt.evaluation.comparison import CompareResult
 from autoprompt.inspection import result as shown
+from autoprompt.project.result import CheckedDomain, CheckResult, CostEstimate, Pilot
 from autoprompt.run import result
+from autoprompt.sweep.result import Setup, SweepResult, SweepStudy, SweepTrial
 
 GROUPS = {
     "Runs": ("evaluate", "optimize", "sweep", "calibrate", "tune_rubric", "check"),
@@ -31,8 +35,11 @@ RESULTS = (
     *(result.Result, result.EvaluateResult, result.OptimizeResult, result.Figures, result.DomainResult),
     *(result.Comparison, result.TunedDomain, result.EditEffect, result.Classification, result.ClassFigures),
     *(result.KindFigures, result.ProtectedCase, CompareResult),
+    *(SweepResult, SweepStudy, SweepTrial, Setup, CheckResult, CheckedDomain, CostEstimate, Pilot),
+    *(CalibrationResult, card.Card, card.Diagnosis, card.Fault, card.Measures, card.Figure, card.Harm, card.Harmless),
+    *(card.Turing, card.Concordance, card.Agreement, card.JudgePair, RubricTuneResult, TunedRubric, Accuracy),
     *(shown.SampleList, shown.SampleHeading, shown.SampleRow, shown.SampleDetail),
-    *(shown.Exchange, shown.PredictionDetail, AuditedGain, AuditResult),
+    *(shown.Exchange, shown.PredictionDetail, DrawResult, AuditedGain, AuditResult),
 )
 
 
@@ -52,7 +59,7 @@ def python_page() -> Iterator[str]:
 
 def _entry(name: str, value: Any) -> Iterator[str]:
     yield f"### `{name}`\n"
-    if inspect.isfunction(value) and not name.startswith("a"):
+    if inspect.isfunction(value) and name not in GROUPS["Async forms"]:
         yield f"```text\n{_signature(name, value)}\n```\n"
     elif value in (autoprompt.Simulator, autoprompt.Reward):
         yield f"```text\n{_signature(name, value.__init__)}\n```\n"

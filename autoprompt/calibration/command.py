@@ -38,7 +38,19 @@ def calibrate(
     reuse: Sequence[Path | str] = (),
     progress: bool = False,
 ) -> CalibrationResult:
-    """Examine the judges on train and validation trajectories. The same call again resumes."""
+    """Make a report card for each judge in each domain: is it fit to tune against? The same call again resumes.
+
+    The judges of `models.judge` score corrupted and harmlessly changed copies of train and validation observations,
+    under the experiment's `rubric`. `models.world` adds a Turing test, and `calibration.labels`, which names a CSV or
+    JSON Lines file, adds agreement with those labels. The arguments are those of `optimize`, and
+    `check(experiment, command="calibrate")` estimates the cost.
+
+    An unfit judge raises nothing, so read the result's `fit` and `summary`. Each of its `cards` has the `faults`, the
+    doubts under `unproven`, and the figures.
+
+    A judge that is a function returns JSON text: `{"scores": {"accuracy": 4}}` with every dimension of the rubric, or
+    in the Turing test `{"choice": "A"}` for the observation that it takes to be real.
+    """
     options = RunOptions.of(out, replay, reuse, progress)
     result = run_command(Calibrate, experiment, options)
     if result.status == "complete":
@@ -198,4 +210,10 @@ def _warnings(experiment: Experiment, cases: int, cards: Sequence[Card]) -> Iter
         yield "There is no Turing test: it needs a rubric, and judging.reference_repo is set."
     for card in cards:
         if card.turing and card.truth.cases and not card.turing.accuracy.cases:
-            yield f"{card.judge} has no Turing test in {card.domain}: no usable prediction differed from the truth."
+            cause = "no usable prediction differed from the truth"
+            if card.turing.unscored:
+                cause = (
+                    f"its replies to {card.turing.unscored} pairs could not be read. "
+                    'Asked which of two observations is real, a judge must choose, as in {"choice": "A"}'
+                )
+            yield f"{card.judge} has no Turing test in {card.domain}: {cause}."

@@ -82,6 +82,28 @@ def test_too_little_evidence_is_no_pass(server, tmp_path):
     assert not result.fit and not result.faults and "too little evidence" in result.summary
 
 
+def test_doubts_are_printed_beside_faults(server, tmp_path):
+    experiment = queue_experiment(tmp_path, server.url, "constant", records=queue_trajectories(9))
+    printed = CliRunner().invoke(main, ["rubric", "calibrate", str(experiment), "--out", str(tmp_path / "run")]).stdout
+    assert "Fault, constant" in printed and "Unproven: " in printed
+
+
+def test_unreadable_turing_replies_are_not_blamed_on_the_world_model(tmp_path):
+    def answer(body):
+        return "I cannot tell." if body["model"] == "sound" and block(body, "Observation A") else respond(body)
+
+    with ScriptedServer(answer) as server:
+        result = calibrate(queue_experiment(tmp_path, server.url, others=WORLD, calibration=SMALL), tmp_path / "run")
+    assert "no Turing test in queue: its replies to 3 pairs could not be read" in result.warnings[-1]
+
+
+@pytest.mark.parametrize("rubric", [{"accuracy": "Are the values right?"}, {"guidance": "Be strict, e.g. on ids."}])
+def test_a_rubric_that_reads_as_a_map_of_no_rubrics_stops_before_any_call(server, tmp_path, rubric):
+    with pytest.raises(InputError, match=r"it has no 'queue'.*under `dimensions`"):
+        calibrate(queue_experiment(tmp_path, server.url, rubric=rubric), tmp_path / "run")
+    assert not server.requests
+
+
 def test_noise_is_measured_by_judging_again(tmp_path):
     rng = random.Random(0)
     with ScriptedServer(lambda body: json.dumps(dict.fromkeys(DIMENSIONS, rng.choice([1, 5])))) as server:

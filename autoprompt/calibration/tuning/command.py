@@ -45,7 +45,17 @@ def tune_rubric(
     reuse: Sequence[Path | str] = (),
     progress: bool = False,
 ) -> RubricTuneResult:
-    """Tune each domain's rubric. The same call again resumes."""
+    """Tune each domain's rubric, and test it against the seed rubric on held-out cases. The same call again resumes.
+
+    Edits to the rubric's guidance come from `search.ideas`, and from `models.optimizer`, which reads the cases that the
+    judge got wrong. `calibration.tune_for` says what is raised: the share of the card's cases that are ranked right,
+    Turing accuracy, or agreement with `calibration.labels`. The arguments are those of `optimize`, and
+    `check(experiment, command="tune")` estimates the cost.
+
+    Each of the result's `domains` has a `verdict`, and is `recommended` the `seed` or the `best`. Its `rubric_file` is
+    relative to the run folder, so to use it, set an experiment's `rubric` to `Path(out) / tuned.rubric_file`. A better
+    rubric may still be unfit: `calibrate` it next.
+    """
     return run_command(TuneRubric, experiment, RunOptions.of(out, replay, reuse, progress))
 
 
