@@ -100,11 +100,12 @@ class Manifest(BaseModel):
         # A release may have changed a default, so equal values count for more than who chose them.
         before, now = dict(_flat(old.experiment)), dict(_flat(self.experiment))
         changes = [
-            _changed_setting(key, old.settings.get(key, "the default"), self.settings.get(key, "the default"))
+            _changed_list(key, old.experiment, self.experiment)
+            or _changed_setting(key, old.settings.get(key, "the default"), self.settings.get(key, "the default"))
             for key in _differing(old.settings, self.settings)
             if _shapes_result(key) and (key not in before or before[key] != now.get(key))
         ]
-        return changes + [
+        return list(dict.fromkeys(changes)) + [
             how_changed(key, old.inputs.get(key), self.inputs.get(key)) or f"{key} changed"
             for key in _differing(old.inputs, self.inputs)
         ]
@@ -132,6 +133,25 @@ def _with_defaults(section: S, stored: Mapping[str, Any], chosen: Mapping[str, A
 
 def _changed_setting(key: str, old: Any, new: Any) -> str:
     return how_changed(key, old, new) or f"{key} was {old!r} and is now {new!r}"
+
+
+def _changed_list(key: str, old: Any, new: Any) -> str | None:
+    """What happened to the list that `key` lies in, where comparing its entries place by place would mislead."""
+    steps = []
+    for step in key.split("."):
+        if not isinstance(old, dict) or not isinstance(new, dict):
+            break
+        steps.append(step)
+        old, new = old.get(step, []), new.get(step, [])
+    if not isinstance(old, list) or not isinstance(new, list) or max(len(old), len(new)) < 2 or old == new:
+        return None
+    name = ".".join(steps)
+    if any(isinstance(entry, dict) for entry in (*old, *new)):
+        return None if len(old) == len(new) else f"the entries of {name} went from {len(old)} to {len(new)}"
+    gained = ", ".join(f"{entry!r:.80}" for entry in new if entry not in old)
+    lost = ", ".join(f"{entry!r:.80}" for entry in old if entry not in new)
+    parts = [f"{verb} {entries}" for verb, entries in (("gained", gained), ("lost", lost)) if entries]
+    return f"{name} {' and '.join(parts) or 'has the same entries in another order or number'}"
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

@@ -149,11 +149,15 @@ def search_models(experiment: Experiment) -> list[tuple[ModelSpec, Role]]:
 
 
 def refuse_changes(folder: RunFolder, changes: Sequence[str]) -> None:
-    if changes:
-        raise InputError(
-            f"{folder.path} holds a different experiment: {'; '.join(changes)}. Undo that to resume, or choose "
-            f"another --out and add `--reuse {folder.path}` to pay only for what is new."
-        )
+    if not changes:
+        return
+    cure = f"`--reuse {folder.path}` (reuse=) to pay only for what is new"
+    if folder.manifest().command == "optimize":
+        cure = f"`--from {folder.path}` (from_run=) to go on optimizing from its edits, or {cure}"
+    raise InputError(
+        f"{folder.path} holds a different experiment: {'; '.join(changes)}. Undo that to resume, or choose "
+        f"another --out (out=) and add {cure}."
+    )
 
 
 @contextmanager
