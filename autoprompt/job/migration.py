@@ -30,6 +30,8 @@ from autoprompt.search.strategy import History, Plan, Strategy
 
 _SEARCH_STEP = re.compile(r"step/(?P<search>.+)/(?P<kind>show|round)-(?P<round>\d+)")
 _SWEEP_RECORD = re.compile(r"sweep/\w+/(?P<study>.+)/(?P<kind>batch|heat|importance)(?:-(?P<number>\d+))?")
+_RECORDS = ("advice/", "predicted/", "search_usage", "step/", "sweep/", TEST_OPENED)
+"""How format 1's records begin. Today's ledger has others, such as failed calls and notices."""
 
 P = TypeVar("P")
 Entries = Iterator[tuple[str, tuple[Any, Any]]]
@@ -43,7 +45,7 @@ def builtins(manifest: Manifest) -> Mapping[str, str]:
 
 def migrate(folder: RunFolder, session: Session) -> None:
     """Turn format 1's records into journal entries, once and in one transaction. The ledger is left as it is."""
-    records = {name: value for name, value in session.ledger.records().items() if name != "id"}
+    records = {name: value for name, value in session.ledger.records().items() if name.startswith(_RECORDS)}
     if is_migrated(session.journal) or not (records or (folder.started and folder.manifest().format == 1)):
         return
     searches = _search_steps(records)

@@ -127,3 +127,28 @@ def test_a_run_folder_holds_no_key(tmp_path, server, monkeypatch):
     files = [path for path in (tmp_path / "run").rglob("*") if path.is_file()]
     assert len(files) > 5
     assert not any(b"very-secret" in path.read_bytes() for path in files)
+
+
+def test_a_run_with_failed_calls_resumes_as_the_same_release_and_as_an_unbroken_run_goes(tmp_path, server):
+    short = {role: {"max_tokens": 200} for role in ("world", "judge")}
+    clean = optimize(write_experiment(tmp_path, server.url, models=short), tmp_path / "clean")
+    server.requests.clear()
+    server.faults = lambda body: Fault(504, headers={"Retry-After": "0"}) if len(server.requests) == 3 else None
+    limited = write_experiment(tmp_path, server.url, models=short, budget={"evaluations": 400, "tokens": 30_000})
+    paused = optimize(limited, tmp_path / "run")
+    assert (paused.status, paused.usage.failed_calls) == ("paused", 1)
+    resumed = optimize(write_experiment(tmp_path, server.url, models=short), tmp_path / "run")
+    assert not any("began under" in warning for warning in resumed.warnings)
+    assert resumed.domains == clean.domains
+
+
+def test_a_changed_list_is_described_as_a_list_and_the_way_on_is_named(tmp_path, server):
+    def run(*ideas):
+        file = write_experiment(tmp_path, server.url, objective="rules", search={"ideas": list(ideas)})
+        return optimize(file, tmp_path / "run", test=False)
+
+    run("Be brief.")
+    with pytest.raises(InputError, match=r"experiment: search\.ideas gained 'Be exact\.'\. Undo.*--from .*from_run="):
+        run("Be brief.", "Be exact.")
+    with pytest.raises(InputError, match=r"experiment: search\.ideas gained 'A', 'B' and lost 'Be brief\.'\. Undo"):
+        run("A", "B")
