@@ -42,7 +42,7 @@ class Publisher(Generic[R]):
         if error:
             self._mirror.abandon()  # Ctrl-C must not wait for a server
             if self._tasks:
-                await self._save()
+                await self._save(even_mid_step=self._session.progress.done > 0)
         with suppress(RunError):
             await self.stop()
         await asyncio.to_thread(self._mirror.close)
@@ -69,8 +69,8 @@ class Publisher(Generic[R]):
                 return
             pause = await work()
 
-    async def _save(self) -> float:
-        if self._published == self._session.journal.writes:
+    async def _save(self, *, even_mid_step: bool = False) -> float:
+        if self._published == self._session.journal.writes and not even_mid_step:
             return 0
         started, self._published = time.monotonic(), self._session.journal.writes
         with suppress(RunError):  # The run's own next write reports a disk that is full.

@@ -10,7 +10,7 @@ from autoprompt.files import read_text
 from autoprompt.models.ledger.ledger import Ledger
 from autoprompt.models.usage import total_usage
 from autoprompt.run.folder import RunFolder
-from autoprompt.run.result import EvaluateResult, OptimizeResult, Result, RunUsage
+from autoprompt.run.result import FINISHED, EvaluateResult, OptimizeResult, Result, RunUsage
 from autoprompt.sweep.result import SweepResult
 
 AUDIT_FILE = "audits/audit.json"
@@ -34,16 +34,27 @@ def load_result(run: RunPath) -> Result:
 
 
 def load_latest(run: RunPath) -> Result:
-    """The saved result, or for a run that has saved none yet, an empty one with what it has spent."""
+    """The saved result, or an empty one if there is none yet. An unfinished run's has all that it has spent."""
     folder = RunFolder.open(run)
     if folder.file("result.json").exists() or folder.result_record():
-        return load_result(run)
-    manifest, usage = folder.manifest(), RunUsage()
+        result = load_result(run)
+    else:
+        manifest = folder.manifest()
+        kind = RESULTS.get(manifest.command, Result)
+        result = kind(command=manifest.command, name=manifest.experiment["name"], status="running", usage=RunUsage())
+    if result.status in FINISHED:
+        return result
+    return result.model_copy(update={"usage": _spent(folder, result.usage)})
+
+
+def _spent(folder: RunFolder, saved: RunUsage) -> RunUsage:
+    """A result is saved between steps, and the ledger after each call."""
     # A run that was stopped at once has no ledger, or one without tables.
     with suppress(AutoPromptError), Ledger(folder.ledger, read_only=True) as ledger:
-        usage = RunUsage(**dict(total_usage(ledger.tallies(), ledger.failures())))
-    kind = RESULTS.get(manifest.command, Result)
-    return kind(command=manifest.command, name=manifest.experiment["name"], status="running", usage=usage)
+        usage = total_usage(ledger.tallies(), ledger.failures())
+        if usage.calls >= saved.calls:  # with `storage`, the folder's ledger may be behind
+            return RunUsage(**dict(usage), evaluations=saved.evaluations)
+    return saved
 
 
 def load_audit(folder: RunFolder) -> AuditResult | None:
