@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -41,9 +42,32 @@ def run_command(kind: type[Command[R]], source: ExperimentSource, options: RunOp
     """`flags` are the command's own, and are given to `kind` after the experiment and its inputs."""
     if options.replay:
         return _replay(kind, source, options, flags).stored_in(options.out)
+    if run := _run_named(source):
+        command, path = f"autoprompt {run.manifest().command}", shlex.quote(str(run.path))
+        raise InputError(
+            f"{run.path} is a run folder. To go on with it, name its experiment: `{command} EXPERIMENT --out {path}`. "
+            f"For a finished run's result: `{command} {path} --replay` (replay=True)."
+        )
     experiment = load_experiment(source)
     with keeping_versions(experiment), _collecting_seldom():
         return _run(kind, experiment, experiment_file(source), options, flags).stored_in(options.out)
+
+
+def out_folder(source: ExperimentSource, out: Path | str | None) -> Path | str:
+    """`out` may be left out where a run folder stands in place of the experiment, to be replayed."""
+    if out is not None:
+        return out
+    if run := _run_named(source):
+        return run.path
+    raise InputError("out is missing. Name a folder for the run, such as 'runs/first'.")
+
+
+def _run_named(source: ExperimentSource) -> RunFolder | None:
+    file = experiment_file(source)
+    with suppress(OSError):  # loading it says what is wrong with a text that cannot be a path
+        if file and RunFolder(file).started:
+            return RunFolder(file)
+    return None
 
 
 @contextmanager
@@ -205,7 +229,10 @@ def _replay(kind: type[Command[R]], source: ExperimentSource, options: RunOption
     folder, experiment = RunFolder.open(options.out), None
     manifest = folder.manifest()
     if manifest.command != kind.name:
-        refuse_changes(folder, [f"it was made by `{manifest.command}`, not `{kind.name}`"])
+        raise InputError(
+            f"{folder.path} was made by `{manifest.command}`, not `{kind.name}`. Replay it with "
+            f"`autoprompt {manifest.command} {shlex.quote(str(folder.path))} --replay`."
+        )
     finished = finished_result(folder, kind.result_type)
     if finished is None and (file := experiment_file(source)) and file.is_dir():
         raise RunError(f"{folder.path} has no finished result. Run its command again, with its experiment file.")
