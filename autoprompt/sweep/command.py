@@ -7,7 +7,7 @@ from typing import Any
 
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
-from autoprompt.job.runner import run_command
+from autoprompt.job.runner import out_folder, run_command
 from autoprompt.models.batch import run_all
 from autoprompt.prompts.parsing import parse_template
 from autoprompt.run.final_test import Tested, final_test, left_open, record_finalist, tuned_result
@@ -27,7 +27,7 @@ from autoprompt.sweep.variants import Variants
 
 def sweep(
     experiment: ExperimentSource,
-    out: Path | str,
+    out: Path | str | None = None,
     *,
     test: bool = True,
     workers: int = 1,
@@ -41,6 +41,7 @@ def sweep(
     >>> len(swept.studies["custom"].trials)
     2
     """
+    out = out_folder(experiment, out)
     return run_command(Sweep, experiment, RunOptions.of(out, replay, reuse, progress, workers), test=test)
 
 

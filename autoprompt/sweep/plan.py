@@ -58,7 +58,8 @@ def plan_sweep(
     # A sweep that can only enter its trials tells none apart, so a second pass must leave it twice that.
     _, wanted = _sampler_and_trials(sweep, variants, affordable=_DEFAULT_TRIALS)
     protected = 2 * one_pass(experiment, domains)
-    reserve = reserve_test(experiment, domains, 2 * (wanted + 1) * entry + protected, format_1=format_1)
+    needed = 2 * (wanted + 1) * entry + protected
+    reserve = reserve_test(experiment, domains, needed, format_1=format_1)
     test = reserve.evaluations
     left = experiment.budget.evaluations - test - protected
     sampler, trials = _sampler_and_trials(sweep, variants, affordable=left // (2 * entry) - 1)
@@ -73,8 +74,19 @@ def plan_sweep(
     warnings += tuple(variants.warnings())
     if not format_1:
         warnings += tuple(judge_warnings(experiment, searched))
+        if trials < wanted:
+            warnings += (_too_few_trials(experiment, variants, trials, wanted, test + needed),)
     budget = BudgetPlan(names, min(left, most), 0, test, warnings, reserve.most_passes, reserve.samples, protected)
     return SweepPlan(sampler, trials, studies, budget)
+
+
+def _too_few_trials(experiment: Experiment, variants: Variants, trials: int, wanted: int, budget: int) -> str:
+    points = math.prod(axis.points for axis in variants.space.parameters.values())
+    tried = f"{trials} points of its space" if points == math.inf else f"{trials} of its {points:,} combinations"
+    return (
+        f"With budget.evaluations at {experiment.budget.evaluations}, the sweep tries only {tried}, so it may miss "
+        f"the best. A budget of {budget} would try {'all' if wanted == points else 'the usual'} {wanted}."
+    )
 
 
 def _sampler_and_trials(sweep: Sweep, variants: Variants, affordable: int) -> tuple[str, int]:

@@ -78,7 +78,7 @@ class SweepStudy(Stored):
     front: tuple[Setup, ...] = ()
     """The Pareto front of score against tokens, cheapest first. Empty unless `sweep.pareto` is set."""
     importance: dict[str, float] = Field(default_factory=dict)
-    """Each parameter's share of the differences in score, largest first. Empty until the study ends."""
+    """Each parameter's share of the differences in score, largest first. Empty until the end, or on few trials."""
     evaluations: int = 0
     baseline_params: dict[str, Value] = Field(default_factory=dict)
     """What the experiment itself has for each parameter. None is a model's own default."""

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from optuna.samplers import BaseSampler
 
 _GUIDED_DRAWS, _DRAWS = 4, 500
+_TRIALS_A_PARAMETER = 2
+"""With fewer, parameters change together, and their shares are chance."""
 
 
 def propose(
@@ -44,7 +46,7 @@ def propose(
 
 
 def importance(space: Mapping[str, Parameter], trials: Sequence[SweepTrial]) -> dict[str, float]:
-    """Each parameter's share of the differences in score, by fANOVA.
+    """Each parameter's share of the differences in score, by fANOVA. Empty with too few trials to tell.
 
     Pruned trials count with their corrected scores: without them, the decisive parameter would not vary.
     """
@@ -52,6 +54,8 @@ def importance(space: Mapping[str, Parameter], trials: Sequence[SweepTrial]) -> 
 
     varied = [name for name in space if len({trial.params[name] for trial in trials}) > 1]
     if not varied or len({trial.score for trial in trials} - {None}) < 2:
+        return {}
+    if sum(trial.score is not None for trial in trials) < _TRIALS_A_PARAMETER * len(varied):
         return {}
     if len(varied) == 1:
         return {varied[0]: 1.0}

@@ -1,7 +1,7 @@
 """A sweep's trials for the terminal."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from rich.console import Console, RenderableType
 
@@ -15,10 +15,12 @@ _MOST_TRIALS, _LONGEST_VALUE = 15, 40
 
 
 def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
-    """The usual summary, after a sweep's trials."""
+    """The usual summary, between a sweep's trials and its winners' settings."""
     for part in _parts(result) if isinstance(result, SweepResult) else ():
         console.print(part)
     summary.print_summary(result, folder, console)
+    for line in _winners(result) if isinstance(result, SweepResult) else ():
+        console.print(plain(line), soft_wrap=True)
 
 
 def _parts(result: SweepResult) -> Iterator[RenderableType]:
@@ -40,8 +42,20 @@ def _parts(result: SweepResult) -> Iterator[RenderableType]:
         if study.winner.trial is None:
             yield plain("No trial beat the baseline on validation.\n")
         else:
-            world = json.dumps(study.winner.world, ensure_ascii=False)
-            yield plain(f"Trial {study.winner.trial} leads. Its prompt goes with models.world: {world}\n")
+            yield plain(f"Trial {study.winner.trial} leads.\n")
+
+
+def _winners(result: SweepResult) -> Iterator[str]:
+    """A winner's prompt is only a part of it, so its settings stand near the advice."""
+    for name, study in result.studies.items():
+        if not study.winner or study.winner.trial is None:
+            continue
+        # A function is stored as a fingerprint, which an experiment cannot name.
+        world = {key: value for key, value in study.winner.world.items() if key != "function"}
+        yield (
+            f"The best of {name} on validation is trial {study.winner.trial}: {_settings(study.winner.params)}. "
+            f"Its prompt goes with models.world: {json.dumps(world, ensure_ascii=False)}"
+        )
 
 
 def _row(trial: SweepTrial, study: SweepStudy, pareto: bool) -> tuple[str, ...]:
@@ -58,8 +72,12 @@ def _row(trial: SweepTrial, study: SweepStudy, pareto: bool) -> tuple[str, ...]:
         "–" if trial.tokens is None else f"{trial.tokens:,.0f}",
         str(trial.samples),
         ", ".join(filter(None, notes)),
-        " ".join(f"{name}={_short(value)}" for name, value in trial.params.items()),
+        _settings(trial.params),
     )
+
+
+def _settings(params: Mapping[str, Value]) -> str:
+    return " ".join(f"{name}={_short(value)}" for name, value in params.items())
 
 
 def _short(value: Value) -> str:

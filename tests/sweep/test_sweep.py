@@ -1,15 +1,18 @@
 import json
+import re
 import shutil
+import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import optuna
 import pytest
 from click.testing import CliRunner
 
-from autoprompt import InputError, RunError, check, evaluate, load_experiment, load_result
+from autoprompt import InputError, RunError, check, evaluate, load_experiment, load_result, report
 from autoprompt.cli.main import main
 from autoprompt.run.loading import load_inputs
 from autoprompt.sweep.command import sweep
@@ -203,3 +206,48 @@ def test_the_example_can_be_planned():
     experiment = load_experiment(Path(__file__).parents[2] / "experiments" / "sweep.yaml")
     domains = load_inputs(experiment).domains
     assert plan_sweep(experiment, domains, load_variants(experiment, domains)).trials == 24
+
+
+def test_a_budget_that_leaves_out_combinations_is_named_with_the_one_that_tries_all(tmp_path, server):
+    server.respond = lambda body: "Hello." if len(body["messages"]) == 1 else respond(body)
+    small = write_sweep(tmp_path, server.url, budget={"evaluations": 170})
+    (warning,) = (warning for warning in check(small).warnings if "tries only 2 of its 12 combinations" in warning)
+    result = sweep(small, tmp_path / "small", test=False)
+    assert warning in result.warnings
+    assert not result.studies["terminal"].importance
+
+    enough = int(re.search(r"A budget of (\d+) would try all 12", warning)[1])
+    short = check(write_sweep(tmp_path, server.url, budget={"evaluations": enough - 1}))
+    assert any("tries only 11 of its 12" in warning for warning in short.warnings)
+    result = sweep(write_sweep(tmp_path, server.url, budget={"evaluations": enough}), tmp_path / "all", test=False)
+    assert len(result.studies["terminal"].trials) == 12
+    assert not any("tries only" in warning for warning in result.warnings)
+
+
+def test_the_summary_ends_with_the_winners_settings_and_the_folder_alone_replays(tmp_path, server):
+    run = tmp_path / "run"
+    result = sweep(write_sweep(tmp_path, server.url, SMALL | {"temperature": [0.5]}), run)
+    last = (run / "summary.txt").read_text().splitlines()[-1]
+    assert "variables.rule=The upper" in last and '"temperature": 0.5' in last
+    assert sweep(run, replay=True) == result
+    with pytest.raises(InputError, match=r"is a run folder.*autoprompt sweep EXPERIMENT --out"):
+        sweep(run, tmp_path / "other")
+    with pytest.raises(InputError, match=r"Replay it with `autoprompt sweep \S+ --replay`"):
+        evaluate(run, run, replay=True)
+    with pytest.raises(InputError, match="out is missing"):
+        sweep(tmp_path / "experiment.yaml")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_the_report_of_a_run_stopped_within_a_step_has_all_its_calls(tmp_path, server, stop):
+    experiment = write_sweep(tmp_path, server.url, models={"world": {"concurrency": 1}})
+    reached = threading.Event()
+    server.latency = lambda body: 0.05
+    server.faults = lambda body: (reached.set() or Fault("hang")) if len(server.requests) > 20 else None
+    command = [sys.executable, "-m", "autoprompt", "sweep", experiment, "--out", tmp_path / "run"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
+        assert reached.wait(120)
+        time.sleep(0.5)  # for the last reply to be stored
+        process.send_signal(stop)
+    spent = "20 evaluations, 20 calls" if stop == signal.SIGINT else " 20 calls"
+    assert spent in report(tmp_path / "run", tmp_path / "report.md").read_text()
