@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autoprompt.cli.options import COUNT, PATH, json_flag, stacked
+from autoprompt.cli.options import COUNT, PATH, counted, data_size, json_flag, stacked
 from autoprompt.cli.record import record
 from autoprompt.errors import InputError
 
@@ -59,11 +59,11 @@ def import_(output: Path, no_mask: bool, as_json: bool, **source: Any) -> None:
     loaded = _load(**source, mask=not no_mask, mask_all=True, without=output)
     write_trajectories(output, loaded.trajectories)
     summary = summarize(loaded.trajectories)
-    lines = [f"Read {_count(files, 'file')} of {name}." for name, files in loaded.formats.items()]
-    lines += [f"  {name}: {_size(part.trajectories, part.turns)}" for name, part in summary.domains.items()]
+    lines = [f"Read {counted(files, 'file')} of {name}." for name, files in loaded.formats.items()]
+    lines += [f"  {name}: {data_size(part.trajectories, part.turns)}" for name, part in summary.domains.items()]
     if summary.duplicates:
         lines.append(f"Duplicates, which a run uses once: {summary.duplicates}.")
-    lines.append(f"Wrote {_size(summary.trajectories, summary.turns)} to {output}.")
+    lines.append(f"Wrote {data_size(summary.trajectories, summary.turns)} to {output}.")
     result = {"output": str(output), **summary.model_dump(), "formats": loaded.formats, "masked": loaded.masked}
     _print(result, lines, loaded, as_json)
 
@@ -77,7 +77,9 @@ def stats(as_json: bool, **source: Any) -> None:
     loaded = _load(**source)
     summary = summarize(loaded.trajectories)
     lines = [line for name, part in summary.domains.items() for line in _describe(name, part)]
-    _print(summary.model_dump(), [*lines, f"In all: {_size(summary.trajectories, summary.turns)}."], loaded, as_json)
+    _print(
+        summary.model_dump(), [*lines, f"In all: {data_size(summary.trajectories, summary.turns)}."], loaded, as_json
+    )
 
 
 @data.command()
@@ -132,7 +134,7 @@ def export(output: Path, template: str | None, max_turns: int | None, as_json: b
     _refuse_overwrite({row_file(output, trajectory.domain) for trajectory in loaded.trajectories}, source["paths"])
     exported = export_rows(loaded.trajectories, output, template=template, max_turns=max_turns)
     result = {"rows": sum(exported.rows.values()), "files": {str(path): n for path, n in exported.rows.items()}}
-    lines = [f"Wrote {_count(count, 'row')} to {path}." for path, count in exported.rows.items()]
+    lines = [f"Wrote {counted(count, 'row')} to {path}." for path, count in exported.rows.items()]
     _print(result, lines, loaded, as_json, exported.warnings)
 
 
@@ -152,6 +154,7 @@ def _load(
 
     from autoprompt.config import load_mapping
     from autoprompt.data.loading import load_trajectories
+    from autoprompt.data.notes import Notes
     from autoprompt.data.records import domain_name
     from autoprompt.data.settings import Columns, DataConfig
 
@@ -163,7 +166,13 @@ def _load(
     loaded = load_trajectories([path.expanduser() for path in paths], config, **options)
     if not domain:
         return loaded
-    return replace(loaded, trajectories=tuple(replace(one, domain=domain) for one in loaded.trajectories))
+    renamed = Notes()
+    for one in loaded.trajectories:
+        if one.domain != domain:
+            what = f"Renamed from {one.domain} to {domain} by --domain, which an experiment's `domain` does not do"
+            renamed.add(what, one.id)
+    trajectories = tuple(replace(one, domain=domain) for one in loaded.trajectories)
+    return replace(loaded, trajectories=trajectories, notes=(*loaded.notes, *renamed))
 
 
 def _refuse_overwrite(outputs: Iterable[Path], paths: Iterable[Path]) -> None:
@@ -192,21 +201,13 @@ def _describe(name: str, part: "DomainSummary") -> list[str]:
     }
     categories = ", ".join(f"{kind} {count:,}" for kind, count in part.categories.items() if count)
     return [
-        f"{name}: {_size(part.trajectories, part.turns)} ({part.samples:,} to predict), "
-        f"{_count(part.groups, 'group')}, {_count(part.duplicates, 'duplicate')}",
+        f"{name}: {data_size(part.trajectories, part.turns)} ({part.samples:,} to predict), "
+        f"{counted(part.groups, 'group')}, {counted(part.duplicates, 'duplicate')}",
         f"  {'':<26}{'median':>9}{'90%':>9}{'max':>11}",
         *(f"  {what:<26}{x.median:>9,.0f}{x.p90:>9,}{x.max:>11,}" for what, x in lengths.items()),
         f"  categories: {categories or 'none'}",
         "",
     ]
-
-
-def _size(trajectories: int, turns: int) -> str:
-    return f"{trajectories:,} {'trajectory' if trajectories == 1 else 'trajectories'} with {_count(turns, 'turn')}"
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 data.add_command(record)

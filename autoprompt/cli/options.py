@@ -83,3 +83,11 @@ def end_run(result: "Result", out: Path, as_json: bool) -> None:
 def exit_with_status(result: "Result") -> None:
     if result.status != "complete":
         raise (LimitReachedError if result.status == "paused" else RunError)(result.message)
+
+
+def data_size(trajectories: int, turns: int) -> str:
+    return f"{trajectories:,} {'trajectory' if trajectories == 1 else 'trajectories'} with {counted(turns, 'turn')}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from autoprompt.cli.options import PATH, json_flag
+from autoprompt.cli.options import PATH, data_size, json_flag
 from autoprompt.errors import InputError
 
 
@@ -55,6 +55,4 @@ def terminal(script: Path, output: Path, as_json: bool) -> None:
     write_trajectories(output, trajectories)
     turns = sum(len(trajectory.turns) for trajectory in trajectories)
     result = {"file": str(output), "trajectories": len(trajectories), "turns": turns, "warnings": warnings}
-    click.echo(
-        json.dumps(result) if as_json else f"Wrote {len(trajectories)} trajectories ({turns} turns) to {output}."
-    )
+    click.echo(json.dumps(result) if as_json else f"Wrote {data_size(len(trajectories), turns)} to {output}.")

@@ -138,6 +138,7 @@ def _layout_note(experiment: Experiment, splits: Splits, domains: Sequence[Domai
 
 def _warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[str]:
     names = [domain.name for domain in domains]
+    yield from _other_domains(experiment, domains)
     for key in ("template", "prompt", "row_template", "rubric"):
         if isinstance(choice := getattr(experiment, key), dict):
             for name in sorted({name.lower() for name in choice} - {*names}):
@@ -148,6 +149,21 @@ def _warnings(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[str
         if near and near[0] != domain.name and not seeded:
             yield f"Domain '{domain.name}' is not built in, and gets the general template. Did you mean '{near[0]}'?"
         yield from _template_warnings(domain)
+
+
+def _other_domains(experiment: Experiment, domains: Sequence[Domain]) -> Iterator[str]:
+    """`domain` reads as if it chose or renamed the data's domains, and does neither."""
+    others = [f"{each.name} ({len(each.splits.all):,})" for each in domains if each.name != experiment.domain]
+    if not experiment.domain or not others:
+        return
+    choices = {key: getattr(experiment, key) for key in ("template", "prompt", "rubric")}
+    shared = [f"`{key}`" for key, choice in choices.items() if choice is not None and not isinstance(choice, dict)]
+    served = f", with the same {' and '.join(shared)}" if shared else ""
+    yield (
+        f"`domain: {experiment.domain}` is only for records that name no domain. The data has trajectories of "
+        f"{', '.join(others)}, which are run as domains of their own{served}. Take them out of `data`, or rename "
+        f"them with `autoprompt data import --domain {experiment.domain}`."
+    )
 
 
 def _template_warnings(domain: Domain) -> Iterator[str]:

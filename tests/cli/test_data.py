@@ -90,3 +90,9 @@ def test_simulated_episodes_keep_their_mark(tmp_path):
     assert "simulated" in data("export", tmp_path / "b.jsonl", "-o", tmp_path / "rows", status=2).stderr
     data("export", tmp_path / "b.jsonl", "-o", tmp_path / "rows", "--allow-simulated")
     data("export", tmp_path / "rows", "-o", tmp_path / "again", status=2)
+
+
+def test_stats_says_which_domains_the_flag_renamed(tmp_path):
+    write_jsonl(tmp_path / "all.jsonl", SHELL | {"domain": "os"}, record(("a", "b")) | {"domain": "mcp"})
+    (warning,) = as_json("stats", tmp_path / "all.jsonl", "--domain", "mcp")["warnings"]
+    assert warning.startswith("Renamed from os to mcp by --domain")
