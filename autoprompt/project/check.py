@@ -10,14 +10,14 @@ from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, ExperimentSource, load_experiment
 from autoprompt.functions.function import keeping_versions
 from autoprompt.models.ledger.ledger import Ledger
-from autoprompt.project.commands import CommandName, plan_command
+from autoprompt.project.commands import CommandName, Planned, plan_command
 from autoprompt.project.estimate import Measured, estimate_costs, total_hours
 from autoprompt.project.lengths import length_warnings
 from autoprompt.project.pilot import run_judge_pilot, run_pilot
 from autoprompt.project.result import CheckedDomain, CheckResult, Pilot
 from autoprompt.run.blocking import run_blocking
 from autoprompt.run.figures import failure_warnings
-from autoprompt.run.inputs import Domain
+from autoprompt.run.inputs import Domain, Inputs
 from autoprompt.run.loading import load_inputs
 from autoprompt.run.manifest import Manifest
 from autoprompt.run.session import RunOptions, Session, open_session
@@ -42,7 +42,6 @@ def check(
     if command is not None and (not isinstance(command, str) or command not in names):
         raise InputError(f"command: there is no {command!r:.60} to price. Choose from {', '.join(names)}.")
     experiment, pilot = load_experiment(experiment), as_count(pilot or 0, "pilot")
-    command = command or ("sweep" if experiment.sweep else "optimize")
     if experiment.storage:
         Ledger(experiment.storage).close()
     with TemporaryDirectory() as scratch, keeping_versions(experiment):
@@ -50,14 +49,14 @@ def check(
         return run_blocking(_check(alone, command, RunOptions(Path(scratch), progress=progress), pilot))
 
 
-async def _check(experiment: Experiment, command: CommandName, options: RunOptions, size: int) -> CheckResult:
+async def _check(experiment: Experiment, asked: CommandName | None, options: RunOptions, size: int) -> CheckResult:
     inputs = load_inputs(experiment)
     inputs.check_code()
-    planned = plan_command(command, experiment, inputs)
+    command, planned = _plan(asked, experiment, inputs)
     models, pilots = list(planned.models), {}
     piloted = [domain for domain in planned.predicted if domain.sizes[1] >= 2]
     if size and not piloted and not planned.judged:
-        raise InputError("--pilot: no domain has 2 trajectories in validation. Add data, or leave it out.")
+        raise InputError("--pilot (pilot=): no domain has 2 trajectories in validation. Add data, or leave it out.")
     async with open_session(experiment, Manifest.of(experiment, "check", {}), options, planned.models) as session:
         if planned.variants:
             name_models(session, planned.variants)
@@ -93,6 +92,19 @@ async def _check(experiment: Experiment, command: CommandName, options: RunOptio
     failures = failure_warnings({name: pilot.seed for name, pilot in pilots.items()})
     warnings = (*inputs.warnings, *planned.warnings, *lengths, *notices, *failures, *_warnings(experiment, result))
     return result.model_copy(update={"warnings": warnings})
+
+
+def _plan(asked: CommandName | None, experiment: Experiment, inputs: Inputs) -> tuple[CommandName, Planned]:
+    command = asked or ("sweep" if experiment.sweep else "optimize")
+    try:
+        return command, plan_command(command, experiment, inputs)
+    except InputError as error:
+        if asked or experiment.sweep or not experiment.models.judge:
+            raise
+        raise InputError(
+            f"{error} That is for `optimize`. If the experiment is about its judge, check it with `--for calibrate` "
+            'or `--for tune` (command="calibrate").'
+        ) from None
 
 
 def _total_usd(prices: Iterable[float | None]) -> float | None:

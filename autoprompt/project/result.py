@@ -82,7 +82,9 @@ def print_check(result: CheckResult, console: Console) -> None:
         console.print(plain(f"The pilot spent {usage_sentence(result.usage)}"))
     else:
         also = ", and the smallest gain that can be proved" if result.priced in ("optimize", "sweep") else ""
-        console.print(plain(f"Thinking is not counted, and the hours are a guess. --pilot measures both{also}."))
+        console.print(
+            plain(f"Thinking is not counted, and the hours are a guess. --pilot (pilot=8) measures both{also}.")
+        )
     for warning in result.warnings:
         console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
     console.print(plain("The files and the endpoints are in order.", "bold"))

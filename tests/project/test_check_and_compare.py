@@ -115,3 +115,21 @@ def test_the_estimate_counts_the_critiques_of_a_search_on_the_rules(tmp_path, se
     )
     checked = check(experiment)
     assert next(cost.calls for cost in checked.costs if cost.role == "judge") > checked.test_evaluations
+
+
+def test_an_experiment_that_cannot_be_optimized_may_be_about_its_judge(tmp_path, server):
+    experiment = write_experiment(tmp_path, server.url, roles=("judge",))
+    with pytest.raises(InputError, match=r"models\.world is missing.*--for calibrate"):
+        check(experiment)
+    with pytest.raises(InputError) as asked:
+        check(experiment, command="optimize")
+    assert "calibrate" not in str(asked.value)
+
+
+def test_other_domains_than_the_experiments_are_named_with_what_serves_them(tmp_path, server):
+    server.respond = patient
+    records = trajectories(6) + trajectories(4, "os")
+    mixed = check(write_experiment(tmp_path, server.url, records=records, domain="terminal"), command="evaluate")
+    assert any("os (4), which are run as domains of their own, with the same `template`." in w for w in mixed.warnings)
+    alone = write_experiment(tmp_path, server.url, records=trajectories(6), domain="terminal")
+    assert not any("`domain" in warning for warning in check(alone, command="evaluate").warnings)
