@@ -8,6 +8,7 @@ from autoprompt.models.ledger.ledger import Ledger
 
 _NOTICES = "notice/"
 _ROLES = {"world": "world model", "judge": "judge"}
+_IF_AT_ONCE = "If they broke at once, the server is failing and no timeout helps: see its log. If after a long wait: "
 
 
 def add_notice(ledger: Ledger, text: str) -> None:
@@ -35,9 +36,11 @@ def redraw_warnings(ledger: Ledger, *, cure: str) -> list[str]:
             continue
         redrawn = sum(ledger.call(key) is not None for key in causes)
         cause = Counter(sorted(causes.values())).most_common(1)[0][0]
+        # A proxy's timeout breaks a connection too, and the ledger does not say how long a call had run.
+        crash = _IF_AT_ONCE if "broke" in cause else ""
         warnings.append(
             f"{len(causes):,} of the {name}'s calls were cut ({cause}), and {redrawn:,} of them were drawn "
             "again until a reply got through. Long replies are cut most often, so the scores may be biased toward "
-            f"short ones. {cure}"
+            f"short ones. {crash}{cure}"
         )
     return warnings

@@ -120,3 +120,10 @@ def test_evaluations_that_closed_rounds_lost_are_in_the_result(tmp_path, server)
     result = optimize(file, tmp_path / "run")
     (warning,) = [text for text in result.warnings if "Down for a moment" in text]
     assert result.status == "complete" and warning.startswith("3 evaluations in 1 of the search's steps")
+
+
+def test_a_broken_connection_is_not_put_down_to_a_timeout(tmp_path, server):
+    server.faults = lambda body: len(server.requests) <= 1 and Fault("reset")
+    file = write_experiment(tmp_path, server.url, objective="rules", records=trajectories(4))
+    (warning,) = (warning for warning in evaluate(file, tmp_path / "run").warnings if "were cut" in warning)
+    assert "the connection broke" in warning and "no timeout helps" in warning
