@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from autoprompt.errors import InputError
 from autoprompt.models.gateway import Gateway
 from autoprompt.models.ledger.ledger import Ledger
+from autoprompt.models.ledger.salvage import mend
 from autoprompt.models.settings import Budget
 from autoprompt.models.usage import Usage
 from autoprompt.run.folder import RunFolder
@@ -43,7 +44,7 @@ class BackgroundGateway:
             if shared_as:
                 folder = stack.enter_context(_shared_folder(state_folder() / "ledgers" / shared_as))
             folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="autoprompt-")))
-            ledger = Ledger(*database) if database else Ledger(RunFolder(folder).ledger)
+            ledger = Ledger(*database) if database else _open_ledger(RunFolder(folder).ledger)
             self.gateway = Gateway(stack.enter_context(ledger), budget)
             self._loop, stop = asyncio.new_event_loop(), asyncio.Event()
             thread = threading.Thread(
@@ -75,6 +76,15 @@ class BackgroundGateway:
         if not self._finish.alive:
             raise InputError("This was closed, and calls no more models. Use it inside its `with` block.")
         return asyncio.run_coroutine_threadsafe(work(), self._loop)
+
+
+def _open_ledger(file: Path) -> Ledger:
+    """A trainer's workers open one ledger at once, so they take turns to mend it."""
+    if file.is_file():
+        # Opening it says what is wrong with a folder that cannot be written to.
+        with suppress(OSError), FileLock(file.with_name(".mending.lock")):
+            mend(file)
+    return Ledger(file)
 
 
 @contextmanager

@@ -3,6 +3,8 @@ import itertools
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -201,3 +203,21 @@ def test_benchmark_rows_lend_their_own_prompt_and_closing_words(tmp_path, server
         for given in ("twice a", action):
             simulator.reset(like="2").step(given)
     assert server.requests[2:] == [measured] * 2
+
+
+@pytest.mark.parametrize("damage", ["the file", "a reply"])
+def test_a_damaged_ledger_is_mended(tmp_path, server, experiment, damage, caplog):
+    def step():
+        with Simulator(experiment, out=tmp_path / "out") as simulator:
+            simulator.reset(seed=0)
+            return simulator.step("twice ab")
+
+    server.respond, ledger = knowing, tmp_path / "out" / "ledger.sqlite"
+    step()
+    if damage == "the file":
+        ledger.write_bytes(b"not a database" * 500)
+    else:
+        with closing(sqlite3.connect(ledger)) as connection, connection:
+            connection.execute("UPDATE autoprompt_calls SET reply = '{'")
+    assert step() == "abab"
+    assert "is damaged" in caplog.text
