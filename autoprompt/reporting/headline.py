@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from autoprompt.calibration.card import Card
+from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
-from autoprompt.reporting.evidence import domain_notes, outlook, unproven
+from autoprompt.reporting.evidence import audit_sentence, domain_notes, outlook, unproven
 from autoprompt.reporting.formats import points, span
 from autoprompt.run.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
 from autoprompt.run.verdict import LEAST_POOLED
@@ -35,15 +36,20 @@ class Headline:
     """What that test covered, and where it is inconclusive, the chance of a gain and the data that would settle it."""
     domain_notes: Mapping[str, str] = field(default_factory=dict)
     """The same of each domain, where there are several."""
+    audit: str = ""
+    """What an audit made of the verdict."""
+    overturned: tuple[str, ...] = ()
+    """The domains whose verdict it overturns."""
 
 
-def headline(result: Result) -> Headline:
+def headline(result: Result, audit: AuditResult | None = None) -> Headline:
     if result.status != "complete":
         return Headline(_UNFINISHED[result.status], "unsure", result.message or _STILL_RUNNING)
     if isinstance(result, CalibrationResult):
         return _of_cards(result)
     if isinstance(result, OptimizeResult | RubricTuneResult):
-        return _with_notes(_of_search(result), result)
+        head = _with_notes(_of_search(result), result)
+        return _with_audit(head, result, audit) if audit else head
     return _of_scores(result.score, getattr(result, "domains", {}))
 
 
@@ -150,6 +156,27 @@ def _with_notes(head: Headline, result: OptimizeResult | RubricTuneResult) -> He
         return replace(head, note="".join(notes.values()))
     note = outlook(head.comparison, f"on average {best}") if head.comparison else ""
     return replace(head, note=note, domain_notes=notes)
+
+
+def _with_audit(head: Headline, result: OptimizeResult | RubricTuneResult, audit: AuditResult) -> Headline:
+    """A run's result never changes, so its reports must take back what an audit overturned."""
+    domains: Mapping[str, TunedDomain | TunedRubric] = result.domains
+    overturned = tuple(name for name in domains if audit.overturns(name))
+    head = replace(head, audit=audit_sentence(audit), overturned=overturned)
+    if not overturned and not audit.overturned:
+        return head
+    seed, best = side_nouns(result)
+    standing = sum(domain.recommended == "best" and name not in overturned for name, domain in domains.items())
+    use = f"Use {best} only in the {standing} of {len(domains)} domains where its gain stands."
+    head = replace(head, tone="unsure", advice=use if standing else f"Keep {seed}.")
+    if audit.overturned:
+        return replace(head, title="Overturned by an audit", sentence=f"Before the audit: {head.sentence}")
+    notes = {name: audit_sentence(audit, name) for name in overturned}
+    return replace(
+        head,
+        title=f"Overturned by an audit in {len(overturned)} of {len(domains)} domains",
+        domain_notes=notes | {name: note for name, note in head.domain_notes.items() if name not in notes},
+    )
 
 
 def _together_advice(result: OptimizeResult | RubricTuneResult) -> str:

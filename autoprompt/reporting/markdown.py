@@ -18,14 +18,14 @@ _MOST_DETAILS = 45_000  # a comment on GitHub holds 65,536 characters
 
 
 def markdown_summary(view: RunView) -> str:
-    result, head = view.result, headline(view.result)
+    result, head = view.result, headline(view.result, view.audit)
     advice = f" **{head.advice}**" if head.advice else ""
     models = "; ".join(f"{role} {', '.join(map(_code, names))}" for role, names in view.models.items())
     blocks = [
         f"## {head.title}: {_code(result.name)}",
-        _text(head.sentence) + advice,
+        _text(f"{head.sentence} {head.audit}") + advice,
         _text(head.note),
-        _scores(result),
+        _scores(result, head.overturned),
         "\n".join(f"- {_code(name)}: {_text(note)}" for name, note in list(head.domain_notes.items())[:_MOST_NOTES]),
         "\n".join(f"- Warning: {_text(caution)}" for caution in cautions(result)[:_MOST_WARNINGS]),
         *_within_limit(_details(view)),
@@ -34,7 +34,7 @@ def markdown_summary(view: RunView) -> str:
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 
-def _scores(result: Result) -> str:
+def _scores(result: Result, overturned: Sequence[str]) -> str:
     if isinstance(result, CalibrationResult):
         cards = [
             (_code(c.judge), _code(c.domain), card_finding(c)[0], percent(c.caught.value), _text(c.summary))
@@ -49,7 +49,7 @@ def _scores(result: Result) -> str:
                 *(points(d.baseline), points(d.score), points(d.gain, "+")),
                 f"{span(d.gain_interval, '+')} ({100 * d.confidence:.4g}%)",
                 f"{d.wins} / {d.losses} / {d.ties}",
-                d.verdict or "none",
+                "overturned" if name in overturned else d.verdict or "none",
             )
             for name, d in tuned.items()
             if d.samples

@@ -9,13 +9,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from autoprompt.reporting.evidence import outlook
 from autoprompt.reporting.formats import cut, plain, points, span, usage_sentence
 from autoprompt.reporting.headline import Headline, cautions, headline, side_names
+from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import Comparison, Result
+from autoprompt.run.stored import load_audit
 
 
-def result_html(result: Result) -> str:
+def result_html(result: Result, folder: Path | None) -> str:
     seed, best = side_names(result)
     return _template().render(
-        head=headline(result),
+        head=headline(result, load_audit(RunFolder(folder)) if folder else None),
         name=result.name,
         domains=getattr(result, "domains", {}),
         seed=seed,

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.files import read_text
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.manifest import Manifest
 from autoprompt.run.result import Result
+from autoprompt.run.stored import load_audit
 
 # Where AutoPrompt itself may name a file. Prompts and observations are data, and keep their paths.
 _OWN_WORDS = {"message", "warnings", "causes", "summary", "judge", "judges", "rubric", "params", "choices", "model"}
@@ -41,6 +43,11 @@ class RunView:
             for role, names in self.manifest.models.items()
             if names and role in shown
         }
+
+    @property
+    def audit(self) -> AuditResult | None:
+        audit = load_audit(self.folder)
+        return audit.model_copy(update={"auditor": self.hide_paths(audit.auditor)}) if audit else None
 
     @property
     def is_task(self) -> bool:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.files import read_text
-from autoprompt.reporting.evidence import against_no_model, extent, outlook, unproven
+from autoprompt.reporting.evidence import against_no_model, audit_sentence, extent, outlook, unproven
 from autoprompt.reporting.formats import (
     cut,
     kinds_table,
@@ -20,7 +21,7 @@ from autoprompt.reporting.formats import (
     usage_sentence,
     verdict_sentence,
 )
-from autoprompt.reporting.headline import advice, proven_only_together, reopened_test, side_nouns
+from autoprompt.reporting.headline import headline, proven_only_together, reopened_test, side_nouns
 from autoprompt.reporting.searches import edits_of_best
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import (
@@ -32,6 +33,7 @@ from autoprompt.run.result import (
     Result,
     TunedDomain,
 )
+from autoprompt.run.stored import load_audit
 
 _MOST_EDITS, _MOST_DIFF_LINES, _MOST_LABELS, _MOST_KINDS = 25, 80, 25, 12
 _COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "red", "@": "dim"}
@@ -39,6 +41,7 @@ _COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "r
 
 def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
     domains: Mapping[str, DomainResult] = getattr(result, "domains", {})
+    audit = load_audit(folder)
     for name, domain in domains.items():
         console.rule(plain(name, "bold"), align="left")
         if isinstance(domain, TunedDomain):
@@ -49,8 +52,12 @@ def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
         if isinstance(domain, TunedDomain):
             for line in _verdict(domain, result):
                 console.print(line)
+            if audit and (finding := audit_sentence(audit, name)):
+                console.print(plain(finding, "bold"))
+            is_overturned = audit is not None and audit.overturns(name)
+            console.print(plain("Keep the seed." if is_overturned else _advice(domain, result)))
         console.print()
-    for line in _closing(result):
+    for line in _closing(result, audit):
         console.print(line, soft_wrap=True)
 
 
@@ -140,13 +147,15 @@ def _verdict(domain: TunedDomain, result: Result) -> Iterator[Text]:
         yield plain(
             f"It passes {held} of the {len(domain.protected)} protected cases, and breaks {len(domain.broken)}."
         )
+
+
+def _advice(domain: TunedDomain, result: Result) -> str:
     if domain.recommended == "seed":
         together = proven_only_together(result) and domain.verdict != "worse"
-        yield plain("Not proven alone: see all domains, below." if together else "Keep the seed.")
-        return
+        return "Not proven alone: see all domains, below." if together else "Keep the seed."
     doubt = "" if domain.verdict == "improved" else f" It {unproven([domain])}."
     as_text = " `autoprompt export prompt` writes it as plain text." if domain.prompt_format == "text" else ""
-    yield plain(f"Use {domain.prompt_file} in the run folder.{doubt}{as_text}")
+    return f"Use {domain.prompt_file} in the run folder.{doubt}{as_text}"
 
 
 def _labels(labels: Classification) -> Iterator[RenderableType]:
@@ -179,13 +188,16 @@ def _fidelity_row(part: Fidelity) -> tuple[str, ...]:
     return turns, str(part.samples), *scores, span(part.change_interval, "+")
 
 
-def _closing(result: Result) -> Iterator[Text]:
+def _closing(result: Result, audit: AuditResult | None) -> Iterator[Text]:
     if isinstance(result, OptimizeResult) and result.pooled:
         yield plain(f"All domains: {verdict_sentence(result.pooled)}", "bold")
         if note := outlook(result.pooled, f"on average {side_nouns(result)[1]}"):
             yield plain(note)
-        if proven_only_together(result):
-            yield plain(advice(result), "bold")
+        head = headline(result, audit)
+        if head.audit:
+            yield plain(head.audit, "bold")
+        if proven_only_together(result) and head.advice:
+            yield plain(head.advice, "bold")
     if len(getattr(result, "domains", ())) > 1 and result.score is not None:
         yield plain(f"Mean of domains: {result.score:.1f}")
     if reopened := reopened_test(result):

@@ -337,7 +337,7 @@ class Result(Stored):
     def _repr_html_(self) -> str | None:
         from autoprompt.reporting.notebook import result_html
 
-        return result_html(self)
+        return result_html(self, self._place.folder)
 
 
 class EvaluateResult(Result):

@@ -4,29 +4,19 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from rich.console import Console
 
 import autoprompt
 from autoprompt import InputError, optimize
 from autoprompt.cli.main import main
 from autoprompt.export.prompt import export_prompt
-from autoprompt.reporting.summary import print_summary
-from autoprompt.run.folder import RunFolder
 from tests.support.planted_gains import RULE, PlantedModel, experiment, steady, uneven
+from tests.support.reports import every_report
 
 THREE = {"domains": ("a", "b", "c"), "evaluations": 900}
 
 
 def run(folder, gain, **keys):
     return optimize(experiment(PlantedModel(gain), **keys), folder / "run")
-
-
-def reports(result):
-    """The terminal's, the page, Markdown and the notebook's."""
-    folder, console = result.__fspath__(), Console(record=True, width=1000)
-    print_summary(result, RunFolder.open(folder), console)
-    files = [autoprompt.report(folder, f"{folder}.{suffix}").read_text() for suffix in ("html", "md")]
-    return [text.replace("\\", "") for text in (console.export_text(), *files, result._repr_html_())]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +53,7 @@ def test_every_report_gives_the_chance_of_a_gain_and_the_data_that_would_settle_
     assert 0.5 < stored["chance_better"] < 0.975
     with pytest.raises(InputError, match="Keep the seed") as refusal:
         export_prompt(tmp_path / "run", tmp_path / "prompt.txt")
-    for text in (*reports(result), str(refusal.value)):
+    for text in (*every_report(result), str(refusal.value)):
         assert chance in text and more in text and "Keep the seed" in text
 
 
@@ -75,7 +65,7 @@ def test_the_data_that_was_asked_for_settles_it(tmp_path):
 
 def test_a_likely_prompt_is_exported_and_nowhere_called_proven(tmp_path):
     result = run(tmp_path, uneven(4), recommend="likely")
-    for text in reports(result):
+    for text in every_report(result):
         assert "likely better, but not proven" in text and "Keep the seed" not in text
     done = CliRunner().invoke(main, ["export", "prompt", str(tmp_path / "run"), "-o", str(tmp_path / "prompt.txt")])
     provenance = json.loads((tmp_path / "prompt.txt.provenance.json").read_text())
@@ -89,7 +79,7 @@ def test_a_gain_that_is_proven_only_together_comes_with_advice(tmp_path):
     result = run(tmp_path, uneven(6), **THREE)
     assert {(domain.verdict, domain.recommended) for domain in result.domains.values()} == {("inconclusive", "seed")}
     assert json.loads((tmp_path / "run" / "result.json").read_text())["proven_only_together"] is True
-    for text in reports(result):
+    for text in every_report(result):
         assert "proven for the domains together" in text and "in every domain" in text
         assert "keep the seed" not in text.lower()
         assert text.count("The chance that the best prompt is better") == 3
@@ -100,7 +90,7 @@ def test_a_gain_that_is_proven_only_together_comes_with_advice(tmp_path):
 def test_likely_adopts_what_is_proven_only_together(tmp_path):
     result = run(tmp_path, uneven(6), recommend="likely", **THREE)
     assert {domain.recommended for domain in result.domains.values()} == {"best"}
-    for text in reports(result):
+    for text in every_report(result):
         assert "proven for the domains together" in text and "--force" not in text
 
 
@@ -130,6 +120,6 @@ def test_mlflow_has_the_chance_the_recommendation_and_the_pooled_verdict(tmp_pat
 
 
 def test_a_tie_is_adopted_but_not_called_likely_better(tmp_path):
-    for text in reports(run(tmp_path, uneven(0), recommend="likely")):
+    for text in every_report(run(tmp_path, uneven(0), recommend="likely")):
         assert "did not lose on the test" in text
         assert "likely better" not in text

@@ -5,7 +5,11 @@ import random
 import re
 from itertools import permutations
 
-from autoprompt import calibrate, evaluate, optimize, sweep, tune_rubric
+from rich.console import Console
+
+from autoprompt import calibrate, evaluate, optimize, report, sweep, tune_rubric
+from autoprompt.reporting.summary import print_summary
+from autoprompt.run.folder import RunFolder
 from tests.support import planted_judges, world
 from tests.support.server import ScriptedServer
 from tests.support.sweeps import SPACE, write_sweep
@@ -137,6 +141,14 @@ class Runs(dict):
         with ScriptedServer(answer) as server:
             make(self.root / kind, server.url)
         return self.setdefault(kind, self.root / kind / "run")
+
+
+def every_report(result):
+    """The terminal's, the page, Markdown and the notebook's."""
+    folder, console = result.__fspath__(), Console(record=True, width=1000)
+    print_summary(result, RunFolder.open(folder), console)
+    files = [report(folder, f"{folder}.{suffix}").read_text() for suffix in ("html", "md")]
+    return [text.replace("\\", "") for text in (console.export_text(), *files, result._repr_html_())]
 
 
 def sections(html):

@@ -24,7 +24,6 @@ from autoprompt.reporting.html.samples import MOST_TEXT, collect_samples
 from autoprompt.reporting.predictions import Predicted
 from autoprompt.reporting.run_view import RunView
 from autoprompt.run.inputs import Domain
-from autoprompt.run.stored import load_audit
 
 _ASSETS = Path(__file__).parent / "assets"
 
@@ -41,10 +40,9 @@ def write_page(view: RunView, path: Path, domains: Sequence[Domain], predictions
         view=view,
         result=result,
         domains=getattr(result, "domains", {}),
-        head=headline(result),
+        head=headline(result, view.audit),
         only_together=proven_only_together(result),
         cautions=cautions(result),
-        audit=load_audit(view.folder),
         seed=seed,
         best=best,
         samples=samples,
