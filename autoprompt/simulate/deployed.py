@@ -55,6 +55,8 @@ class TunedPrompt:
         they are what all of the run's data shared.
         """
         start = self._starts.with_system_prompt(system_prompt)
+        if tools is None and not start.system_prompt:
+            self._starts.warn_if_tools_differ("Give this input's as `tools=`.")
         start = overridden(start, tools, initial_state=initial_state, instruction=instruction, task=task)
         episode = Episode(start, closing=self._starts.closing)
         for action, observation in (*map(_pair, history), (self._action(input), "")):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -16,10 +17,11 @@ from autoprompt.arguments import as_path
 from autoprompt.data.loading import write_trajectories
 from autoprompt.data.trajectory import Trajectory
 from autoprompt.errors import CallError, InputError
-from autoprompt.experiment import ExperimentSource
+from autoprompt.experiment import ExperimentSource, experiment_file
 from autoprompt.models.calls import Message, Model, Request
 from autoprompt.models.usage import Usage
 from autoprompt.run.background import BackgroundGateway
+from autoprompt.run.folder import RunFolder
 from autoprompt.run.source import open_source
 from autoprompt.scoring.extraction import extract_observation
 from autoprompt.simulate.episode import Episode, NoObservationError
@@ -46,7 +48,7 @@ class Simulator:
         experiment: ExperimentSource | None = None,
         out: Path | str | None = None,
     ) -> None:
-        opened = open_source(source, experiment)
+        opened = open_source(source, _with_data(experiment, source))
         self.domain = opened.choose_domain(domain)
         self._deployed = opened.deploy(self.domain)
         if self._deployed.prompt.template.retrieval or self._deployed.prompt.context.row_template:
@@ -97,6 +99,10 @@ class Simulator:
         kinds = (perturbations,) if isinstance(perturbations, str) else tuple(perturbations)
         faults = Perturbations(perturb, kinds)
         start = self._starts.shared if like is None else self._starts.like(str(like))
+        if like is None and tools is None:
+            self._starts.warn_if_tools_differ(
+                "Give `reset` some as `tools=` (--tools FILE), or take a trajectory's with `like=` (--like ID)."
+            )
         start = overridden(start, tools, initial_state=initial_state, instruction=instruction, task=task)
         name = _new_id()
         start = replace(start, id=name, group=start.group or name)
@@ -184,6 +190,14 @@ class Simulator:
     def _advance(self, before: Episode, after: Episode) -> None:
         if self._episode is before:  # else it was reset meanwhile
             self._episode = after
+
+
+def _with_data(experiment: ExperimentSource | None, source: ExperimentSource) -> ExperimentSource | None:
+    """A dict that only says where the models are need not name the data, which a run holds itself."""
+    if not isinstance(experiment, Mapping) or (run := experiment_file(source)) is None:
+        return experiment
+    held = RunFolder(run).inputs
+    return {"data": str(held), **experiment} if os.path.isfile(held) else experiment  # noqa: PTH113 (Path fails on a long text)
 
 
 def _new_id() -> str:

@@ -1,5 +1,6 @@
 """How an episode begins, where the caller does not say."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -23,11 +24,27 @@ def overridden(start: Trajectory, tools: Iterable[Mapping[str, Any]] | None, **t
     return replace(start, **{name: text for name, text in texts.items() if text is not None})
 
 
-@dataclass(frozen=True)
+@dataclass
 class Starts:
     """The starts that a domain's data offers. A start is a trajectory with no turns."""
 
     deployed: Deployment
+    _has_warned: bool = False
+
+    def warn_if_tools_differ(self, cure: str) -> None:
+        """Once, for a caller who names no tools: the request then lacks what the measured ones had."""
+        if self._has_warned or self._common.tools or not any(one.tools for one in self._known):
+            return
+        prompt = self.deployed.prompt
+        templates = filter(None, (prompt.template, prompt.context.row_template))
+        if any(template.names & {"tool_definitions", "tool_names"} for template in templates):
+            self._has_warned = True
+            logging.getLogger(__name__).warning(
+                "Warning: the %s trajectories differ in their tools, so this request has no tool definitions, unlike "
+                "those made from the data. %s",
+                self.deployed.domain.name,
+                cure,
+            )
 
     @cached_property
     def shared(self) -> Trajectory:

@@ -53,11 +53,13 @@ def serve_mcp(simulator: Simulator, start: Mapping[str, Any]) -> None:
     """On standard input and output, until the client leaves. Where no tools are named, all of the data's are served."""
     from autoprompt.simulate.mcp_server import build_server, serve_stdio
 
-    begun = simulator.reset(**start).trajectory
-    if not begun.tools:
-        if begun.system_prompt or not (tools := simulator._starts.all_tools()):
+    starts, like = simulator._starts, start.get("like")
+    known = starts.shared if like is None else starts.like(like)
+    if not start.get("tools") and not known.tools:
+        if known.system_prompt or not (tools := starts.all_tools()):
             raise InputError(f"The {simulator.domain} data lists no tools to serve. Name some with --tools FILE.")
-        begun = simulator.reset(**{**start, "tools": tools}).trajectory
+        start = {**start, "tools": tools}
+    begun = simulator.reset(**start).trajectory
     asyncio.run(serve_stdio(build_server(simulator.domain, declared_tools(map(dict, begun.tools)), simulator._astep)))
 
 

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from autoprompt import InputError, Simulator, evaluate, optimize
+from autoprompt import InputError, Simulator, evaluate, load_prompt, optimize
 from autoprompt.data.loading import load_trajectories
 from autoprompt.errors import CallError, LimitReachedError
 from autoprompt.export.prompt import export_prompt
@@ -221,3 +221,27 @@ def test_a_damaged_ledger_is_mended(tmp_path, server, experiment, damage, caplog
             connection.execute("UPDATE autoprompt_calls SET reply = '{'")
     assert step() == "abab"
     assert "is damaged" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("differ", "template", "warnings"), [(True, "mcp", 1), (False, "mcp", 0), (True, "seed.txt", 0)]
+)
+def test_a_request_without_the_datas_tools_is_warned_of_once(tmp_path, server, caplog, differ, template, warnings):
+    records = [each | {"tools": [TOOL | {"name": f"t{n * differ}"}]} for n, each in enumerate(trajectories(4))]
+    experiment = write_experiment(tmp_path, server.url, records=records, template=template, objective="rules")
+    prompt = load_prompt(run := evaluate(experiment, tmp_path / "run"))
+    with Simulator(run) as simulator:
+        simulator.reset(like=records[0]["id"]).reset(tools=[TOOL])
+        prompt.messages("twice a", tools=[TOOL])
+        assert "no tool definitions" not in caplog.text
+        simulator.reset().fork().reset()
+    assert caplog.text.count("`tools=`") == caplog.text.count("`like=`") == warnings
+    for _ in range(2):
+        prompt.messages("twice a")
+    assert caplog.text.count("`tools=`") == 2 * warnings
+
+
+def test_a_dict_that_names_only_the_models_will_do_for_a_run(tmp_path, experiment):
+    run = evaluate(experiment, tmp_path / "run")
+    with Simulator(run, experiment={"models": {"world": lambda messages: "Moved."}}) as simulator:
+        assert simulator.step("upper abc") == "Moved."
