@@ -19,7 +19,11 @@ from autoprompt.errors import InputError, RunError
 @click.option("--find", metavar="TEXT", help="List only samples with this in a label, text or critique.")
 @click.option("--below", type=float, metavar="POINTS", help="List only samples whose mean score is lower.")
 @click.option("--status", type=click.Choice(["scored", "model_failed", "unscored"]), help="Only such predictions.")
-@click.option("--prompt", metavar="NAME", help="Only predictions under this prompt, such as seed or best.")
+@click.option(
+    "--prompt",
+    metavar="NAME",
+    help="Only predictions under this prompt, such as seed. A search seldom runs `best` before its test.",
+)
 @click.option("--with", "with_edits", multiple=True, metavar="ID", help="Only predictions made with this edit.")
 @click.option("--without", "without_edits", multiple=True, metavar="ID", help="Only predictions made without it.")
 @click.option("--limit", type=COUNT, metavar="N", help="List N samples.  [default: 30; all in JSON]")

@@ -1,6 +1,7 @@
 """`show`: list a run's samples, or open one. It calls no model, and runs none of a folder's code."""
 
 import os
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ from autoprompt.run.stored import load_latest
 from autoprompt.scoring.outcome import Status
 
 _ACTION_CHARS = 200
+_MEANS = "A sample's score is the mean of its predictions that the filters let through, and `runs` counts them."
 
 
 def show(
@@ -63,7 +65,7 @@ def show(
     limit = None if limit is None else as_count(limit, "limit", least=1)
     wanted = _Wanted(status, prompt, _ids(with_edits, "with_edits"), _ids(without_edits, "without_edits"))
     with _opened(source) as shown:
-        wanted.check([each for own in shown.predictions.values() for each in own], shown.carried)
+        wanted.check([each for own in shown.predictions.values() for each in own], shown.carried, shown.search_note)
         if sample is not None:
             return _open_sample(shown, sample, wanted, may_unseal=split == "test")
         rows = [row for row in _rows(shown, wanted, split, domain, kind, find) if _is_below(row, below)]
@@ -74,6 +76,7 @@ def show(
             matching=len(rows),
             sealed=shown.count_sealed(may_unseal=split == "test"),
             by_kind=by_kind(kinds),
+            note=f"{_MEANS} {shown.search_note}" if shown.search_note and split != "test" else "",
         )
 
 
@@ -91,6 +94,8 @@ class _Shown:
     """The edits that an earlier run measured."""
     is_opened: bool = False
     """The run has scored its test, or a part of it."""
+    search_note: str = ""
+    """Of a run of `optimize`: why the best prompt has few predictions, and how to get more."""
 
     def may_show_test(self, sample: Sample, *, may_unseal: bool) -> bool:
         return sample.id in self.predictions if self.is_run else may_unseal
@@ -111,7 +116,7 @@ class _Wanted:
     with_edits: tuple[str, ...]
     without_edits: tuple[str, ...]
 
-    def check(self, predictions: Sequence[Predicted], carried: Collection[str]) -> None:
+    def check(self, predictions: Sequence[Predicted], carried: Collection[str], search_note: str) -> None:
         """Refuse an unknown edit or prompt, which would quietly match nothing, or everything."""
         edits = {edit for own in {each.setting.edits for each in predictions} for edit in own or ()}
         if unknown := [edit for edit in (*self.with_edits, *self.without_edits) if edit not in edits]:
@@ -119,6 +124,8 @@ class _Wanted:
                 raise InputError(f"Edit {unknown[0]} was measured in the earlier run. Show that one.")
             raise InputError(f"No prediction here was made with an edit {unknown[0]!r:.60}. Give an id of the summary.")
         prompts = list(dict.fromkeys(each.setting.prompt for each in predictions))
+        if self.prompt == "best" and "best" not in prompts and search_note:
+            raise InputError(f"No prediction here is under the name 'best'. {search_note}")
         if self.prompt is not None and self.prompt not in prompts:
             _refuse("prompt", self.prompt, prompts)
 
@@ -155,7 +162,20 @@ def _opened(source: ExperimentSource) -> Iterator[_Shown]:
         edits = (edit for domain in getattr(result, "domains", {}).values() for edit in getattr(domain, "edits", ()))
         carried = {edit.id for edit in edits if edit.carried}
         is_opened = any(each.part == "test" for own in predictions.values() for each in own)
-        yield _Shown(experiment, inputs, predictions, True, ledger, carried, is_opened)
+        note = _search_note(folder, len(inputs.domains)) if result.command == "optimize" else ""
+        yield _Shown(experiment, inputs, predictions, True, ledger, carried, is_opened, note)
+
+
+def _search_note(folder: RunFolder, domains: int) -> str:
+    export = f"autoprompt export prompt {shlex.quote(str(folder.path))} -o best.md.j2 --force"
+    return (
+        "A search tries many mixes of edits, and seldom or never the best prompt itself. `--with ID` (in Python, "
+        "`with_edits=`) keeps the predictions made with an edit. To see where the best prompt still fails:\n"
+        f"  {export}{' --domain NAME' * (domains > 1)}\n"
+        "  (in a copy of the experiment, name best.md.j2 as `template`, in place of any `prompt`)\n"
+        "  autoprompt evaluate COPY --split validation --out NEW\n"
+        "  autoprompt show NEW"
+    )
 
 
 def _open_sample(shown: _Shown, name: str, wanted: _Wanted, *, may_unseal: bool) -> SampleDetail:

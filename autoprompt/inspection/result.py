@@ -1,10 +1,15 @@
 """What `show` returns. Scores run from 0 to 100. Fields may be added, but none may change or leave."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
 from autoprompt.run.result import KindFigures, Stored
 from autoprompt.scoring.outcome import CriterionFinding, RuleFinding, Status
 from autoprompt.sweep.result import Value
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class SampleHeading(Stored):
@@ -45,6 +50,19 @@ class SampleList(Stored):
     """Samples of a test that is still sealed."""
     by_kind: tuple[KindFigures, ...] = ()
     """Of all the matching samples."""
+    note: str = ""
+    """Of a search: what its scores are means of, and how to see the best prompt alone."""
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each of `samples`."""
+        import pandas
+
+        return pandas.DataFrame([row.model_dump() for row in self.samples], columns=list(SampleRow.model_fields))
+
+    def _repr_html_(self) -> str:
+        from autoprompt.inspection.summary import list_html
+
+        return list_html(self)
 
 
 class Exchange(Stored):
@@ -101,3 +119,8 @@ class SampleDetail(SampleHeading):
     initial_state: str
     history: tuple[TurnText, ...]
     predictions: tuple[PredictionDetail, ...]
+
+    def _repr_html_(self) -> str:
+        from autoprompt.inspection.summary import sample_html
+
+        return sample_html(self)

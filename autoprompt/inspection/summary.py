@@ -1,5 +1,7 @@
-"""Samples in the terminal."""
+"""Samples in the terminal, and in a notebook."""
 
+import html
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,9 +12,12 @@ from autoprompt.inspection.result import Exchange, PredictionDetail, SampleDetai
 from autoprompt.reporting.formats import cut, kinds_table, plain, points, table
 
 MOST_ROWS = 30
+_NOTEBOOK_ROWS, _NOTEBOOK_CHARS = 10, 500
 
 
-def print_list(listed: SampleList, console: Console, most: int | None = None) -> None:
+def print_list(
+    listed: SampleList, console: Console, most: int | None = None, cure: str = "Narrow them down, or raise --limit."
+) -> None:
     rows = listed.samples[: most or MOST_ROWS]
     sides = any(row.best is not None for row in rows)
     scores = ["seed", "best", "mean"] if sides else ["score"]
@@ -24,36 +29,75 @@ def print_list(listed: SampleList, console: Console, most: int | None = None) ->
     made.columns[-1].ratio = 1
     console.print(made if rows else plain("No sample matches."))
     if listed.matching > len(rows):
-        console.print(plain(f"\nThese are {len(rows):,} of {listed.matching:,}. Narrow them down, or raise --limit."))
+        console.print(plain(f"\nThese are {len(rows):,} of {listed.matching:,}. {cure}"))
     if len(listed.by_kind) > 1:
         console.print("", kinds_table("These samples by kind of action", listed.by_kind))
     if listed.sealed:
         console.print(plain(f"\n{listed.sealed:,} samples of the test are sealed, and not shown."))
+    if listed.note:
+        console.print(plain(f"\n{listed.note}"), soft_wrap=True)
+
+
+def list_html(listed: SampleList) -> str:
+    console = _recorder()
+    print_list(listed.model_copy(update={"by_kind": ()}), console, _NOTEBOOK_ROWS, "`.to_pandas()` has a row for each.")
+    return _as_html(console)
+
+
+def sample_html(sample: SampleDetail) -> str:
+    console = _recorder()
+    console.print(_title(sample))
+    _print(_section("Action", cut(sample.action, _NOTEBOOK_CHARS)), console)
+    _print(_section("Real observation", cut(sample.observation or "", _NOTEBOOK_CHARS)), console)
+    title = f"Its predictions, the lowest first. `.predictions` has all {len(sample.predictions)}, with their messages"
+    console.print("", _predictions_table(title, _ranked(sample)[:_NOTEBOOK_ROWS]))
+    return _as_html(console)
+
+
+def _recorder() -> Console:
+    return Console(file=io.StringIO(), record=True, width=110, force_jupyter=False)
+
+
+def _as_html(console: Console) -> str:
+    """The classes keep MathJax from reading dollar signs."""
+    text = html.escape(console.export_text())
+    return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space: pre-wrap">{text}</pre>'
 
 
 def print_sample(sample: SampleDetail, console: Console, numbers: Sequence[int] = ()) -> None:
     """In full: the predictions with these `numbers`, or else the lowest and the highest."""
-    console.print(plain(f"{sample.label} ({sample.sample}): {sample.domain}, {sample.split}", "bold"), soft_wrap=True)
+    console.print(_title(sample), soft_wrap=True)
     if sample.history:
         turns = [(str(n), _line(turn.action), _line(turn.observation)) for n, turn in enumerate(sample.history, 1)]
         console.print("", table("History, which the messages hold in full", ("turn", "action", "observation"), turns))
     parts = [*_section("Action", sample.action), *_section("Real observation", sample.observation or "")]
     _print(parts, console)
-    ranked = sorted(sample.predictions, key=lambda each: -1 if each.score is None else each.score)
+    ranked = _ranked(sample)
     if numbers:
         chosen = [each for each in ranked if each.number in numbers]
     else:
         chosen = [ranked[0], ranked[-1]] if len(ranked) > 1 else ranked
     if len(ranked) > len(chosen) or not ranked:
-        rows = [
-            (str(p.number), points(p.score), p.part or "", _prompt(p), _line(p.cause or p.prediction or ""))
-            for p in ranked
-        ]
-        title = "Its predictions. `--prediction N` opens another"
-        console.print("", table(title, ("", "score", "part", "prompt", "prediction"), rows))
+        console.print("", _predictions_table("Its predictions. `--prediction N` opens another", ranked))
     printed: set[str] = set()
     for prediction in chosen:
         _print(_prediction(prediction, printed), console)
+
+
+def _title(sample: SampleDetail) -> RenderableType:
+    return plain(f"{sample.label} ({sample.sample}): {sample.domain}, {sample.split}", "bold")
+
+
+def _ranked(sample: SampleDetail) -> list[PredictionDetail]:
+    return sorted(sample.predictions, key=lambda each: -1 if each.score is None else each.score)
+
+
+def _predictions_table(title: str, predictions: Sequence[PredictionDetail]) -> RenderableType:
+    rows = [
+        (str(p.number), points(p.score), p.part or "", _prompt(p), _line(p.cause or p.prediction or ""))
+        for p in predictions
+    ]
+    return table(title, ("", "score", "part", "prompt", "prediction"), rows)
 
 
 def _prediction(own: PredictionDetail, printed: set[str]) -> Iterator[RenderableType]:
@@ -115,7 +159,8 @@ def _print(parts: Iterable[RenderableType], console: Console) -> None:
 
 def _prompt(own: PredictionDetail) -> str:
     settings = [f"{name}={value}" for name, value in (own.params or {}).items()]
-    return " ".join([own.prompt, *(own.edits or ()), *settings])
+    edits = ["with edits", *sorted(own.edits)] if own.edits else []
+    return " ".join([own.prompt, *edits, *settings])
 
 
 def _cells(row: SampleRow, sides: bool) -> list[str]:

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from autoprompt import InputError, evaluate, load_result, optimize, show, sweep
-from tests.support import stored_runs, world
+from autoprompt import InputError, evaluate, load_result, load_table, optimize, show, sweep
+from tests.support import planted_gains, stored_runs, world
 from tests.support.cli import invoke
 from tests.support.server import Answer, ScriptedServer
 from tests.support.sweeps import SPACE, write_sweep
@@ -153,3 +153,31 @@ def test_a_listed_tool_call_shows_its_arguments_alone(tmp_path, server):
     records = [{"turns": turns, "initial_state": f"Port {n}"} for n in range(6)]
     listed = invoke("show", write_experiment(tmp_path, server.url, records=records, objective="rules")).stdout
     assert '{"day": 3}' in listed and "}}" not in listed
+
+
+def test_a_search_says_what_its_scores_are_and_how_to_see_the_best_prompt_fail(sealed, tmp_path, server):
+    run, _ = sealed
+    printed = invoke("show", run, "--split", "validation").stdout
+    assert "the mean of its predictions" in printed and "--with ID" in printed
+    assert f"export prompt {run} -o best.md.j2 --force" in printed and "evaluate COPY --split validation" in printed
+    assert invoke("export", "prompt", run, "-o", tmp_path / "best.md.j2", "--force").exit_code == 0
+    copy = write_experiment(tmp_path, server.url, template="best.md.j2")
+    own = show(evaluate(copy, tmp_path / "new", split="validation"))
+    searched = show(run, split="validation").samples
+    assert not own.note and {row.sample for row in own.samples} >= {row.sample for row in searched}
+
+
+def test_a_best_prompt_that_was_never_run_is_explained(tmp_path):
+    keys = planted_gains.experiment(planted_gains.PlantedModel(planted_gains.steady(5), wins_search=False))
+    with pytest.raises(InputError, match=r"(?s)'best'.*mixes of edits.*--split validation"):
+        show(optimize(keys, tmp_path, test=False), prompt="best")
+
+
+def test_a_sealed_searchs_samples_reach_a_dataframe_and_display_briefly(sealed, caplog):
+    run, _ = sealed
+    assert load_table(run, "samples").empty and "to_pandas()" in caplog.text
+    listed = show(run)
+    assert list(listed.to_pandas().score) == [row.score for row in listed.samples]
+    assert "score" in show(run, split="test").to_pandas()
+    for shown in (listed, show(run, listed.samples[0].sample)):
+        assert listed.samples[0].sample in shown._repr_html_() and len(shown._repr_html_()) < 5000
