@@ -65,7 +65,7 @@ class CompareResult(Comparison):
         """Where `shortfall` passes B only for want of evidence."""
         cure = "Add --max-drop POINTS to gate on the measured figure."
         for name, own in self.domains.items():
-            change = f"{own.gain or 0:+.1f} points, with {own.wins} samples won and {own.losses} lost"
+            change = f"{own.gain or 0:+z.1f} points, with {own.wins} samples won and {own.losses} lost"
             if own.trajectories < LEAST_TRAJECTORIES:
                 return (
                     f"This gate cannot decide: {name} has {own.trajectories} trajectories, and under "

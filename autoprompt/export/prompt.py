@@ -17,7 +17,7 @@ from autoprompt.prompts.jinja import SANDBOX
 from autoprompt.prompts.plain_text import NotPlainError, plain_text
 from autoprompt.prompts.prompt import Context
 from autoprompt.prompts.template import ACTION_KIND, AFTER_HISTORY_NOTE, VARYING, Template
-from autoprompt.reporting.evidence import audit_sentence, outlook
+from autoprompt.reporting.evidence import audit_sentence, awaits_test, how_to_open_test, outlook, validation_sentence
 from autoprompt.reporting.searches import best_of
 from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.result import Comparison, OptimizeResult, Stored, TunedDomain
@@ -153,6 +153,14 @@ def _doubts(folder: RunFolder, name: str, test: Comparison, tuned: TunedDomain |
         if audit.overturns(name) and not force:
             raise InputError(f"{caveat} {_KEEP_THE_SEED}")
         caveats.append(caveat)
+    if tuned and not force and awaits_test(result := folder.result(OptimizeResult)):
+        facts = (
+            f"There is no verdict for {name}, as the test is still sealed.",
+            validation_sentence(tuned),
+            *caveats[:3],
+        )
+        cure = f"Add --force to export it untested. {how_to_open_test(result, folder.path)}"
+        raise InputError(" ".join(filter(None, (*facts, cure))))
     if (not tuned or tuned.recommended == "seed") and not force:
         cure = _TAKE_ALL if together else _KEEP_THE_SEED
         raise InputError(" ".join((doubt, test.reason, *evidence, *caveats[:3], cure)))

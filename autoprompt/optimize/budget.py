@@ -93,10 +93,13 @@ def _unseen_kinds(experiment: Experiment, domain: Domain) -> Iterator[str]:
         unseen = {kind: count for kind, count in counts.most_common() if kind not in known}
         if unseen:
             more = f" and {len(unseen) - _KINDS_NAMED} more" if len(unseen) > _KINDS_NAMED else ""
+            most = experiment.search.max_turns
+            is_thinned = any(len(each.turns) > most for each in getattr(domain.splits, split))
+            used = f" Of all those turns, a run scores at most {most} a trajectory (search.max_turns)." * is_thinned
             yield (
                 f"{sum(unseen.values())} of {domain.name}'s {counts.total()} {split} turns use kinds of action that "
-                f"train lacks ({', '.join(list(unseen)[:_KINDS_NAMED])}{more}), so no note covers them. "
-                "Add trajectories that use them."
+                f"train lacks ({', '.join(list(unseen)[:_KINDS_NAMED])}{more}), so the search has no example of their "
+                f"results to put into the prompt. Add trajectories that use them.{used}"
             )
 
 

@@ -221,7 +221,7 @@ class Optimize(Command[OptimizeResult]):
     def _on_round(self) -> None:
         leaders = [self._leader(name) for name in self.plan.searched]
         gain = mean(leader.state.gain for leader in leaders if leader and leader.state)
-        self.session.progress.best = f"best so far {gain or 0:+.1f} on validation"
+        self.session.progress.best = f"best so far {gain or 0:+z.1f} on validation"
         self.session.progress.phase(f"searching, round {1 + min(len(search.states) for search in self.searches)}")
 
     def _searches_of(self, name: str) -> list[PromptSearch]:

@@ -27,7 +27,10 @@ class Steering:
         began = {flag: inputs[flag] for flag in _FLAGS if flag in inputs}
         if from_run is None:
             if keep or drop or not search:
-                raise InputError("--keep, --drop and --no-search overrule an earlier search. Name it with --from RUN.")
+                raise InputError(
+                    "--keep, --drop and --no-search overrule an earlier search. Name it with --from RUN, or in Python "
+                    "with `from_run=`."
+                )
             return cls(began)
         earlier = RunFolder.open(as_path(from_run, "from_run"))
         if earlier.path.resolve() == out.resolve():

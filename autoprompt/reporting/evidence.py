@@ -1,10 +1,12 @@
 """What is said beside a verdict: what the test covered, how likely a gain is, and what would settle it."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.reporting.formats import points, span
-from autoprompt.run.result import Comparison, DomainResult, TunedDomain
+from autoprompt.run.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
 
 _STOPPED = {
     "decided": " It stopped early, with a verdict in hand.",
@@ -76,6 +78,31 @@ def extent(domain: Comparison) -> str:
 def domain_notes(domains: Mapping[str, Comparison], best: str) -> dict[str, str]:
     notes = {name: f"{extent(domain)} {outlook(domain, best)}".strip() for name, domain in domains.items()}
     return {name: note for name, note in notes.items() if note}
+
+
+def awaits_test(result: Result) -> bool:
+    """Whether a search has ended with its test sealed."""
+    if not isinstance(result, OptimizeResult) or result.status != "complete":
+        return False
+    return not any(domain.samples for domain in result.domains.values())
+
+
+def validation_sentence(domain: TunedDomain) -> str:
+    """What stands in for a verdict until there is one."""
+    if domain.verdict or domain.validation_score is None:
+        return ""
+    estimate = f"The best prompt's estimate on validation, which flatters it: {points(domain.validation_score)}"
+    # A style's gain is over its own draft, and a sweep has no rounds.
+    if not domain.rounds or domain.rounds[-1].style or domain.rounds[-1].score != domain.validation_score:
+        return f"{estimate}."
+    if not any(edit.state == "kept" for edit in domain.edits):
+        return f"No edit beat the seed, whose estimate on validation is {points(domain.validation_score)}."
+    return f"{estimate}, a gain of {points(domain.rounds[-1].gain, '+')} over the seed."
+
+
+def how_to_open_test(result: Result, folder: Path) -> str:
+    command = shlex.join(["autoprompt", result.command, "EXPERIMENT", "--out", str(folder)])
+    return f"To open the test, run the same command without --no-test: {command}"
 
 
 def _extent(domain: TunedDomain) -> Iterator[str]:

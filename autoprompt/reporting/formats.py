@@ -40,7 +40,10 @@ def kinds_table(title: str, kinds: Sequence[KindFigures], sides: tuple[str, str]
 
 
 def points(value: float | None, sign: str = "") -> str:
-    return "–" if value is None else f"{value:{sign}.1f}"
+    if value is None:
+        return "–"
+    text = f"{value:{sign}.1f}"
+    return "0.0" if text == "-0.0" else text
 
 
 def percent(share: float | None) -> str:

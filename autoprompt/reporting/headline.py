@@ -7,7 +7,14 @@ from typing import Literal
 from autoprompt.calibration.card import Card
 from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
-from autoprompt.reporting.evidence import audit_sentence, domain_notes, outlook, unproven
+from autoprompt.reporting.evidence import (
+    audit_sentence,
+    awaits_test,
+    domain_notes,
+    outlook,
+    unproven,
+    validation_sentence,
+)
 from autoprompt.reporting.formats import points, span
 from autoprompt.run.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
 from autoprompt.run.verdict import LEAST_POOLED
@@ -22,6 +29,7 @@ _UNFINISHED = {
     "no_proposals": "No proposals",
 }
 _STILL_RUNNING = "This run is still going, or it was stopped. If it was stopped, run its command again to go on."
+_OPEN_THE_TEST = "To open the test, run it again without --no-test (in Python, without test=False)."
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,8 @@ def advice(result: OptimizeResult | RubricTuneResult) -> str:
     adopted = [domain for domain in domains.values() if domain.recommended == "best"]
     if not adopted and any(getattr(domain, "broken", ()) for domain in domains.values()):
         return f"Keep {seed}: {best} breaks a protected case."
+    if awaits_test(result):
+        return _OPEN_THE_TEST
     if not adopted:
         return _together_advice(result) if proven_only_together(result) else f"Keep {seed}."
     use = f"Use {best}."
@@ -152,6 +162,8 @@ def _of_search(result: OptimizeResult | RubricTuneResult) -> Headline:
 def _with_notes(head: Headline, result: OptimizeResult | RubricTuneResult) -> Headline:
     _, best = side_nouns(result)
     notes = domain_notes(result.domains, best)
+    if isinstance(result, OptimizeResult) and awaits_test(result):
+        notes = {name: note for name, domain in result.domains.items() if (note := validation_sentence(domain))}
     if len(result.domains) == 1:
         return replace(head, note="".join(notes.values()))
     note = outlook(head.comparison, f"on average {best}") if head.comparison else ""

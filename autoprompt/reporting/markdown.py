@@ -15,6 +15,7 @@ from autoprompt.sweep.result import SweepResult
 
 _MOST_EDITS, _MOST_DIFF, _MOST_WARNINGS, _MOST_NOTES = 10, 4_000, 10, 10
 _MOST_DETAILS = 45_000  # a comment on GitHub holds 65,536 characters
+_CODE_SPAN = r"`[^`]+`[.,:;]?"  # such as a command, which is code already
 
 
 def markdown_summary(view: RunView) -> str:
@@ -122,7 +123,7 @@ def _diff(view: RunView, domain: TunedDomain) -> str:
         return ""
     lines = difflib.unified_diff(seed.splitlines(), best.splitlines(), *side_names(view.result), n=1, lineterm="")
     text = plain("\n".join(lines)).plain
-    more = f"\n\nThe rest is in {_code(domain.prompt_file or '')}." if len(text) > _MOST_DIFF else ""
+    more = f"\n\nThe rest is in {_code(domain.prompt_file or '')} of the run." if len(text) > _MOST_DIFF else ""
     fence = _fence(text, 3)
     return f"{fence}diff\n{text[:_MOST_DIFF]}\n{fence}{more}"
 
@@ -141,8 +142,12 @@ def _code(text: str) -> str:
 
 def _text(text: str) -> str:
     """A sentence that may quote users' text. Any word that could be markup, a link or a mention becomes code."""
-    words = _one_line(text, 1000).split(" ")
-    return " ".join(_code(word) if re.search(r"[`*_\[\]<>@#&~\\$]|://|www\.", word) else word for word in words)
+    words = re.findall(rf"{_CODE_SPAN}(?!\S)|\S+", _one_line(text, 1000))
+    return " ".join(_code(word) if _is_markup(word) else word for word in words)
+
+
+def _is_markup(word: str) -> bool:
+    return not re.fullmatch(_CODE_SPAN, word) and bool(re.search(r"[`*_\[\]<>@#&~\\$]|://|www\.", word))
 
 
 def _one_line(text: str, most: int) -> str:

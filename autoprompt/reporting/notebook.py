@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from autoprompt.reporting.evidence import outlook
-from autoprompt.reporting.formats import cut, plain, points, span, usage_sentence
-from autoprompt.reporting.headline import Headline, cautions, headline, side_names
+from autoprompt.reporting.formats import cut, percent, plain, points, span, usage_sentence
+from autoprompt.reporting.headline import Headline, card_finding, cautions, headline, side_names
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.result import Comparison, Result
 from autoprompt.run.stored import load_audit
@@ -20,6 +20,8 @@ def result_html(result: Result, folder: Path | None) -> str:
         head=headline(result, load_audit(RunFolder(folder)) if folder else None),
         name=result.name,
         domains=getattr(result, "domains", {}),
+        cards=getattr(result, "cards", ()),
+        studies=getattr(result, "studies", {}),
         seed=seed,
         best=best,
         cautions=cautions(result),
@@ -44,5 +46,6 @@ def _template() -> Template:
         lstrip_blocks=True,
         finalize=lambda value: plain(value).plain if type(value) is str else value,
     )
-    environment.filters |= {"points": points, "span": span, "cut": cut}
+    environment.filters |= {"points": points, "span": span, "cut": cut, "percent": percent}
+    environment.globals |= {"card_finding": card_finding, "cards": (), "studies": {}}
     return environment.get_template("notebook.html.j2")

@@ -1,6 +1,7 @@
 """`report`: a run as a page, a summary or a table."""
 
 import csv
+import logging
 import re
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from autoprompt.reporting.tables import TABLES, Table, make_table
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Inputs
 from autoprompt.run.journal import Journal
+from autoprompt.run.result import OptimizeResult
 from autoprompt.run.stored import load_latest
 from autoprompt.run.stored_inputs import read_inputs
 
@@ -76,7 +78,14 @@ def load_table(run: RunPath, table: Table = "samples") -> "DataFrame":
     """
     if not isinstance(table, str) or table not in TABLES:
         raise InputError(f"There is no table '{table}'. Choose one of {', '.join(TABLES)}.")
-    return make_table(load_latest(run), RunFolder.open(run), table)
+    result = load_latest(run)
+    frame = make_table(result, RunFolder.open(run), table)
+    if table == "samples" and frame.empty and isinstance(result, OptimizeResult):
+        logging.getLogger(__name__).warning(
+            "Warning: `samples` is empty: it holds the test's predictions, and this run has not run its test. For the "
+            "search's samples, use `autoprompt show`, or in Python `autoprompt.show(run).to_pandas()`."
+        )
+    return frame
 
 
 def _main_table(folder: RunFolder) -> Table:

@@ -1,15 +1,26 @@
 """A run's closing summary for the terminal."""
 
 import difflib
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
 from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.files import read_text
-from autoprompt.reporting.evidence import against_no_model, audit_sentence, extent, outlook, unproven
+from autoprompt.reporting.evidence import (
+    against_no_model,
+    audit_sentence,
+    awaits_test,
+    extent,
+    how_to_open_test,
+    outlook,
+    unproven,
+    validation_sentence,
+)
 from autoprompt.reporting.formats import (
     cut,
     kinds_table,
@@ -35,17 +46,20 @@ from autoprompt.run.result import (
 )
 from autoprompt.run.stored import load_audit
 
-_MOST_EDITS, _MOST_DIFF_LINES, _MOST_LABELS, _MOST_KINDS = 25, 80, 25, 12
+_MOST_EDITS, _MOST_DIFF_LINES, _MOST_LABELS, _MOST_KINDS = 25, 40, 25, 12
+_LONGEST_DIFF_LINE = 200
 _COLOURS = {"improved": "bold green", "worse": "bold red", "+": "green", "-": "red", "@": "dim"}
 
 
 def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
     domains: Mapping[str, DomainResult] = getattr(result, "domains", {})
     audit = load_audit(folder)
+    # summary.txt moves with its folder, so only the terminal says where that is.
+    place = folder.path if console.file is sys.stdout else Path("RUN")
     for name, domain in domains.items():
         console.rule(plain(name, "bold"), align="left")
         if isinstance(domain, TunedDomain):
-            for part in _search(domain, folder):
+            for part in _search(domain, folder, place):
                 console.print(part, "")
         for part in _scores(domain):
             console.print(part)
@@ -54,10 +68,12 @@ def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
                 console.print(line)
             if audit and (finding := audit_sentence(audit, name)):
                 console.print(plain(finding, "bold"))
-            is_overturned = audit is not None and audit.overturns(name)
-            console.print(plain("Keep the seed." if is_overturned else _advice(domain, result)))
+            if audit and audit.overturns(name):
+                console.print("Keep the seed.")
+            elif domain.broken or not awaits_test(result):
+                console.print(plain(_advice(domain, result, place)), soft_wrap=True)
         console.print()
-    for line in _closing(result, audit):
+    for line in _closing(result, place, audit):
         console.print(line, soft_wrap=True)
 
 
@@ -68,7 +84,7 @@ def _prompt_diff(domain: TunedDomain, folder: RunFolder) -> list[str]:
     return list(difflib.unified_diff(seed, best, "seed", "best", n=1, lineterm=""))
 
 
-def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
+def _search(domain: TunedDomain, folder: RunFolder, place: Path) -> Iterator[RenderableType]:
     if len(domain.kinds) > 1:
         kinds = [
             (cut(kind.name, 40), str(kind.turns), cut(list_forms(kind), 200)) for kind in domain.kinds[:_MOST_KINDS]
@@ -76,8 +92,10 @@ def _search(domain: TunedDomain, folder: RunFolder) -> Iterator[RenderableType]:
         shown = f", the commonest {_MOST_KINDS} of {len(domain.kinds)}" if len(domain.kinds) > _MOST_KINDS else ""
         yield table(f"Kinds of action in train{shown}", ("kind", "turns", "forms of its results"), kinds)
     if diff := _prompt_diff(domain, folder):
-        more = [f"… the rest is in {domain.prompt_file}"] if len(diff) > _MOST_DIFF_LINES else []
-        yield Text("\n").join(plain(line, _COLOURS.get(line[0], "")) for line in diff[:_MOST_DIFF_LINES] + more)
+        shown_lines = [cut(line, _LONGEST_DIFF_LINE) for line in diff[:_MOST_DIFF_LINES]]
+        if shown_lines != diff:
+            shown_lines.append(f"… the whole prompt is in {place / (domain.prompt_file or '')}")
+        yield Text("\n").join(plain(line, _COLOURS.get(line[0], "")) for line in shown_lines)
     if domain.styles:
         rows = [
             (s.style, points(s.score), f"{s.length:,}", points(s.likeness and 100 * s.likeness)) for s in domain.styles
@@ -138,9 +156,12 @@ def _verdict(domain: TunedDomain, result: Result) -> Iterator[Text]:
     yield plain(f"\n{verdict_sentence(domain)}", _COLOURS.get(domain.verdict or "", "bold"))
     if domain.verdict:
         yield plain(f"The best prompt won {domain.wins} samples, lost {domain.losses} and tied {domain.ties}.")
-    elif domain.validation_score is not None:
-        yield plain(f"The best prompt's estimate on validation, which flatters it: {domain.validation_score:.1f}.")
-    notes = extent(domain), outlook(domain, side_nouns(result)[1]), against_no_model(domain)
+    notes = (
+        validation_sentence(domain),
+        extent(domain),
+        outlook(domain, side_nouns(result)[1]),
+        against_no_model(domain),
+    )
     yield from (plain(note) for note in notes if note)
     if domain.protected:
         held = sum(case.state == "held" for case in domain.protected)
@@ -149,13 +170,13 @@ def _verdict(domain: TunedDomain, result: Result) -> Iterator[Text]:
         )
 
 
-def _advice(domain: TunedDomain, result: Result) -> str:
+def _advice(domain: TunedDomain, result: Result, place: Path) -> str:
     if domain.recommended == "seed":
         together = proven_only_together(result) and domain.verdict != "worse"
         return "Not proven alone: see all domains, below." if together else "Keep the seed."
     doubt = "" if domain.verdict == "improved" else f" It {unproven([domain])}."
     as_text = " `autoprompt export prompt` writes it as plain text." if domain.prompt_format == "text" else ""
-    return f"Use {domain.prompt_file} in the run folder.{doubt}{as_text}"
+    return f"Use {place / (domain.prompt_file or '')}.{doubt}{as_text}"
 
 
 def _labels(labels: Classification) -> Iterator[RenderableType]:
@@ -188,7 +209,7 @@ def _fidelity_row(part: Fidelity) -> tuple[str, ...]:
     return turns, str(part.samples), *scores, span(part.change_interval, "+")
 
 
-def _closing(result: Result, audit: AuditResult | None) -> Iterator[Text]:
+def _closing(result: Result, place: Path, audit: AuditResult | None) -> Iterator[Text]:
     if isinstance(result, OptimizeResult) and result.pooled:
         yield plain(f"All domains: {verdict_sentence(result.pooled)}", "bold")
         if note := outlook(result.pooled, f"on average {side_nouns(result)[1]}"):
@@ -205,6 +226,8 @@ def _closing(result: Result, audit: AuditResult | None) -> Iterator[Text]:
     yield from (plain(f"Warning: {warning}", "yellow") for warning in result.warnings)
     if result.status != "complete":
         yield plain(f"This run is not complete ({result.status.replace('_', ' ')}).", "bold")
+    if awaits_test(result):
+        yield plain(how_to_open_test(result, place), "bold")
     yield plain(f"Spent: {usage_sentence(result.usage)}")
 
 

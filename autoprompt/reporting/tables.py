@@ -68,7 +68,8 @@ def _trials(result: Result, folder: RunFolder) -> Iterator[Row]:
         yield from map(_row, folder.trials())
         return
     for name, study in result.studies.items():
-        for trial in (study.baseline, *study.trials):
+        baseline = study.baseline.model_copy(update={"params": study.baseline_params})
+        for trial in (baseline, *study.trials):
             won = study.winner is not None and study.winner.trial == trial.number
             yield _row(trial, leave={"curve"}, study=name, winner=won)
 

@@ -154,6 +154,9 @@ def test_kinds_that_train_lacks_get_a_warning(tmp_path):
     keys["data"]["test"] += logs("more", 2, ("move",))
     (warning,) = [text for text in autoprompt.check(keys).warnings if "train lacks" in text]
     assert warning.startswith("6 of mcp's 66 test turns use kinds of action that train lacks (move)")
+    assert "search.max_turns" not in warning
+    keys["search"] = keys.get("search", {}) | {"max_turns": 2}
+    assert any("at most 2 a trajectory" in text for text in autoprompt.check(keys).warnings)
 
 
 def trajectory(turns, **fields):

@@ -147,7 +147,7 @@ def test_a_test_that_the_earlier_search_has_seen_is_refused(first, tmp_path, ser
 def test_wrong_flags_are_refused_before_anything_is_paid(first, tmp_path, server):
     experiment, edit = write_experiment(tmp_path, server.url), edits_of(first)[IDLE].id
     for flags, message in [
-        ({"keep": [edit]}, "Name it with --from"),
+        ({"keep": [edit]}, "Name it with --from RUN, or in Python with `from_run=`"),
         ({"from_run": first, "drop": ["nothing"]}, "has no such edit"),
         ({"from_run": first, "keep": [edit], "drop": [edit]}, "given to both"),
         ({"from_run": first, "keep": [3]}, "Give edits by their `id`"),

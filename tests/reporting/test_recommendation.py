@@ -1,6 +1,7 @@
 """What a run recommends, and what every report says of an unproven gain."""
 
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -123,3 +124,29 @@ def test_a_tie_is_adopted_but_not_called_likely_better(tmp_path):
     for text in every_report(run(tmp_path, uneven(0), recommend="likely")):
         assert "did not lose on the test" in text
         assert "likely better" not in text
+
+
+def test_a_sealed_search_gives_its_estimated_gain_and_the_way_to_the_test(tmp_path):
+    result = optimize(experiment(PlantedModel(steady(5))), tmp_path / "run", test=False)
+    with pytest.raises(InputError, match="--force") as refusal:
+        export_prompt(tmp_path / "run", tmp_path / "prompt.txt")
+    terminal, *others = every_report(result)
+    for text in (terminal, str(refusal.value), *others):
+        gain = re.search(r"flatters it: [\d.]+, a gain of \+([\d.]+) over the seed", text)
+        assert float(gain[1]) == pytest.approx(30, abs=3)
+        assert "without --no-test" in text and "Keep the seed" not in text
+    assert f"autoprompt optimize EXPERIMENT --out {tmp_path / 'run'}" in terminal
+    assert result.domains["custom"].edits[0].id in result._repr_html_()
+
+
+def test_a_sealed_search_that_found_nothing_claims_no_gain(tmp_path):
+    result = optimize(experiment(PlantedModel(steady(5), wins_search=False)), tmp_path / "run", test=False)
+    assert all("No edit beat the seed" in text and "a gain of" not in text for text in every_report(result))
+
+
+def test_the_terminal_cuts_a_long_edit_and_names_the_prompt_with_its_folder(tmp_path):
+    search = {"ideas": [f"{RULE} {'And so on. ' * 80}"], "demonstrations": {"fixed": 0, "retrieved": 0}}
+    result = run(tmp_path, uneven(20), search=search)
+    terminal, file = every_report(result)[0], tmp_path / "run" / result.domains["custom"].prompt_file
+    assert terminal.count("And so on.") < 30 and f"the whole prompt is in {file}" in terminal
+    assert f"Use {file}." in terminal

@@ -109,3 +109,27 @@ def test_what_is_not_a_whole_run_is_refused(copy_of, tmp_path):
     with pytest.raises(InputError, match=r"outcomes\.jsonl:24 is damaged"):
         report(run)
     assert (run / "report.html").read_text() == before
+
+
+def test_the_baselines_row_has_its_parameters(runs):
+    baseline = load_table(runs["sweep"], "trials").iloc[0]
+    own = load_result(runs["sweep"]).studies["terminal"].baseline_params
+    known = {key: value for key, value in own.items() if value is not None}
+    assert known and {key: baseline[f"params.{key}"] for key in known} == known
+
+
+def test_markdown_keeps_a_command_whole_and_prints_no_negative_zero(copy_of, tmp_path):
+    def change(result):
+        result["warnings"] = ["Make one with `autoprompt rubric calibrate`. Ask `a`@b or ` @c."]
+        result["domains"]["terminal"]["gain_interval"] = [-0.01, 5]
+
+    change_result(run := copy_of("optimize"), change)
+    text = report(run, tmp_path / "summary.md").read_text()
+    assert "with `autoprompt rubric calibrate`. Ask `` `a`@b `` or `` ` `` `@c.`" in text and "| 0.0 to +5.0" in text
+
+
+def test_a_notebook_shows_a_cards_figures_and_a_sweeps_parameters(runs):
+    calibrated, swept = load_result(runs["calibrate"]), load_result(runs["sweep"])
+    for text in (f"{calibrated.cards[0].caught.value:.0%}", "<b>blind</b>", "Not fit"):
+        assert text in calibrated._repr_html_()
+    assert all(f"{key}={value}" in swept._repr_html_() for key, value in BEST.items())

@@ -3,7 +3,7 @@
 
 const byId = (id) => document.getElementById(id);
 const points = (value) => (value === null ? "–" : value.toFixed(1));
-const signed = (value) => (value > 0 ? "+" : value < 0 ? "−" : "") + Math.abs(value).toFixed(1);
+const signed = (value) => (value >= 0.05 ? "+" : value <= -0.05 ? "−" : "") + Math.abs(value).toFixed(1);
 // Escape codes and the like are part of an observation, so they are shown as their symbols.
 const visible = (text) => text.replace(/[\0-\x08\x0b-\x1f]/g, (c) => String.fromCharCode(0x2400 + c.charCodeAt(0)));
 
