@@ -17,7 +17,7 @@ from autoprompt.prompts.jinja import SANDBOX
 from autoprompt.prompts.plain_text import NotPlainError, plain_text
 from autoprompt.prompts.prompt import Context
 from autoprompt.prompts.template import ACTION_KIND, AFTER_HISTORY_NOTE, VARYING, Template
-from autoprompt.reporting.evidence import audit_sentence, awaits_test, how_to_open_test, outlook, validation_sentence
+from autoprompt.reporting.evidence import awaits_test, how_to_open_test, outlook, validation_sentence
 from autoprompt.reporting.searches import best_of
 from autoprompt.run.folder import RunFolder, to_json
 from autoprompt.run.result import Comparison, OptimizeResult, Stored, TunedDomain
@@ -149,7 +149,7 @@ def _doubts(folder: RunFolder, name: str, test: Comparison, tuned: TunedDomain |
     evidence = [text for text in (outlook(test, "this prompt"), _TOGETHER if together else "") if text]
     caveats = [f"It breaks a protected case: {case.label}." for case in (tuned.broken if tuned else ())]
     audit = load_audit(folder)
-    if audit and (caveat := audit_sentence(audit, name)):
+    if audit and (caveat := audit.caveat(name)):
         if audit.overturns(name) and not force:
             raise InputError(f"{caveat} {_KEEP_THE_SEED}")
         caveats.append(caveat)

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.reporting.formats import points, span
 from autoprompt.run.result import Comparison, DomainResult, OptimizeResult, Result, TunedDomain
 
@@ -22,19 +21,6 @@ def against_no_model(domain: DomainResult) -> str:
     finding = {"improved": "proven better", "worse": "proven worse", "inconclusive": "not proven better"}[guess.verdict]
     lead = f"{points(guess.lead, '+')} ({span(guess.lead_interval, '+')})"
     return f"Against the best guess with no model it is {finding}: {lead} on {domain.metric or 'the rule score'}."
-
-
-def audit_sentence(audit: AuditResult, domain: str | None = None) -> str:
-    """What an audit found, of the whole or of a domain. The whole speaks for a domain that only it overturns."""
-    own = audit.domains.get(domain or "", audit)
-    if domain and audit.overturns(domain) and not own.overturned:
-        own = audit
-    if own.gain is None:
-        return ""
-    # Nothing says who wrote a file of labels: a model may have.
-    auditor = "with a file of labels" if audit.auditor == "people" else f"by {audit.auditor}"
-    finding = "overturns the verdict" if own.overturned else f"gives the verdict {own.verdict}"
-    return f"An audit {auditor} {finding}: its gain is {points(own.gain, '+')} points ({span(own.gain_interval, '+')})."
 
 
 def chance(comparison: Comparison) -> str:

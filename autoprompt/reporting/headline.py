@@ -8,7 +8,6 @@ from autoprompt.calibration.card import Card
 from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.calibration.result import CalibrationResult, RubricTuneResult, TunedRubric
 from autoprompt.reporting.evidence import (
-    audit_sentence,
     awaits_test,
     domain_notes,
     outlook,
@@ -174,7 +173,7 @@ def _with_audit(head: Headline, result: OptimizeResult | RubricTuneResult, audit
     """A run's result never changes, so its reports must take back what an audit overturned."""
     domains: Mapping[str, TunedDomain | TunedRubric] = result.domains
     overturned = tuple(name for name in domains if audit.overturns(name))
-    head = replace(head, audit=audit_sentence(audit), overturned=overturned)
+    head = replace(head, audit=audit.caveat(), overturned=overturned)
     if not overturned and not audit.overturned:
         return head
     seed, best = side_nouns(result)
@@ -183,7 +182,7 @@ def _with_audit(head: Headline, result: OptimizeResult | RubricTuneResult, audit
     head = replace(head, tone="unsure", advice=use if standing else f"Keep {seed}.")
     if audit.overturned:
         return replace(head, title="Overturned by an audit", sentence=f"Before the audit: {head.sentence}")
-    notes = {name: audit_sentence(audit, name) for name in overturned}
+    notes = {name: audit.caveat(name) for name in overturned}
     return replace(
         head,
         title=f"Overturned by an audit in {len(overturned)} of {len(domains)} domains",

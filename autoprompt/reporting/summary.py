@@ -13,7 +13,6 @@ from autoprompt.calibration.labelling.result import AuditResult
 from autoprompt.files import read_text
 from autoprompt.reporting.evidence import (
     against_no_model,
-    audit_sentence,
     awaits_test,
     extent,
     how_to_open_test,
@@ -66,7 +65,7 @@ def print_summary(result: Result, folder: RunFolder, console: Console) -> None:
         if isinstance(domain, TunedDomain):
             for line in _verdict(domain, result):
                 console.print(line)
-            if audit and (finding := audit_sentence(audit, name)):
+            if audit and (finding := audit.caveat(name)):
                 console.print(plain(finding, "bold"))
             if audit and audit.overturns(name):
                 console.print("Keep the seed.")

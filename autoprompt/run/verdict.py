@@ -226,4 +226,4 @@ def finding_of(
         return "improved", f"The score rose by {gain:.1f} points, and the {span} lies above zero."
     if high < 0:
         return "worse", f"The score fell by {-gain:.1f} points, and the {span} lies below zero."
-    return "inconclusive", f"The score moved by {gain:+.1f} points, but the {span} includes zero."
+    return "inconclusive", f"The score moved by {gain:+z.1f} points, but the {span} includes zero."

@@ -49,7 +49,7 @@ def test_people_overturn_a_gain_that_only_pleased_the_judge(padded, tmp_path):
     assert (result.judge.verdict, result.verdict, result.overturned) == ("improved", "inconclusive", True)
     assert result.gain == pytest.approx(0) and result.judge.gain == pytest.approx(25) and result.samples == 30
     printed = invoke("rubric", "audit", run, "--labels", sheet).stdout
-    assert "overturns the run's `improved`" in printed and printed.startswith("Audited by the given labels")
+    assert "overturns the run's `improved`" in printed and printed.startswith("Audited with a file of labels")
     assert result.auditor == "people" and "people" not in result.caveat()
     assert stored_runs.saved(tmp_path / run) == before
     assert "overturns the verdict" in (tmp_path / run / "report.html").read_text()

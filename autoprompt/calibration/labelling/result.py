@@ -46,17 +46,17 @@ class AuditResult(AuditedGain):
     @property
     def audited_by(self) -> str:
         """For a sentence. A file of labels may be a model's work, so none is credited to people."""
-        return "the given labels" if self.auditor == "people" else self.auditor
+        return "a file of labels" if self.auditor == "people" else self.auditor
 
-    def caveat(self, domain: str | None = None) -> str | None:
-        """For whoever reads the run's own verdict."""
+    def caveat(self, domain: str | None = None) -> str:
+        """What the audit found, for whoever reads the run's own verdict. Empty if it has no estimate."""
         own = self._about(domain)
         if own.gain is None or own.gain_interval is None:
-            return None
+            return ""
         low, high = own.gain_interval
-        finding = "overturns the verdict" if own.overturned else f"is {own.verdict}"
-        gain = f"{own.gain:+.1f} points ({low:+.1f} to {high:+.1f})"
-        return f"An audit by {self.audited_by} {finding}: its gain is {gain}."
+        finding = "overturns the verdict" if own.overturned else f"gives the verdict {own.verdict}"
+        gain = f"{own.gain:+z.1f} points ({low:+z.1f} to {high:+z.1f})"
+        return f"An audit with {self.audited_by} {finding}: its gain is {gain}."
 
     def overturns(self, domain: str) -> bool:
         return self._about(domain).overturned

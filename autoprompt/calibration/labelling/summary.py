@@ -26,7 +26,7 @@ def print_audit(result: AuditResult, console: Console) -> None:
         rows.append((name, "the run", points(run.gain, "+"), span(run.gain_interval, "+"), run.verdict or "–"))
         rows.append(("", "labels alone", points(own.labels_alone, "+"), span(own.labels_alone_interval, "+"), ""))
         rows.append(("", "corrected", points(own.gain, "+"), span(own.gain_interval, "+"), own.verdict or "–"))
-    title = f"Audited by {result.audited_by}, on {result.samples} samples from {result.trajectories} trajectories"
+    title = f"Audited with {result.audited_by}, on {result.samples} samples from {result.trajectories} trajectories"
     console.print(plain(title, "bold"), soft_wrap=True)
     console.print(table("", ("", "", "gain", "interval", "verdict"), rows), "")
     for warning in result.warnings:
