@@ -20,7 +20,7 @@ from autoprompt.data.trajectory import Sample
 from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command
-from autoprompt.job.runner import run_command
+from autoprompt.job.runner import out_folder, run_command
 from autoprompt.models.calls import Model
 from autoprompt.run.folder import RunFolder
 from autoprompt.run.inputs import Inputs
@@ -32,7 +32,7 @@ from autoprompt.run.session import RunOptions
 
 def calibrate(
     experiment: ExperimentSource,
-    out: Path | str,
+    out: Path | str | None = None,
     *,
     replay: bool = False,
     reuse: Sequence[Path | str] = (),
@@ -51,6 +51,7 @@ def calibrate(
     A judge that is a function returns JSON text: `{"scores": {"accuracy": 4}}` with every dimension of the rubric, or
     in the Turing test `{"choice": "A"}` for the observation that it takes to be real.
     """
+    out = out_folder(experiment, out)
     options = RunOptions.of(out, replay, reuse, progress)
     result = run_command(Calibrate, experiment, options)
     if result.status == "complete":

@@ -11,7 +11,7 @@ from autoprompt.errors import InputError
 from autoprompt.evaluation.free_running import fidelity, free_turns, measure_free
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish
-from autoprompt.job.runner import run_command
+from autoprompt.job.runner import out_folder, run_command
 from autoprompt.run.by_kind import outcomes_by_kind
 from autoprompt.run.classification import classify
 from autoprompt.run.figures import failure_warnings, mean, no_model_baseline, summarize
@@ -29,7 +29,7 @@ _USUAL, _FREE = "outcomes.jsonl", "free_running.jsonl"
 
 def evaluate(
     experiment: ExperimentSource,
-    out: Path | str,
+    out: Path | str | None = None,
     *,
     split: Split = "all",
     limit: int | None = None,
@@ -48,6 +48,7 @@ def evaluate(
     if not isinstance(split, str) or split not in get_args(Split):
         raise InputError(f"split: there is no split {split!r:.60}. Choose from {', '.join(get_args(Split))}.")
     limit = None if limit is None else as_count(limit, "limit", least=1)
+    out = out_folder(experiment, out)
     options = RunOptions.of(out, replay, reuse, progress)
     return run_command(Evaluate, experiment, options, split=split, limit=limit, free_running=free_running)
 

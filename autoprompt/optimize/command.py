@@ -10,7 +10,7 @@ from autoprompt.config import RunPath
 from autoprompt.errors import InputError
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command, Outcomes, Wish, is_sealed, wants_test
-from autoprompt.job.runner import run_command
+from autoprompt.job.runner import out_folder, run_command
 from autoprompt.optimize.budget import plan_budget
 from autoprompt.optimize.earlier import EARLIER, Earlier, Handover
 from autoprompt.optimize.mending import mend
@@ -37,7 +37,7 @@ from autoprompt.search.review import Proposal, Reviewer
 
 def optimize(
     experiment: ExperimentSource,
-    out: Path | str,
+    out: Path | str | None = None,
     *,
     test: bool = True,
     workers: int = 1,
@@ -63,6 +63,7 @@ def optimize(
     >>> tuned.verdict, tuned.score, tuned.prompt_format
     ('improved', 100.0, 'text')
     """
+    out = out_folder(experiment, out)
     options = RunOptions.of(out, replay, reuse, progress, workers)
     if review is not None and not callable(review):
         raise InputError(f"review: expected a function, not {review!r:.60}. Give `review(proposal)`.")

@@ -138,7 +138,7 @@ def test_tuning_learns_from_notes_or_examples_and_is_judged_on_held_out_labels(r
     start = next(n for n, text in enumerate(texts) if "oops" in text and n >= len(texts) - 2 * tuned.samples)
     held_out = {labelling.block(body, "Predicted observation") for body in server.requests[start:]}
     assert len(held_out) > 15 and not any(case in text for case in held_out for text in texts[: -2 * tuned.samples])
-    assert result.usage.evaluations <= 400 and tune_rubric(file, tmp_path / "tuned", replay=True) == result
+    assert result.usage.evaluations <= 400 and tune_rubric(tmp_path / "tuned", replay=True) == result
     assert check(file, command="tune").evaluations <= 400
 
 

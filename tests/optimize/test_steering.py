@@ -53,6 +53,7 @@ def test_a_run_goes_on_with_the_edits_and_their_evidence(first, tmp_path, server
     assert sum(HARMFUL in text for text in systems(server)) < before[HARMFUL].samples / 2  # it was settled already
     shutil.rmtree(first)
     assert optimize(experiment, tmp_path / "second", replay=True) == result
+    assert optimize(tmp_path / "second", replay=True) == result
 
 
 def test_nothing_is_paid_for_twice(tmp_path, server):

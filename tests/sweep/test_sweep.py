@@ -233,7 +233,7 @@ def test_the_summary_ends_with_the_winners_settings_and_the_folder_alone_replays
     with pytest.raises(InputError, match=r"is a run folder.*autoprompt sweep EXPERIMENT --out"):
         sweep(run, tmp_path / "other")
     with pytest.raises(InputError, match=r"Replay it with `autoprompt sweep \S+ --replay`"):
-        evaluate(run, run, replay=True)
+        evaluate(run, replay=True)
     with pytest.raises(InputError, match="out is missing"):
         sweep(tmp_path / "experiment.yaml")
 

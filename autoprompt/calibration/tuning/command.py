@@ -21,7 +21,7 @@ from autoprompt.calibration.tuning.target import TuningTarget
 from autoprompt.errors import InputError, RunError
 from autoprompt.experiment import Experiment, ExperimentSource
 from autoprompt.job.command import Command
-from autoprompt.job.runner import run_command
+from autoprompt.job.runner import out_folder, run_command
 from autoprompt.models.batch import run_all
 from autoprompt.prompts.edits import PROPOSED
 from autoprompt.run.budget import searchable
@@ -39,7 +39,7 @@ from autoprompt.search.schedule import least_evaluations
 
 def tune_rubric(
     experiment: ExperimentSource,
-    out: Path | str,
+    out: Path | str | None = None,
     *,
     replay: bool = False,
     reuse: Sequence[Path | str] = (),
@@ -56,6 +56,7 @@ def tune_rubric(
     relative to the run folder, so to use it, set an experiment's `rubric` to `Path(out) / tuned.rubric_file`. A better
     rubric may still be unfit: `calibrate` it next.
     """
+    out = out_folder(experiment, out)
     return run_command(TuneRubric, experiment, RunOptions.of(out, replay, reuse, progress))
 
 
