@@ -9,4 +9,4 @@ models:
 sweep:
   demonstrations: [0, 2]
   retrieved: [0, 2]
-budget: {evaluations: 400}
+budget: {evaluations: 440}

@@ -5,16 +5,14 @@ was killed or paused part of the way. Paths in the manifests are made relative, 
 """
 
 import json
-import os
-import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing
 from pathlib import Path
 
 import yaml
 
+from benchmarks.pack_runs import pack
 from tests.support import planted_judges, world
 from tests.support.server import ScriptedServer
 from tests.support.sweeps import SPACE, write_sweep
@@ -100,16 +98,6 @@ def kill(kind, experiment, out, server, calls):
         process.kill()
 
 
-def tidy(run):
-    for database in run.glob("*.sqlite"):
-        with closing(sqlite3.connect(database)) as connection:
-            connection.execute("VACUUM")
-    for name in ("report.html", "summary.txt", "optuna.log", ".lock"):
-        (run / name).unlink(missing_ok=True)
-    manifest = run / "manifest.json"
-    manifest.write_text(manifest.read_text().replace(f"{run.parent}{os.sep}", "../"))
-
-
 def record(kind, folder):
     with ScriptedServer(responder(kind)) as server:
         experiment = write_project(kind, folder, server.url)
@@ -120,8 +108,8 @@ def record(kind, folder):
             pause(kind, experiment, folder / "stopped", tokens * 7 // 10)
         else:
             kill(kind, experiment, folder / "stopped", server, calls * 5 // 10)
-    tidy(folder / "finished")
-    tidy(folder / "stopped")
+    pack(folder / "finished", folder)
+    pack(folder / "stopped", folder)
 
 
 if __name__ == "__main__":

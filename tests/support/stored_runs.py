@@ -8,7 +8,7 @@ from pathlib import Path
 import autoprompt
 
 STORED = Path(__file__).parents[1] / "compatibility"
-FORMATS = ("format-1-more", "format-2")
+FORMATS = ("format-1-more", "format-2", "format-2-more")
 FUNCTIONS = {
     "evaluate": "evaluate",
     "optimize": "optimize",

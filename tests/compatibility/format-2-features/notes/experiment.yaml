@@ -1,0 +1,26 @@
+budget:
+  evaluations: 200
+data: data.jsonl
+models:
+  judge:
+    base_url: http://127.0.0.1:39149/v1
+    concurrency: 2
+    max_tokens: 400
+    model: judge
+  optimizer:
+    base_url: http://127.0.0.1:39149/v1
+    concurrency: 2
+    max_tokens: 400
+    model: optimizer
+  world:
+    base_url: http://127.0.0.1:39149/v1
+    concurrency: 2
+    max_tokens: 400
+    model: world
+search:
+  notes: true
+  placement: after_history
+  rounds: 1
+template: seed.txt
+tracking:
+  mlflow: false

@@ -1,0 +1,1 @@
+{"data": "data.jsonl", "models": {"judge": [{"model": "sound", "base_url": "http://127.0.0.1:42127/v1"}], "world": {"model": "world", "base_url": "http://127.0.0.1:42127/v1"}}, "calibration": {"cases": 2}, "tracking": {"mlflow": false}}

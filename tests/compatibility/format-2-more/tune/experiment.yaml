@@ -1,0 +1,1 @@
+{"data": "data.jsonl", "models": {"judge": [{"model": "teachable", "base_url": "http://127.0.0.1:41293/v1"}], "optimizer": {"model": "agent", "base_url": "http://127.0.0.1:41293/v1"}}, "calibration": {"cases": 12}, "tracking": {"mlflow": false}, "search": {"ideas": ["Give the prediction the benefit of the doubt."], "rounds": 1}, "budget": {"evaluations": 260}}
