@@ -20,7 +20,7 @@ _COMMAND_KEYS = ("command", "cmd")
 _VERB_KEYS = ("tool_name", "action", "operation")
 """Arguments that choose what a general tool does."""
 # What may stand before a shell's real command: a comment, `cd` or `export` before another, a wrapper.
-_EXPORT = r"""export\s(?:\\.|"[^"]*"|'[^']*'|\([^()]*\)|[^\n;&|])*+"""
+_EXPORT = r"""export\s(?>(?:\\.|"[^"]*"|'[^']*'|\([^()]*\)|[^\n;&|])*)"""
 _PRELUDE = re.compile(
     rf"(?>(?:\s+|#[^\n]*\n|[({{]|(?:(?:cd|source)\s[^\n;&|]*|{_EXPORT})(?:&&|;|\n)(?=\s*\S)"
     r"|(?:sudo|time|env|nohup|timeout\s+\S+)\s)*)"

@@ -155,7 +155,8 @@ def test_bad_input_names_the_place_and_the_cure(tmp_path, keys, message):
     [
         (lambda out: autoprompt.optimize(tickets.rows(), out), "experiment: expected a dict or the path"),
         (lambda out: autoprompt.optimize("data: a\nkind: task", out), "experiment: expected a dict or the path"),
-        (lambda out: autoprompt.optimize(experiment(), None), "out: expected a path"),
+        (lambda out: autoprompt.optimize(experiment(), None), "out is missing"),
+        (lambda out: autoprompt.optimize(experiment(), 3), "out: expected a path"),
         (lambda out: autoprompt.optimize(experiment(), out, workers="2"), "workers must be a whole number"),
         (lambda out: autoprompt.optimize(experiment(), out, reuse=[5]), "reuse: expected a path"),
         (lambda out: autoprompt.evaluate(experiment(), out, split="dev"), "no split 'dev'"),
