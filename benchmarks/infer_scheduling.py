@@ -1,6 +1,6 @@
 """`infer` from rows to predictions.jsonl: the prompt tokens that it makes replicas compute, and its calls a second.
 
-    python benchmarks/infer_scheduling.py
+    python -m benchmarks.infer_scheduling
 
 The replicas and the rows are the simulated ones of gateway_prefix_cache.py, with the rows shuffled in their file.
 """
@@ -14,12 +14,11 @@ import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from gateway_prefix_cache import CONCURRENCY, REPLICAS, Replica, least_possible, make_requests
-from gateway_throughput import LATENCY, serve
-
 from autoprompt.bench.infer import infer
 from autoprompt.data.lines import write_lines
 from autoprompt.models.settings import ModelSpec
+from benchmarks.gateway_prefix_cache import CONCURRENCY, REPLICAS, Replica, least_possible, make_requests
+from benchmarks.gateway_throughput import FAST, serve
 
 
 def to_rows(requests):
@@ -65,8 +64,8 @@ async def main(steady_url):
             flush=True,
         )
     usage, seconds = await measure(rows, urls=[steady_url])
-    rate, ideal = usage.calls / seconds, CONCURRENCY / LATENCY
-    print(f"\n{usage.calls:,} calls of {LATENCY} s: {rate:.0f} a second, {rate / ideal:.0%} of the ideal {ideal:.0f}.")
+    rate, ideal = usage.calls / seconds, CONCURRENCY / FAST
+    print(f"\n{usage.calls:,} calls of {FAST} s: {rate:.0f} a second, {rate / ideal:.0%} of the ideal {ideal:.0f}.")
 
 
 if __name__ == "__main__":

@@ -100,7 +100,7 @@ def _found(template, evaluations, usage):
 
 def row(method, found, tested, against_seed):
     gain = "" if method == "seed" else f"{points(against_seed.gain, '+')} ({span(against_seed.gain_interval, '+')})"
-    request = tested.usage.prompt_tokens // tested.usage.calls
+    request = int(autoprompt.load_table(tested)["prompt_tokens"].mean())
     counts = (found.evaluations, found.optimizer_calls, found.uncached_tokens, request)
     return f"| {NAMES[method]} | {points(tested.score)} | {gain} | {' | '.join(f'{count:,}' for count in counts)} |"
 
