@@ -208,10 +208,19 @@ def _from_outcomes(folder: RunFolder, result: Result) -> Iterator[Predicted]:
     def sides(name: str) -> tuple[Setting, Setting]:
         return _sides(result, name, partial(template, name, "seed_file"), partial(template, name, "prompt_file"))
 
+    @cache
+    def whole(file: str) -> list[Outcome]:
+        """Read only once a text is wanted, which a report never does."""
+        return list(folder.outcomes(file))
+
+    def outcome(file: str, number: int) -> Outcome:
+        return whole(file)[number]
+
     main: Part = "evaluate" if result.command == "evaluate" else "test"
     files: dict[Part, str] = {main: "outcomes.jsonl", "free-running": "free_running.jsonl"}
     for part, file in files.items():
-        for each in folder.outcomes(file):
+        for number, each in enumerate(folder.outcomes(file)):
             seed, best = sides(each.domain)
             setting = best if each.prompt == "best" else seed
-            yield Predicted(each.domain, each.sample, part, part, setting, each.score, each.cause, each.model_copy)
+            texts = partial(outcome, file, number)
+            yield Predicted(each.domain, each.sample, part, part, setting, each.score, each.cause, texts)
