@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import optuna
@@ -245,7 +246,8 @@ def test_the_report_of_a_run_stopped_within_a_step_has_all_its_calls(tmp_path, s
     server.latency = lambda body: 0.05
     server.faults = lambda body: (reached.set() or Fault("hang")) if len(server.requests) > 20 else None
     command = [sys.executable, "-m", "autoprompt", "sweep", experiment, "--out", tmp_path / "run"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
+    default = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL, preexec_fn=default) as process:
         assert reached.wait(120)
         time.sleep(0.5)  # for the last reply to be stored
         process.send_signal(stop)
